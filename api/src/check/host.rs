@@ -1,0 +1,248 @@
+//! The checks of a bootstrap config.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::template::Template;
+use super::{Problems, labels, text};
+use crate::common::{Proxy, filled, referenced};
+use crate::config::{ConfigSpec, KernelArgument};
+use crate::fingerprint::Fingerprints;
+use crate::ignition::Override;
+use crate::keys;
+use crate::version::Architecture;
+
+pub type Annotations = BTreeMap<String, String>;
+
+/// What a host needs in order to boot into discovery.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DiscoverySettings {
+    pub architecture: Architecture,
+    pub os_image_version: Option<String>,
+    pub proxy: Option<Proxy>,
+    pub ntp_sources: Vec<String>,
+    pub ssh_keys: Option<String>,
+    pub trust_bundle: Option<String>,
+    pub static_network: Option<LabelSelector>,
+}
+
+/// What a host's installed system gets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeSettings {
+    pub name: Option<Template>,
+    pub labels: BTreeMap<String, Template>,
+    pub provider_id: Option<Template>,
+    /// Arguments for `coreos-installer`.
+    pub installer_arguments: Vec<String>,
+    pub pre_commands: Vec<String>,
+    pub post_commands: Vec<String>,
+    pub sentinel_directory: String,
+    pub post_kubeconfig: String,
+    pub ignition: Option<Override>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostSettings {
+    pub discovery: DiscoverySettings,
+    pub discovery_ignition: Option<Override>,
+    pub node: NodeSettings,
+}
+
+impl NodeSettings {
+    /// The name, the labels and the provider ID.
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.name.iter().chain(self.labels.values()).chain(&self.provider_id)
+    }
+}
+
+pub fn architecture(spec: &ConfigSpec) -> Result<Architecture, String> {
+    let Some(name) = filled(&spec.cpu_architecture) else { return Ok(Architecture::default()) };
+    Architecture::parse(name)
+        .filter(|architecture| *architecture != Architecture::Multi)
+        .ok_or_else(|| format!("{name:?} is none of x86_64, aarch64, arm64, ppc64le and s390x"))
+}
+
+/// `at` is the path of `spec` in its object.
+pub fn check(at: &str, spec: &ConfigSpec, annotations: &Annotations) -> Result<HostSettings, Problems> {
+    let mut problems = Problems::default();
+    let [discovery_ignition, ignition] = keys::IGNITION_OVERRIDES.map(|key| {
+        let config = annotations.get(key).filter(|config| !text::clean(config).is_empty())?;
+        problems.keep(format!("annotation {key}"), Override::parse(config))
+    });
+    let discovery = discovery(at, spec, &mut problems);
+    let node = NodeSettings { ignition, ..node(at, spec, &mut problems) };
+    problems.or(HostSettings { discovery, discovery_ignition, node })
+}
+
+fn discovery(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> DiscoverySettings {
+    let ntp_sources: Vec<_> = spec.additional_ntp_sources.iter().map(|source| source.trim().to_lowercase()).collect();
+    for source in ntp_sources.iter().flat_map(|sources| sources.split(',')) {
+        if source.parse::<IpAddr>().is_err() && !text::is_dns_name(source.trim_end_matches('.')) {
+            problems.add(format!("{at}.additionalNTPSources"), format!("{source:?} is no host name or address"));
+        }
+    }
+    let trust_bundle = filled(&spec.additional_trust_bundle).map(text::certificates).transpose();
+    DiscoverySettings {
+        architecture: problems.keep(format!("{at}.cpuArchitecture"), architecture(spec)).unwrap_or_default(),
+        os_image_version: filled(&spec.os_image_version).map(str::to_owned),
+        proxy: problems.keep(format!("{at}.proxy"), text::proxy(&spec.proxy)).flatten(),
+        ntp_sources,
+        ssh_keys: problems.keep(format!("{at}.sshAuthorizedKey"), text::ssh_keys(&spec.ssh_authorized_key)).flatten(),
+        trust_bundle: problems.keep(format!("{at}.additionalTrustBundle"), trust_bundle).flatten(),
+        static_network: spec.nm_state_config_label_selector.clone().filter(|selector| *selector != Default::default()),
+    }
+}
+
+fn node(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> NodeSettings {
+    let registration = spec.node_registration.clone().unwrap_or_default();
+    let name = filled(&registration.name).map(Template::parse_name).transpose();
+    let provider_id = filled(&registration.provider_id).map(provider_id).transpose();
+    let labels = registration.kubelet_extra_labels.iter().filter(|entry| !entry.trim().is_empty());
+    let labels = labels
+        .filter_map(|entry| problems.keep(format!("{at}.nodeRegistration.kubeletExtraLabels"), label(entry)))
+        .collect();
+    let installer_arguments = (spec.kernel_arguments.iter())
+        .filter_map(|argument| problems.keep(format!("{at}.kernelArguments"), installer_arguments(argument)))
+        .flatten()
+        .collect();
+    // A carriage return would become part of each command's last word.
+    let commands = |commands: &[String]| commands.iter().map(|command| command.replace("\r\n", "\n")).collect();
+    NodeSettings {
+        name: problems.keep(format!("{at}.nodeRegistration.name"), name).flatten(),
+        labels,
+        provider_id: problems.keep(format!("{at}.nodeRegistration.providerID"), provider_id).flatten(),
+        installer_arguments,
+        pre_commands: commands(&spec.pre_bootstrap_commands),
+        post_commands: commands(&spec.post_bootstrap_commands),
+        sentinel_directory: filled(&spec.bootstrap_command_sentinel_dir).unwrap_or("/var/lib/capoa").to_owned(),
+        post_kubeconfig: filled(&spec.post_bootstrap_kubeconfig_path)
+            .unwrap_or("/var/lib/kubelet/kubeconfig")
+            .to_owned(),
+        ignition: None,
+    }
+}
+
+/// Manifests for the Go provider may quote a value, because there it went through a shell.
+fn unquoted(value: &str) -> &str {
+    value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value)
+}
+
+fn provider_id(text: &str) -> Result<Template, String> {
+    if text.contains(|c: char| c.is_whitespace() || c.is_control()) {
+        return Err("must not hold a space or a control character".to_owned());
+    }
+    Template::parse(unquoted(text))
+}
+
+fn label(entry: &str) -> Result<(String, Template), String> {
+    let (key, value) = entry.split_once('=').unwrap_or((entry, ""));
+    let (key, value) = (key.trim(), unquoted(value.trim()));
+    let value = Template::parse(value).map_err(|cause| format!("{entry:?} {cause}"))?;
+    let any_value = value.0.iter().filter_map(|part| match part {
+        super::template::Part::Variable(name) => Some((name.clone(), "x".to_owned())),
+        super::template::Part::Text(_) => None,
+    });
+    if !labels::is_key(key) || !labels::is_value(&value.resolve(&any_value.collect())) {
+        return Err(format!("{entry:?} is no valid label, such as example.com/site=north"));
+    }
+    Ok((key.to_owned(), value))
+}
+
+fn installer_arguments(argument: &KernelArgument) -> Result<Vec<String>, String> {
+    let value = argument.value.as_deref().unwrap_or_default();
+    let allowed = |c: char| c.is_ascii_alphanumeric() || r#"@!#$%*()_+,-./:;<="'{}[]"#.contains(c);
+    if value.is_empty() || value.starts_with('-') || !value.chars().all(allowed) {
+        return Err(format!(
+            "the installer refuses {value:?}: it is empty, starts with -, or has a space or one of >?&|^~`\\"
+        ));
+    }
+    let flag = |operation: &str, value: &str| vec![format!("--{operation}-karg"), value.to_owned()];
+    let parts: Vec<_> = value.splitn(3, '=').collect();
+    Ok(match (argument.operation.as_deref(), parts.as_slice()) {
+        (Some("delete"), _) => flag("delete", value),
+        // The installer has no --replace-karg.
+        (Some("replace"), [key, old, new]) => {
+            [flag("delete", &format!("{key}={old}")), flag("append", &format!("{key}={new}"))].concat()
+        }
+        _ => flag("append", value),
+    })
+}
+
+/// The settings that end up on the installed system.
+pub fn node_fingerprints(spec: &ConfigSpec, annotations: &Annotations) -> Fingerprints {
+    Fingerprints::default()
+        .with("cpuArchitecture", &architecture(spec).ok())
+        .with("nmStateConfigLabelSelector", &spec.nm_state_config_label_selector)
+        .with("kernelArguments", &spec.kernel_arguments)
+        .with("nodeRegistration", &spec.node_registration)
+        .with("preBootstrapCommands", &spec.pre_bootstrap_commands)
+        .with("postBootstrapCommands", &spec.post_bootstrap_commands)
+        .with("bootstrapCommandSentinelDir", &spec.bootstrap_command_sentinel_dir)
+        .with("postBootstrapKubeconfigPath", &spec.post_bootstrap_kubeconfig_path)
+        .with(keys::HOST_IGNITION, &annotations.get(keys::HOST_IGNITION))
+}
+
+/// Every setting of a config.
+pub fn fingerprints(spec: &ConfigSpec, annotations: &Annotations) -> Fingerprints {
+    node_fingerprints(spec, annotations)
+        .with("proxy", &spec.proxy)
+        .with("pullSecretRef", &referenced(&spec.pull_secret_ref))
+        .with("additionalNTPSources", &spec.additional_ntp_sources)
+        .with("sshAuthorizedKey", &spec.ssh_authorized_key)
+        .with("additionalTrustBundle", &spec.additional_trust_bundle)
+        .with("osImageVersion", &spec.os_image_version)
+        .with(keys::DISCOVERY_IGNITION, &annotations.get(keys::DISCOVERY_IGNITION))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn checked(spec: Value) -> Result<HostSettings, Problems> {
+        check("spec", &serde_json::from_value(spec).unwrap(), &Annotations::new())
+    }
+
+    #[test]
+    fn kernel_arguments_become_flags_that_the_installer_allows() {
+        let settings = checked(json!({"kernelArguments": [
+            {"value": "quiet"},
+            {"operation": "delete", "value": "rhgb"},
+            {"operation": "replace", "value": "console=tty0=ttyS0,115200"},
+            {"operation": "replace", "value": "audit=1"},
+        ]}));
+        assert_eq!(
+            settings.unwrap().node.installer_arguments.join(" "),
+            "--append-karg quiet --delete-karg rhgb --delete-karg console=tty0 --append-karg console=ttyS0,115200 \
+             --append-karg audit=1"
+        );
+    }
+
+    #[test]
+    fn labels_take_the_go_providers_spellings() {
+        let labels = ["a=$U", "b=\"${U}\"", "c=rack-$U", "d", " e = f "];
+        let settings = checked(json!({"nodeRegistration": {"kubeletExtraLabels": labels}})).unwrap();
+        let variables = [("U".to_owned(), "7".to_owned())].into();
+        let values: Vec<_> = settings.node.labels.values().map(|value| value.resolve(&variables)).collect();
+        assert_eq!(values, ["7", "7", "rack-7", "", "f"]);
+    }
+
+    #[test]
+    fn all_problems_are_named_at_once() {
+        let problems = checked(json!({
+            "cpuArchitecture": "multi", "sshAuthorizedKey": "nope", "additionalTrustBundle": "x",
+            "additionalNTPSources": ["a b"], "proxy": {"httpProxy": "ftp://x"},
+            "kernelArguments": [{"value": "--image-url"}],
+            "nodeRegistration": {"name": "$(id)", "providerID": "a b", "kubeletExtraLabels": ["a=`id`"]},
+        }));
+        let mut fields: Vec<_> = problems.unwrap_err().0.into_iter().map(|problem| problem.field).collect();
+        fields.sort();
+        assert_eq!(
+            fields.join(" ").replace("spec.", ""),
+            "additionalNTPSources additionalTrustBundle cpuArchitecture kernelArguments \
+             nodeRegistration.kubeletExtraLabels nodeRegistration.name nodeRegistration.providerID proxy sshAuthorizedKey"
+        );
+    }
+}

@@ -1,0 +1,155 @@
+//! Checks of single values that several kinds use.
+
+use std::error::Error;
+
+use base64::Engine;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use crate::common::{Proxy, filled};
+
+/// The text without a byte-order mark or surrounding space.
+pub fn clean(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
+}
+
+/// An error and its causes on one line.
+pub fn causes(error: &(dyn Error + 'static)) -> String {
+    let mut line = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| Error::source(*cause)).map(ToString::to_string) {
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}
+
+/// A parser's message without the values that it quotes.
+pub fn without_quotes(message: &str) -> String {
+    match (message.split_once('"'), message.rsplit_once('"')) {
+        (Some((before, _)), Some((_, after))) => format!("{}{after}", before.trim_end()),
+        _ => message.to_owned(),
+    }
+}
+
+pub fn is_dns_label(label: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    (1..=63).contains(&label.len()) && label.chars().all(allowed) && !label.starts_with('-') && !label.ends_with('-')
+}
+
+pub fn is_dns_name(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_label)
+}
+
+/// True if the installer accepts the name for a host.
+pub fn is_hostname(name: &str) -> bool {
+    let reserved = matches!(name.split('.').next(), Some("localhost" | "localhost4" | "localhost6"));
+    name.len() <= 63 && is_dns_name(name) && !reserved
+}
+
+/// Public keys as in `authorized_keys`, without blank lines and comments.
+pub fn ssh_keys(field: &Option<String>) -> Result<Option<String>, String> {
+    let lines = field.as_deref().map(clean).unwrap_or_default().lines().map(str::trim).enumerate();
+    let mut keys = Vec::new();
+    for (index, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        if !is_public_key(line) {
+            return Err(format!("line {} is no SSH public key. Use the content of a .pub file", index + 1));
+        }
+        keys.push(line);
+    }
+    Ok((!keys.is_empty()).then(|| keys.join("\n")))
+}
+
+/// A key is its type, then base64 of length-prefixed fields, the first of which repeats the type.
+fn is_public_key(line: &str) -> bool {
+    let mut words = line.split_whitespace();
+    let (Some(kind), Some(encoded)) = (words.next(), words.next()) else { return false };
+    let Ok(blob) = base64::prelude::BASE64_STANDARD.decode(encoded) else { return false };
+    let (mut rest, mut fields) = (blob.as_slice(), Vec::new());
+    while let Some((length, tail)) = rest.split_first_chunk::<4>() {
+        let Some((field, tail)) = tail.split_at_checked(u32::from_be_bytes(*length) as usize) else { return false };
+        fields.push(field);
+        rest = tail;
+    }
+    rest.is_empty() && fields.len() >= 2 && fields.first() == Some(&kind.as_bytes())
+}
+
+/// CA certificates as PEM, with Unix line ends.
+pub fn certificates(pem: &str) -> Result<String, String> {
+    let pem = clean(pem).lines().map(|line| format!("{}\n", line.trim())).collect::<String>();
+    let found = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let found = found.map_err(|_| "is not valid PEM".to_owned())?;
+    if found.is_empty() {
+        return Err("holds no PEM certificate".to_owned());
+    }
+    for (index, certificate) in found.into_iter().enumerate() {
+        let parsed = rustls::RootCertStore::empty().add(certificate);
+        parsed.map_err(|_| format!("has a damaged certificate, number {}", index + 1))?;
+    }
+    Ok(pem)
+}
+
+/// A proxy in the installer's spelling: no blank field, and no space or repeat in `noProxy`.
+pub fn proxy(proxy: &Option<Proxy>) -> Result<Option<Proxy>, String> {
+    let Some(proxy) = proxy else { return Ok(None) };
+    let address = |name: &str, field: &Option<String>, schemes: &[&str]| match filled(field) {
+        Some(text) if !url::Url::parse(text).is_ok_and(|url| schemes.contains(&url.scheme())) => {
+            Err(format!("{name} must be a URL that starts with {}://", schemes.join(":// or ")))
+        }
+        other => Ok(other.map(str::to_owned)),
+    };
+    let mut exceptions = Vec::new();
+    for entry in filled(&proxy.no_proxy).unwrap_or_default().split(',').map(str::trim) {
+        if !entry.is_empty() && !exceptions.contains(&entry) {
+            exceptions.push(entry);
+        }
+    }
+    let checked = Proxy {
+        http_proxy: address("httpProxy", &proxy.http_proxy, &["http"])?,
+        https_proxy: address("httpsProxy", &proxy.https_proxy, &["http", "https"])?,
+        no_proxy: (!exceptions.is_empty()).then(|| exceptions.join(",")),
+    };
+    Ok((checked != Proxy::default()).then_some(checked))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f me";
+
+    #[test]
+    fn keys_as_people_paste_them_become_clean_lines() {
+        let pasted = format!("\u{feff}# team\r\n {KEY}\r\n\r\n{KEY} \r\n");
+        assert_eq!(ssh_keys(&Some(pasted)), Ok(Some(format!("{KEY}\n{KEY}"))));
+        assert_eq!(ssh_keys(&Some(" \n".to_owned())), Ok(None));
+    }
+
+    #[test]
+    fn a_placeholder_cut_or_private_key_is_refused_without_being_quoted() {
+        let wrong_type = KEY.replace("ssh-ed25519", "ssh-rsa");
+        let cut = KEY.replace("HR4f", "");
+        for key in ["ssh-ed25519 PLACEHOLDER me", &wrong_type, &cut, "-----BEGIN OPENSSH PRIVATE KEY-----"] {
+            let error = ssh_keys(&Some(key.to_owned())).unwrap_err();
+            assert_eq!(error, "line 1 is no SSH public key. Use the content of a .pub file");
+        }
+    }
+
+    #[test]
+    fn a_proxy_is_tidied_or_refused() {
+        let with = |http: &str| {
+            let no_proxy = Some(" a.example, 10.0.0.0/8,a.example, ".to_owned());
+            proxy(&Some(Proxy { http_proxy: Some(http.to_owned()), https_proxy: Some(String::new()), no_proxy }))
+        };
+        let tidy = with("http://proxy:3128").unwrap().unwrap();
+        assert_eq!((tidy.https_proxy, tidy.no_proxy.as_deref()), (None, Some("a.example,10.0.0.0/8")));
+        assert_eq!(with("proxy:3128").unwrap_err(), "httpProxy must be a URL that starts with http://");
+    }
+
+    #[test]
+    fn a_bundle_needs_real_certificates() {
+        assert_eq!(certificates("x").unwrap_err(), "holds no PEM certificate");
+        let damaged = "-----BEGIN CERTIFICATE-----\nYWJj\n-----END CERTIFICATE-----";
+        assert_eq!(certificates(damaged).unwrap_err(), "has a damaged certificate, number 1");
+    }
+}

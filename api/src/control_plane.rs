@@ -1,0 +1,267 @@
+//! `OpenshiftAssistedControlPlane`, which describes a whole OpenShift cluster and its control-plane Machines.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::CustomResource;
+
+use crate::common::{ContractRef, LocalRef, MachineDeletion, MachineTaint, Proxy, ReadinessGate, TemplateMeta};
+use crate::config::ConfigSpec;
+
+pub const GROUP: &str = "controlplane.cluster.x-k8s.io";
+pub const KIND: &str = "OpenshiftAssistedControlPlane";
+
+/// The types of a control plane's conditions.
+pub mod condition {
+    pub const READY: &str = "Ready";
+    pub const AVAILABLE: &str = "Available";
+    pub const INITIALIZED: &str = "Initialized";
+    pub const INSTALLED: &str = "Installed";
+    pub const SPEC_APPLIED: &str = "SpecApplied";
+    pub const KUBECONFIG_AVAILABLE: &str = "KubeconfigAvailable";
+    pub const KUBERNETES_VERSION_AVAILABLE: &str = "KubernetesVersionAvailable";
+    pub const MACHINES_CREATED: &str = "MachinesCreated";
+    pub const MACHINES_READY: &str = "MachinesReady";
+    pub const MACHINES_UP_TO_DATE: &str = "MachinesUpToDate";
+    pub const ROLLING_OUT: &str = "RollingOut";
+    pub const SCALING_UP: &str = "ScalingUp";
+    pub const SCALING_DOWN: &str = "ScalingDown";
+    pub const UPGRADE_AVAILABLE: &str = "UpgradeAvailable";
+    pub const UPGRADE_COMPLETED: &str = "UpgradeCompleted";
+    pub const DELETING: &str = "Deleting";
+}
+
+wire_types! {
+    /// The cluster to install and keep.
+    #[derive(CustomResource)]
+    #[kube(group = "controlplane.cluster.x-k8s.io", version = "v1alpha3", kind = "OpenshiftAssistedControlPlane", namespaced)]
+    #[kube(status = "ControlPlaneStatus", shortname = "oacp", shortname = "oacps", category = "cluster-api")]
+    #[kube(label("cluster.x-k8s.io/v1beta2", "v1alpha3"), derive = "Default", derive = "PartialEq")]
+    #[kube(scale(spec_replicas_path = ".spec.replicas", status_replicas_path = ".status.replicas", label_selector_path = ".status.selector"))]
+    #[kube(doc = "OpenshiftAssistedControlPlane installs an OpenShift or OKD cluster through the Assisted Installer, and owns its control-plane Machines.")]
+    #[kube(printcolumn = r#"{"name":"Cluster","type":"string","jsonPath":".metadata.labels['cluster\\.x-k8s\\.io/cluster-name']"}"#)]
+    #[kube(printcolumn = r#"{"name":"Initialized","type":"boolean","jsonPath":".status.initialization.controlPlaneInitialized"}"#)]
+    #[kube(printcolumn = r#"{"name":"Desired","type":"integer","priority":1,"jsonPath":".spec.replicas"}"#)]
+    #[kube(printcolumn = r#"{"name":"Replicas","type":"integer","jsonPath":".status.replicas"}"#)]
+    #[kube(printcolumn = r#"{"name":"Ready","type":"integer","jsonPath":".status.readyReplicas"}"#)]
+    #[kube(printcolumn = r#"{"name":"Up-To-Date","type":"integer","jsonPath":".status.upToDateReplicas"}"#)]
+    #[kube(printcolumn = r#"{"name":"Available","type":"integer","jsonPath":".status.availableReplicas"}"#)]
+    #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
+    #[kube(printcolumn = r#"{"name":"Distribution Version","type":"string","jsonPath":".spec.distributionVersion"}"#)]
+    #[kube(printcolumn = r#"{"name":"Stage","type":"string","jsonPath":".status.install.stage"}"#)]
+    #[kube(printcolumn = r#"{"name":"Percent","type":"integer","jsonPath":".status.install.percent"}"#)]
+    #[kube(printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#)]
+    pub struct ControlPlaneSpec {
+        /// The OpenShift or OKD version, 4.14.0 or later, such as 4.20.0 or 4.20.0-okd-scos.0. Raising it upgrades the cluster in place.
+        #[schemars(length(max = 128), regex(pattern = r"^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z_.-]+)?(\+[0-9A-Za-z.-]+)?$"))]
+        #[schemars(extend("x-kubernetes-validations" = [{
+            "rule": "!self.matches('^([0-3][.]|4[.]([0-9]|1[0-3])[.])')",
+            "message": "the lowest supported version is 4.14.0"
+        }]))]
+        pub distribution_version: String,
+        /// The Kubernetes version, as Cluster API knows it. It starts no install and no upgrade; distributionVersion does.
+        #[schemars(length(min = 1, max = 256))]
+        pub version: Option<String>,
+        /// The release's architecture. Default: the one that all hosts share when the install is set up, otherwise multi.
+        #[schemars(extend("enum" = ["x86_64", "amd64", "aarch64", "arm64", "ppc64le", "s390x", "multi"]))]
+        pub release_architecture: Option<String>,
+        /// The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18.
+        #[schemars(extend("x-kubernetes-validations" = [{
+            "rule": "self == 1 || (self >= 3 && self <= 5)",
+            "message": "a control plane has 1, 3, 4 or 5 nodes"
+        }]))]
+        pub replicas: Option<i32>,
+        /// How often a failed first install may start again, on new Machines. Default: 0. Raise it after a failure for another try.
+        #[schemars(range(min = 0))]
+        pub install_retries: Option<i32>,
+        /// A Secret whose key value or kubeconfig is used and published in place of the installer's kubeconfig.
+        pub kubeconfig_secret_ref: Option<LocalRef>,
+        /// The choices made at install time.
+        pub config: Option<ClusterConfig>,
+        /// What the control-plane Machines are made from.
+        pub machine_template: MachineTemplate,
+        /// The spec of each control-plane Machine's OpenshiftAssistedConfig.
+        pub openshift_assisted_config_spec: Option<ConfigSpec>,
+    }
+
+    /// The choices made at install time. Pod and service networks come from the Cluster.
+    pub struct ClusterConfig {
+        /// The cluster's API is api.CLUSTERNAME.BASEDOMAIN.
+        #[schemars(length(max = 255), regex(pattern = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"))]
+        pub base_domain: String,
+        /// The cluster's name in DNS. Default: the Cluster's name.
+        pub cluster_name: Option<String>,
+        /// The API's virtual addresses, one for each IP family. Together with ingressVIPs they select platform baremetal.
+        #[serde(rename = "apiVIPs")]
+        #[schemars(length(max = 2), extend("items" = {"type": "string", "anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}))]
+        pub api_vips: Vec<String>,
+        /// The ingress's virtual addresses, one for each IP family.
+        #[serde(rename = "ingressVIPs")]
+        #[schemars(length(max = 2), extend("items" = {"type": "string", "anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}))]
+        pub ingress_vips: Vec<String>,
+        /// A Secret with the key .dockerconfigjson. OKD needs none.
+        pub pull_secret_ref: Option<LocalRef>,
+        /// Public keys, one on each line, for logging in to the installed nodes as core.
+        pub ssh_authorized_key: Option<String>,
+        /// The installed cluster's proxy.
+        pub proxy: Option<Proxy>,
+        /// Encryption of the installation disks.
+        pub disk_encryption: Option<DiskEncryption>,
+        /// Lets ordinary pods run on the control plane. Always on with fewer than two workers at install time.
+        pub masters_schedulable: Option<bool>,
+        /// ConfigMaps whose keys become install manifests.
+        pub manifests_config_map_refs: Vec<LocalRef>,
+        /// A ConfigMap with mirrors in the key registries.conf, and optionally their CA in ca-bundle.crt.
+        pub image_registry_ref: Option<LocalRef>,
+        /// The optional parts of OpenShift to install.
+        pub capabilities: Option<Capabilities>,
+        /// The network plug-in, the hosts' networks, and each node's share of the pod network.
+        pub networking: Option<Networking>,
+    }
+
+    /// Encryption of the installation disks.
+    pub struct DiskEncryption {
+        /// The roles whose disks are encrypted.
+        #[schemars(extend("default" = "none", "enum" = [
+            "none", "all", "masters", "arbiters", "workers", "masters,arbiters", "masters,workers", "arbiters,workers",
+            "masters,arbiters,workers"
+        ]))]
+        pub enable_on: Option<String>,
+        /// Where the key is kept.
+        #[schemars(extend("enum" = ["tpmv2", "tang"]))]
+        pub mode: Option<String>,
+        /// The Tang servers, as a JSON list of objects with url and thumbprint.
+        pub tang_servers: Option<String>,
+    }
+
+    /// The optional parts of OpenShift.
+    pub struct Capabilities {
+        /// None, vCurrent, or v4.11 to v4.18. Default: None with VIPs, otherwise vCurrent.
+        pub baseline_capability: Option<String>,
+        /// Capabilities to add to the baseline.
+        pub additional_enabled_capabilities: Vec<String>,
+    }
+
+    /// Network settings that the Cluster has no field for.
+    pub struct Networking {
+        /// The network plug-in. Default: OVNKubernetes.
+        pub network_type: Option<String>,
+        /// The hosts' networks, one for each IP family. Dual stack needs them; otherwise the installer finds them.
+        #[schemars(length(max = 16))]
+        pub machine_network: Vec<MachineNetwork>,
+        /// The prefix length of each node's share of an IPv4 pod network. Default: 23.
+        #[serde(rename = "hostPrefixIPv4")]
+        #[schemars(range(min = 1, max = 25))]
+        pub host_prefix_ipv4: Option<i32>,
+        /// The prefix length of each node's share of an IPv6 pod network. Default: 64.
+        #[serde(rename = "hostPrefixIPv6")]
+        #[schemars(range(min = 1, max = 121))]
+        pub host_prefix_ipv6: Option<i32>,
+    }
+
+    /// A network that the hosts are on.
+    pub struct MachineNetwork {
+        /// The network, such as 192.0.2.0/24.
+        #[schemars(extend("format" = "cidr"))]
+        pub cidr: String,
+    }
+
+    /// What the control-plane Machines are made from.
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "has(self.infrastructureRef) != (has(self.spec) && has(self.spec.infrastructureRef))",
+        "message": "set exactly one of spec.infrastructureRef and infrastructureRef"
+    }]))]
+    pub struct MachineTemplate {
+        /// Labels and annotations, kept up to date on each Machine, its infrastructure machine and its config.
+        pub metadata: Option<TemplateMeta>,
+        /// The Machines' settings, where Cluster API and Metal3 look for them.
+        pub spec: Option<MachineTemplateSpec>,
+        /// Another place for spec.infrastructureRef. ClusterClass and Metal3's node reuse do not read it.
+        pub infrastructure_ref: Option<ContractRef>,
+        /// Another place for spec.deletion, which wins if both are set.
+        pub deletion: Option<MachineDeletion>,
+    }
+
+    /// The settings of each control-plane Machine.
+    pub struct MachineTemplateSpec {
+        /// The infrastructure template that is copied for each Machine, such as a Metal3MachineTemplate.
+        pub infrastructure_ref: Option<ContractRef>,
+        /// Time limits for deleting a Machine.
+        pub deletion: Option<MachineDeletion>,
+        /// Further conditions that each Machine needs in order to be ready.
+        #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["conditionType"]))]
+        pub readiness_gates: Vec<ReadinessGate>,
+        /// Taints for each Node. They need Cluster API's feature gate MachineTaintPropagation.
+        #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["key", "effect"]))]
+        pub taints: Vec<MachineTaint>,
+    }
+
+    /// What is known of the cluster. All of it can be rebuilt.
+    pub struct ControlPlaneStatus {
+        /// Ready sums up the others. Installed has the install's progress, or what holds it up.
+        #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+        pub conditions: Vec<Condition>,
+        /// The milestones that Cluster API waits for.
+        pub initialization: Option<ControlPlaneInitialization>,
+        /// The progress of the first install.
+        pub install: Option<InstallStatus>,
+        /// The OpenShift version that the cluster runs.
+        pub distribution_version: Option<String>,
+        /// The Kubernetes version that the cluster runs, or is being installed with.
+        pub version: Option<String>,
+        /// The same version, with the number of Machines.
+        #[schemars(length(max = 100), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["version"]))]
+        pub versions: Vec<VersionStatus>,
+        /// The label selector of the control-plane Machines.
+        pub selector: Option<String>,
+        /// The number of control-plane Machines, those being deleted included.
+        pub replicas: Option<i32>,
+        /// The number of them that are Ready.
+        pub ready_replicas: Option<i32>,
+        /// The number of them that are Available.
+        pub available_replicas: Option<i32>,
+        /// The number of them that are UpToDate.
+        pub up_to_date_replicas: Option<i32>,
+        /// The last generation that was handled without error.
+        pub observed_generation: Option<i64>,
+    }
+
+    /// The milestones of a control plane.
+    pub struct ControlPlaneInitialization {
+        /// True once the cluster's API has answered.
+        pub control_plane_initialized: Option<bool>,
+    }
+
+    /// The progress of the first install.
+    pub struct InstallStatus {
+        /// Pending, Discovering, Preparing, Installing, Finalizing, Installed, Failed or Restarting.
+        pub stage: String,
+        /// The installer's estimate of how much is done.
+        pub percent: i32,
+        /// The number of this try, from 1.
+        pub attempt: i32,
+    }
+
+    /// A Kubernetes version in use.
+    pub struct VersionStatus {
+        /// The version.
+        #[schemars(length(min = 1, max = 256))]
+        pub version: String,
+        /// The number of Machines with it.
+        pub replicas: Option<i32>,
+    }
+}
+
+impl MachineTemplate {
+    pub fn infrastructure(&self) -> Option<&ContractRef> {
+        self.spec.as_ref().and_then(|spec| spec.infrastructure_ref.as_ref()).or(self.infrastructure_ref.as_ref())
+    }
+
+    pub fn timeouts(&self) -> Option<&MachineDeletion> {
+        self.spec.as_ref().and_then(|spec| spec.deletion.as_ref()).or(self.deletion.as_ref())
+    }
+}
+
+impl ControlPlaneSpec {
+    pub fn pull_secret(&self) -> Option<&str> {
+        crate::common::referenced(&self.config.as_ref()?.pull_secret_ref)
+    }
+}

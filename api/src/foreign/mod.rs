@@ -1,0 +1,51 @@
+//! The parts of other projects' kinds that the providers use. Being partial, they are patched and never replaced.
+
+pub mod assisted;
+pub mod capi;
+pub mod metal3;
+pub mod openshift;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+partial_types! {
+    /// A condition in any project's style.
+    pub struct Condition {
+        #[serde(rename = "type")]
+        #[schemars(extend("default" = ""))]
+        pub type_: String,
+        pub status: String,
+        pub reason: String,
+        pub message: String,
+    }
+}
+
+impl Condition {
+    pub fn holds(&self) -> bool {
+        self.status == "True"
+    }
+}
+
+pub fn condition<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.type_ == type_)
+}
+
+pub fn holds(conditions: &[Condition], type_: &str) -> bool {
+    condition(conditions, type_).is_some_and(Condition::holds)
+}
+
+/// Definitions that are enough to store the management cluster's foreign kinds, for a lab without the real ones.
+pub fn definitions() -> Vec<CustomResourceDefinition> {
+    vec![
+        capi::Cluster::crd(),
+        capi::Machine::crd(),
+        capi::MachineDeployment::crd(),
+        metal3::Metal3Machine::crd(),
+        metal3::BareMetalHost::crd(),
+        assisted::ClusterDeployment::crd(),
+        assisted::ClusterImageSet::crd(),
+        assisted::AgentClusterInstall::crd(),
+        assisted::InfraEnv::crd(),
+        assisted::Agent::crd(),
+    ]
+}

@@ -1,0 +1,218 @@
+//! Ignition overrides. A user's config passes through as JSON, so that no key of it is lost.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use ignition_config::v3_1;
+use serde_json::{Value, json};
+
+use crate::check::text;
+
+/// The installer reads only this version and the next.
+const OLDEST: &str = "3.1.0";
+const UNIT_TYPES: [&str; 11] =
+    ["service", "socket", "device", "mount", "automount", "swap", "target", "path", "timer", "slice", "scope"];
+
+/// A user's config that the installer and the host will both accept.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Override(Value);
+
+impl Override {
+    pub fn parse(input: &str) -> Result<Self, String> {
+        let input = text::clean(input);
+        let mut config: Value = serde_json::from_str(input).map_err(|error| format!("is not JSON: {error}"))?;
+        match config.pointer_mut("/ignition/version") {
+            Some(version) if version == "3.0.0" => *version = OLDEST.into(),
+            Some(version) if version == OLDEST || version == "3.2.0" => {}
+            Some(version) => return Err(format!("has version {version}; the installer takes 3.1.0 and 3.2.0")),
+            None => return Err("has no ignition.version; use 3.1.0 or 3.2.0".to_owned()),
+        }
+        // The parser's own message can quote a value, and the files of a config often hold keys.
+        if let Err(error) = ignition_config::Config::parse_str(input) {
+            return Err(format!("is not a valid Ignition config: {}", text::without_quotes(&text::causes(&error))));
+        }
+        check_paths(&config)?;
+        check_units(&config)?;
+        Ok(Self(config))
+    }
+}
+
+fn entries<'a>(config: &'a Value, pointer: &str) -> &'a [Value] {
+    config.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn field<'a>(entry: &'a Value, key: &str) -> &'a str {
+    entry.get(key).and_then(Value::as_str).unwrap_or_default()
+}
+
+const NODE_LISTS: [&str; 3] = ["/storage/files", "/storage/directories", "/storage/links"];
+
+/// These mistakes pass the schema, and then halt the boot.
+fn check_paths(config: &Value) -> Result<(), String> {
+    let mut seen = BTreeSet::new();
+    for node in NODE_LISTS.iter().flat_map(|list| entries(config, list)) {
+        let path = field(node, "path");
+        let plain = |rest: &str| rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
+        if !path.strip_prefix('/').is_some_and(plain) {
+            return Err(format!("has the path {path:?}, which is not absolute and in its simplest form"));
+        }
+        if !seen.insert(path) {
+            return Err(format!("has the path {path:?} twice"));
+        }
+        let mut links = entries(config, "/storage/links").iter().map(|link| field(link, "path"));
+        if let Some(link) = links.find(|link| path.strip_prefix(link).is_some_and(|rest| rest.starts_with('/'))) {
+            return Err(format!("has the path {path:?} beneath the link {link:?}"));
+        }
+        let is_set = |pointer: String| node.pointer(&pointer).is_some_and(|value| !value.is_null());
+        if ["user", "group"].iter().any(|who| is_set(format!("/{who}/id")) && is_set(format!("/{who}/name"))) {
+            return Err(format!("gives the owner of {path:?} by both id and name"));
+        }
+    }
+    let lacks_source = |file: &&Value| {
+        file.get("overwrite") == Some(&Value::Bool(true)) && file.pointer("/contents/source").is_none_or(Value::is_null)
+    };
+    match entries(config, "/storage/files").iter().find(lacks_source) {
+        Some(file) => Err(format!("overwrites {:?} without contents.source", field(file, "path"))),
+        None => Ok(()),
+    }
+}
+
+fn check_units(config: &Value) -> Result<(), String> {
+    let mut seen = BTreeSet::new();
+    for unit in entries(config, "/systemd/units") {
+        let name = field(unit, "name");
+        if !name.rsplit_once('.').is_some_and(|(_, suffix)| UNIT_TYPES.contains(&suffix)) {
+            return Err(format!("has the unit {name:?}, whose name lacks a suffix such as .service"));
+        }
+        if !seen.insert((name, "")) {
+            return Err(format!("has the unit {name:?} twice"));
+        }
+        for dropin in entries(unit, "/dropins").iter().map(|dropin| field(dropin, "name")) {
+            if !dropin.ends_with(".conf") || !seen.insert((name, dropin)) {
+                return Err(format!(
+                    "has the drop-in {dropin:?} of {name}, whose name must be unique and end in .conf"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The files and units that the provider puts on a host.
+#[derive(Debug, Default)]
+pub struct Additions {
+    files: Vec<v3_1::File>,
+    units: Vec<v3_1::Unit>,
+}
+
+impl Additions {
+    pub fn file(&mut self, path: &str, mode: i64, contents: &str) {
+        let source = format!("data:;base64,{}", base64::prelude::BASE64_STANDARD.encode(contents));
+        self.files.push(v3_1::File {
+            mode: Some(mode),
+            overwrite: Some(true),
+            contents: Some(v3_1::Resource { source: Some(source), ..Default::default() }),
+            ..v3_1::File::new(path.to_owned())
+        });
+    }
+
+    pub fn unit(&mut self, name: &str, contents: String) {
+        self.units.push(v3_1::Unit {
+            enabled: Some(true),
+            contents: Some(contents),
+            ..v3_1::Unit::new(name.to_owned())
+        });
+    }
+
+    /// One config with these additions and the user's override, or none if both are empty.
+    /// Where both name a path or a unit, the fields that the user set win.
+    pub fn beneath(self, user: Option<&Override>) -> Option<String> {
+        if user.is_none() && self.files.is_empty() && self.units.is_empty() {
+            return None;
+        }
+        let mut config = user.map_or_else(|| json!({"ignition": {"version": OLDEST}}), |user| user.0.clone());
+        let replaced = |path: &str| {
+            let lists = ["/storage/directories", "/storage/links"];
+            lists.iter().flat_map(|list| entries(&config, list)).any(|node| field(node, "path") == path)
+        };
+        let files = self.files.iter().filter(|file| !replaced(&file.path)).map(|file| json!(file)).collect();
+        merge(&mut config, ["storage", "files"], "path", files);
+        merge(&mut config, ["systemd", "units"], "name", self.units.iter().map(|unit| json!(unit)).collect());
+        Some(config.to_string())
+    }
+}
+
+fn merge(config: &mut Value, [section, list]: [&str; 2], key: &str, ours: Vec<Value>) {
+    if ours.is_empty() {
+        return;
+    }
+    let mut merged = ours;
+    for theirs in entries(config, &format!("/{section}/{list}")) {
+        let same = merged.iter_mut().find(|entry| field(entry, key) == field(theirs, key));
+        match (same.and_then(Value::as_object_mut), theirs.as_object()) {
+            (Some(entry), Some(theirs)) => entry.extend(theirs.clone().into_iter().filter(|(_, set)| !set.is_null())),
+            _ => merged.push(theirs.clone()),
+        }
+    }
+    let Some(config) = config.as_object_mut() else { return };
+    let mut fields = config.get(section).and_then(Value::as_object).cloned().unwrap_or_default();
+    fields.insert(list.to_owned(), merged.into());
+    config.insert(section.to_owned(), fields.into());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(body: Value) -> Result<Override, String> {
+        let mut config = json!({"ignition": {"version": "3.2.0"}});
+        config.as_object_mut().unwrap().extend(body.as_object().unwrap().clone());
+        Override::parse(&config.to_string())
+    }
+
+    #[test]
+    fn what_would_halt_the_boot_is_refused() {
+        for (body, cause) in [
+            (json!({"ignition": {"version": "3.4.0"}}), "takes 3.1.0 and 3.2.0"),
+            (json!({"storage": {"files": [{"path": "etc/a"}]}}), "not absolute"),
+            (json!({"storage": {"files": [{"path": "/etc/../a"}]}}), "simplest form"),
+            (json!({"storage": {"files": [{"path": "/a"}], "directories": [{"path": "/a"}]}}), "twice"),
+            (json!({"storage": {"files": [{"path": "/a/b"}], "links": [{"path": "/a", "target": "/c"}]}}), "beneath"),
+            (json!({"storage": {"files": [{"path": "/a", "overwrite": true}]}}), "without contents.source"),
+            (json!({"storage": {"files": [{"path": "/a", "user": {"id": 0, "name": "root"}}]}}), "both id and name"),
+            (json!({"storage": {"files": [{"path": "/a", "mode": "SECRET"}]}}), "expected i64"),
+            (json!({"systemd": {"units": [{"name": "a"}]}}), "lacks a suffix"),
+            (json!({"systemd": {"units": [{"name": "a.service", "dropins": [{"name": "b"}]}]}}), "end in .conf"),
+        ] {
+            let error = with(body).unwrap_err();
+            assert!(error.contains(cause) && !error.contains("SECRET"), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_users_fields_win_and_unknown_keys_survive() {
+        let user = with(json!({
+            "future": {"key": 1},
+            "storage": {"files": [{"path": "/a", "mode": 384}], "links": [{"path": "/b", "target": "/a"}]},
+            "systemd": {"units": [{"name": "a.service", "enabled": false}, {"name": "own.service"}]},
+        }));
+        let mut ours = Additions::default();
+        ours.file("/a", 0o644, "a");
+        ours.file("/b", 0o644, "b");
+        ours.unit("a.service", "[Unit]".to_owned());
+        let merged: Value = serde_json::from_str(&ours.beneath(Some(&user.unwrap())).unwrap()).unwrap();
+        let file = json!({"path": "/a", "mode": 384, "overwrite": true, "contents": {"source": "data:;base64,YQ=="}});
+        assert_eq!(merged["future"], json!({"key": 1}));
+        assert_eq!(merged["storage"]["files"], json!([file]));
+        assert_eq!(
+            merged["systemd"]["units"],
+            json!([{"name": "a.service", "enabled": false, "contents": "[Unit]"}, {"name": "own.service"}])
+        );
+    }
+
+    #[test]
+    fn version_3_0_is_raised_to_one_that_the_installer_reads() {
+        let user = Override::parse("\u{feff}{\"ignition\": {\"version\": \"3.0.0\"}}\r\n").unwrap();
+        assert_eq!(Additions::default().beneath(Some(&user)).unwrap(), r#"{"ignition":{"version":"3.1.0"}}"#);
+    }
+}

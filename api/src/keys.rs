@@ -1,0 +1,44 @@
+//! Labels, annotations and finalizers. All of them are stored on users' objects, so none may change.
+
+// Cluster API's.
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
+pub const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
+pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
+pub const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
+pub const CLONED_FROM_GROUP_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
+pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
+pub const MOVE: &str = "clusterctl.cluster.x-k8s.io/move";
+pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+pub const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
+
+// Shared with the Go provider.
+pub const RELEASE_REPOSITORY: &str = "cluster.x-k8s.io/release-image-repository-override";
+pub const INSTALL_CONFIG_OVERRIDE: &str = "controlplane.cluster.x-k8s.io/install-config-override";
+pub const DISCOVERY_IGNITION: &str = "openshiftassistedconfig.cluster.x-k8s.io/discovery-ignition-override";
+pub const HOST_IGNITION: &str = "openshiftassistedconfig.cluster.x-k8s.io/ignition-override";
+pub const IGNITION_OVERRIDES: [&str; 2] = [DISCOVERY_IGNITION, HOST_IGNITION];
+pub const CONFIG_NAME: &str = "bootstrap.cluster.x-k8s.io/openshiftAssistedConfig";
+pub const CONFIG_FINALIZER: &str = "openshiftassistedconfig.bootstrap.cluster.x-k8s.io/deprovision";
+pub const CONTROL_PLANE_FINALIZER: &str = "openshiftassistedcontrolplane.controlplane.cluster.x-k8s.io/deprovision";
+
+// Ours.
+pub const PREFIX: &str = "openshift-agent.cluster.x-k8s.io/";
+/// On a control plane: the [`crate::record::InstallRecord`].
+pub const INSTALL_RECORD: &str = "openshift-agent.cluster.x-k8s.io/install";
+/// On an installer object: the [`crate::fingerprint::Fingerprints`] of what it was made from.
+pub const MADE_FROM: &str = "openshift-agent.cluster.x-k8s.io/made-from";
+/// On a copy of a template: the state of the template when it was copied.
+pub const TEMPLATE_REVISION: &str = "openshift-agent.cluster.x-k8s.io/template-revision";
+/// The labels and annotations that came from the control plane, so that their removal can follow too.
+pub const PROPAGATED: &str = "openshift-agent.cluster.x-k8s.io/propagated";
+/// A label on the Secrets and ConfigMaps that the providers write. It outlives a restore that drops owners.
+pub const MANAGED: &str = "openshift-agent.cluster.x-k8s.io/managed";
+/// Core skips pre-drain hooks for a Machine without a Node, so holding a deletion takes both kinds.
+pub const DELETION_HOOKS: [&str; 2] = [
+    "pre-drain.delete.hook.machine.cluster.x-k8s.io/openshift-agent",
+    "pre-terminate.delete.hook.machine.cluster.x-k8s.io/openshift-agent",
+];

@@ -1,0 +1,150 @@
+//! The record of a cluster's install. It is an annotation, because a move or a restore drops status.
+
+use serde::{Deserialize, Serialize};
+
+use crate::control_plane::OpenshiftAssistedControlPlane;
+use crate::fingerprint::Fingerprints;
+use crate::keys;
+use crate::meta::Meta;
+use crate::version::Architecture;
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub enum Phase {
+    /// Hosts are gathering. Nothing is installed, so any edit can take effect.
+    #[default]
+    Gathering,
+    /// The installer has been told to start, or is about to be.
+    Installing,
+    /// Final.
+    Installed,
+    Failed,
+    /// The Machines and installer objects of an install that never completed are being removed.
+    Restarting,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InstallRecord {
+    format: u32,
+    pub phase: Phase,
+    /// The number of this try, from 1.
+    pub attempt: i32,
+    pub release: Option<RecordedRelease>,
+    /// Set when the install starts.
+    pub start: Option<Start>,
+    pub identity: Option<Identity>,
+    pub failure: Option<Failure>,
+    /// Names are written here before anything is made, so that a crash leaves no orphan and no duplicate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_machines: Vec<String>,
+}
+
+/// The release being installed, and afterwards the one that runs.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordedRelease {
+    /// The reference that was looked up.
+    pub reference: String,
+    /// The same image, by digest.
+    pub image: String,
+    pub version: String,
+    pub kubernetes_version: String,
+    pub architecture: Architecture,
+}
+
+/// What the cluster was installed as.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    pub cluster_name: String,
+    pub base_domain: String,
+    pub single_node: bool,
+    pub settings: Fingerprints,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Identity {
+    /// OpenShift's id for the cluster.
+    #[serde(rename = "clusterID")]
+    pub cluster_id: String,
+    /// The installer's id for it.
+    #[serde(rename = "installerID")]
+    pub installer_id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    pub cause: String,
+    /// Set if the cluster may be running after all. It is `spec.installRetries` at the time of the failure,
+    /// and only a higher value overrules a cluster that does not answer.
+    pub in_doubt_up_to: Option<i32>,
+}
+
+impl InstallRecord {
+    pub fn new(phase: Phase) -> Self {
+        Self {
+            format: FORMAT,
+            phase,
+            attempt: 1,
+            release: None,
+            start: None,
+            identity: None,
+            failure: None,
+            pending_machines: Vec::new(),
+        }
+    }
+
+    /// A record that cannot be read is an error: taking it for a missing one could install a cluster twice.
+    pub fn of(control_plane: &OpenshiftAssistedControlPlane) -> Result<Option<Self>, String> {
+        let Some(text) = control_plane.annotation(keys::INSTALL_RECORD) else { return Ok(None) };
+        let cause = match serde_json::from_str::<Self>(text) {
+            Ok(record) if record.format == FORMAT => return Ok(Some(record)),
+            Ok(record) => format!("it has format {}, and this release reads format {FORMAT}", record.format),
+            Err(error) => error.to_string(),
+        };
+        Err(format!(
+            "annotation {} of {} cannot be read: {cause}. Restore it from a backup, or remove it to have it rebuilt",
+            keys::INSTALL_RECORD,
+            control_plane.name()
+        ))
+    }
+
+    pub fn to_annotation(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Option<InstallRecord>, String> {
+        let mut control_plane = OpenshiftAssistedControlPlane::default();
+        control_plane.metadata.annotations = Some([(keys::INSTALL_RECORD.to_owned(), text.to_owned())].into());
+        InstallRecord::of(&control_plane)
+    }
+
+    #[test]
+    fn format_1_is_read_and_written_whole() {
+        let stored = serde_json::json!({
+            "format": 1, "phase": "Failed", "attempt": 2, "pendingMachines": ["edge-abcde"],
+            "release": {"reference": "r:4.20.0-multi", "image": "r@sha256:1", "version": "4.20.0",
+                        "kubernetesVersion": "v1.33.5", "architecture": "multi"},
+            "start": {"clusterName": "edge", "baseDomain": "example.com", "singleNode": true, "settings": {"a": "b"}},
+            "identity": {"clusterID": "c", "installerID": "i"},
+            "failure": {"cause": "disk", "inDoubtUpTo": 1},
+        });
+        let record = read(&stored.to_string()).unwrap().unwrap();
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&record.to_annotation()).unwrap(), stored);
+    }
+
+    #[test]
+    fn a_damaged_or_newer_record_is_an_error_and_not_a_fresh_start() {
+        assert!(read("{").unwrap_err().contains("cannot be read"));
+        assert!(read(r#"{"format":2,"phase":"Gathering","attempt":1}"#).unwrap_err().contains("format 2"));
+    }
+}

@@ -1,0 +1,73 @@
+//! Makes outside text fit for a condition, an Event or a log line.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+/// Well below the limit of a condition's message, and enough for the failing validations of five hosts.
+const LIMIT: usize = 8192;
+
+/// What to hide, and what stands in its place.
+const SECRETS: [(&str, &str); 6] = [
+    // The installer quotes a whole pull secret when it lacks a registry. It may be cut short, or quoted again.
+    (r#"(?s)\{[^{]*?\\*"auths\\*"(.*\}|.*)"#, "[pull secret]"),
+    (r#"(\\*"(?:auth|password|identitytoken)\\*"\s*:\s*\\*")[^"\\]*"#, "${1}[hidden]"),
+    (r#"(?i)((?:api_key|image_token|token|signature)=)[^&\s"']+"#, "${1}[hidden]"),
+    (r"(/by(?:apikey|token)/)[^/\s]+", "${1}[hidden]"),
+    (r"eyJ[\w-]+\.[\w-]+\.[\w-]*", "[token]"),
+    (r"(://)[^/\s]+@", "${1}[hidden]@"),
+];
+
+static PATTERNS: LazyLock<Vec<(Regex, &str)>> =
+    LazyLock::new(|| SECRETS.iter().filter_map(|(pattern, mask)| Some((Regex::new(pattern).ok()?, *mask))).collect());
+
+/// The text on one line, of bounded length, without credentials or control characters.
+pub fn redact(text: &str) -> String {
+    let masked = PATTERNS.iter().fold(text.to_owned(), |text, (secret, mask)| secret.replace_all(&text, *mask).into());
+    let words = masked.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut line = words.collect::<Vec<_>>().join(" ");
+    if line.len() > LIMIT {
+        line.truncate(line.floor_char_boundary(LIMIT - 3));
+        line.push_str("...");
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pattern_compiles() {
+        assert_eq!(PATTERNS.len(), SECRETS.len());
+    }
+
+    #[test]
+    fn the_cause_around_a_pull_secret_is_kept() {
+        let said =
+            r#"invalid data in secret a {"auths":{"r":{"auth":"YTpi"}}}: pull secret must contain auth for "q.io""#;
+        assert_eq!(redact(said), r#"invalid data in secret a [pull secret]: pull secret must contain auth for "q.io""#);
+    }
+
+    #[test]
+    fn no_form_of_secret_survives() {
+        for text in [
+            "{\n  \"auths\": {\n \"r\": {\"auth\": \"SECRET\"}\n }\n}",
+            r#"cut short {"auths":{"r":{"email":"SECRET"#,
+            r#"{\"auths\":{\"r\":{\"auth\":\"SECRET\"}}}"#,
+            r#"{"r":{"password": "SECRET"}}"#,
+            "GET http://a/files?api_key=SECRET&file_name=x",
+            "https://a/byapikey/SECRET/4.20/full.iso",
+            "bearer eyJhbGc.SECRET.c2ln",
+            "proxy http://user:p@SECRET@proxy:3128 is bad",
+        ] {
+            assert!(!redact(text).contains("SECRET"), "{}", redact(text));
+        }
+    }
+
+    #[test]
+    fn text_becomes_one_bounded_line() {
+        assert_eq!(redact("a\n\t* b\u{1b}[31m\n"), "a * b [31m");
+        assert!(redact(&"é".repeat(9000)).len() <= LIMIT);
+    }
+}
