@@ -1,0 +1,74 @@
+//! What must hold at the end of every test, whatever it was about.
+
+use anyhow::{Result, ensure};
+
+use super::Site;
+use crate::{json::Json, kinds};
+
+impl Site {
+    /// Adds text that [`Site::finish`] must not find. Applied pull secrets are added by themselves.
+    pub fn keep_secret(&self, secret: &str) {
+        // Anything shorter could turn up by chance.
+        if secret.len() >= 8 {
+            self.secrets.lock().push(secret.into());
+        }
+    }
+
+    /// Fails on an RBAC refusal, a provider's exit or panic, a host turned away, or a leaked secret.
+    pub async fn finish(self) -> Result<()> {
+        let mut problems = Vec::new();
+        let mut published = Vec::new();
+        for instance in &self.providers {
+            let (binary, log) = (instance.provider.binary(), instance.log());
+            problems.extend(instance.unexpected_exit());
+            problems.extend(log.lines().filter(|line| line.contains("panicked at")).map(str::to_owned));
+            let forbidden = instance.tap.requests().into_iter().filter(|request| request.is_forbidden());
+            problems.extend(forbidden.map(|request| format!("{binary} was refused: {}", request.message)));
+            published.push((format!("the log of {binary}"), log));
+        }
+        for (name, record) in self.hosts() {
+            problems.extend(record.turned_away.iter().map(|why| format!("host {name} was turned away: {why}")));
+        }
+        for event in self.list("Event").await? {
+            published.push((format!("Event {}", event.name()), event.to_string()));
+        }
+
+        let state = self.simulated.state.lock();
+        published.extend(state.provider_conditions.iter().map(|message| ("a condition".into(), message.clone())));
+        problems.extend(state.refused_writes.iter().map(|write| format!("a simulator could not write {write}")));
+        let secrets = [state.secrets.clone(), self.secrets.lock().clone()].concat();
+        drop(state);
+        for (place, text) in published {
+            let leaks = text.lines().filter(|line| secrets.iter().any(|secret| line.contains(secret)));
+            problems.extend(leaks.map(|line| format!("a secret shows in {place}: {line}")));
+        }
+        problems.sort();
+        problems.dedup();
+        ensure!(problems.is_empty(), "{}\n\n{}", problems.join("\n"), self.describe());
+        Ok(())
+    }
+
+    /// `Kind name` of all that belongs to a cluster and still exists, leaving out what only a user creates.
+    pub fn leftovers(&self) -> Vec<String> {
+        let view = self.view();
+        let made = [
+            kinds::CLUSTER_API,
+            kinds::INSTALLER,
+            &[kinds::CONTROL_PLANE, kinds::CONFIG, "Metal3Machine", "LabMachine"],
+        ];
+        let applied = self.applied.lock();
+        let data = ["Secret", "ConfigMap"].into_iter().flat_map(|kind| view.all(kind));
+        let data = data.filter(|object| !applied.contains(object.name()));
+        // Image sets are shared by all sites, so they are known by who used them.
+        let used = self.simulated.state.lock().image_sets_used.clone();
+        let image_sets = used.iter().filter_map(|name| view.get("ClusterImageSet", name));
+        let objects = made.concat().into_iter().flat_map(|kind| view.all(kind)).chain(data).chain(image_sets);
+        objects.map(|object| format!("{} {}", object.kind(), object.name())).collect()
+    }
+
+    /// Waits until there are no [`Site::leftovers`].
+    pub async fn wait_nothing_left(&self) -> Result<()> {
+        let waited = self.wait_until("all to be deleted", |_| self.leftovers().is_empty()).await;
+        waited.map_err(|error| error.context(format!("left over: {:?}", self.leftovers())))
+    }
+}

@@ -1,0 +1,91 @@
+//! What a test works with: a namespace of its own in the shared lab, with a pair of providers of its own.
+
+mod audit;
+mod controls;
+mod manifests;
+mod objects;
+mod restore;
+mod waiting;
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use serde_json::json;
+
+pub use manifests::{ClusterManifests, Infrastructure};
+
+use crate::{
+    Lab, Launch, Options, Provider,
+    api::Api,
+    json::random_text,
+    providers::{ApiRequest, Instance},
+    sim::Namespace,
+};
+
+pub struct Site {
+    pub lab: &'static Lab,
+    /// Also the user name in this site's pull secret, by which the registry tells sites apart.
+    pub namespace: String,
+    pub api: Api,
+    providers: Vec<Instance>,
+    simulated: Arc<Namespace>,
+    /// Secrets that the test itself brought.
+    secrets: Mutex<Vec<String>>,
+    /// The names of the Secrets and ConfigMaps that the test applied.
+    applied: Mutex<HashSet<String>>,
+}
+
+impl Site {
+    /// A site in the default lab, with both providers running. `name` starts the namespace's name.
+    pub async fn new(name: &str) -> Result<Self> {
+        Self::with_options(name, Options::default()).await
+    }
+
+    pub async fn with_options(name: &str, options: Options) -> Result<Self> {
+        let site = Self::unstarted(name, options).await?;
+        site.start_providers().await?;
+        Ok(site)
+    }
+
+    /// The providers are set up with `--namespace`, but not started.
+    pub async fn unstarted(name: &str, options: Options) -> Result<Self> {
+        let lab = Lab::shared(options)?;
+        let namespace = format!("{name}-{}", random_text(4));
+        let api = lab.api.with_own_connections()?;
+        api.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})).await?;
+        let mut providers = Vec::new();
+        for provider in Provider::BOTH.into_iter().filter(|_| !options.without_providers) {
+            providers
+                .push(Instance::new(lab, provider, Launch::default().flag(format!("--namespace={namespace}"))).await?);
+        }
+        let simulated = lab.world.namespace(&namespace);
+        Ok(Self { lab, namespace, api, providers, simulated, secrets: Mutex::default(), applied: Mutex::default() })
+    }
+
+    /// Panics in a lab without providers.
+    pub fn provider(&self, provider: Provider) -> &Instance {
+        &self.providers[provider as usize]
+    }
+
+    /// Starts or restarts both.
+    pub async fn start_providers(&self) -> Result<()> {
+        futures::future::try_join_all(self.providers.iter().map(Instance::start)).await.map(drop)
+    }
+
+    pub async fn kill_providers(&self) -> Result<()> {
+        futures::future::try_join_all(self.providers.iter().map(Instance::kill)).await.map(drop)
+    }
+
+    /// All writes of both providers so far.
+    pub fn writes(&self) -> Vec<ApiRequest> {
+        self.providers.iter().flat_map(|instance| instance.tap.writes()).collect()
+    }
+}
+
+impl Drop for Site {
+    /// A cluster left failing its preparation would otherwise keep the lab busy for the other tests.
+    fn drop(&mut self) {
+        self.simulated.change(|state| state.knobs.installer_down = true);
+    }
+}

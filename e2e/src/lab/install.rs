@@ -1,0 +1,48 @@
+//! Applies `dist/install.yaml`. No Pod runs: the providers run as child processes under its ServiceAccounts.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{crds, repository};
+use crate::{
+    api::Api,
+    json::{Json, parse_yaml},
+    providers::Provider,
+};
+
+pub struct Account {
+    pub provider: Provider,
+    pub namespace: String,
+    pub token: String,
+}
+
+pub async fn providers(api: &Api) -> Result<Vec<Account>> {
+    let path = repository().join("dist/install.yaml");
+    let text = std::fs::read_to_string(&path).with_context(|| format!("reading {}", path.display()))?;
+    let (definitions, mut objects): (Vec<_>, Vec<_>) = parse_yaml(&text)?
+        .into_iter()
+        .filter(|object| !object.text("apiVersion").starts_with("cert-manager.io/"))
+        .partition(|object| object.kind() == "CustomResourceDefinition");
+    crds::install(api, definitions).await?;
+    objects.sort_by_key(|object| object.kind() != "Namespace");
+    for object in &objects {
+        api.apply(object).await.with_context(|| format!("applying {} {}", object.kind(), object.name()))?;
+    }
+
+    let mut accounts = Vec::new();
+    for provider in Provider::BOTH {
+        let deployment = objects.iter().find(|object| runs(object, provider.binary()));
+        let deployment = deployment.with_context(|| format!("no Deployment runs {}", provider.binary()))?;
+        let name = deployment.text("spec.template.spec.serviceAccountName");
+        let path = api.path("ServiceAccount", deployment.namespace(), name) + "/token";
+        let issued = api.post(&path, &json!({"spec": {"expirationSeconds": 365 * 24 * 3600}})).await?;
+        let (namespace, token) = (deployment.namespace().into(), issued.text("status.token").into());
+        accounts.push(Account { provider, namespace, token });
+    }
+    Ok(accounts)
+}
+
+fn runs(deployment: &Value, binary: &str) -> bool {
+    let containers = deployment.items("spec.template.spec.containers");
+    containers.iter().flat_map(|container| container.texts("command")).any(|word| word.ends_with(binary))
+}

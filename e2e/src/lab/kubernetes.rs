@@ -1,0 +1,88 @@
+//! The real etcd, kube-apiserver and kube-controller-manager.
+
+use anyhow::Result;
+use rcgen::KeyPair;
+
+use super::tool;
+use crate::{
+    api::Api,
+    json::sha256,
+    kinds::Metal3Version,
+    process::{Process, Scratch, free_address},
+    tls::Authority,
+};
+
+fn run(scratch: &Scratch, program: &str, flags: &[&str]) -> Result<Process> {
+    let flags: Vec<_> = flags.iter().map(|flag| format!("--{flag}")).collect();
+    // Trades memory for processor time, which the tests are short of.
+    let mut env = vec![("GOGC".into(), "300".into())];
+    if cfg!(target_arch = "aarch64") {
+        env.push(("ETCD_UNSUPPORTED_ARCH".into(), "arm64".into()));
+    }
+    scratch.spawn(&format!("{program}.log"), &tool(program)?, &flags, &env)
+}
+
+pub async fn start_api_server(scratch: &Scratch, ca: &Authority, metal3: Metal3Version) -> Result<(Api, Vec<Process>)> {
+    let (clients, peers, address) = (free_address()?, free_address()?, free_address()?);
+    let etcd = run(
+        scratch,
+        "etcd",
+        &[
+            "data-dir=etcd",
+            "unsafe-no-fsync",
+            "heartbeat-interval=20",
+            "election-timeout=200",
+            &format!("listen-client-urls=http://{clients}"),
+            &format!("advertise-client-urls=http://{clients}"),
+            &format!("listen-peer-urls=http://{peers}"),
+            &format!("initial-advertise-peer-urls=http://{peers}"),
+            &format!("initial-cluster=default=http://{peers}"),
+        ],
+    )?;
+    etcd.until(|| async { tokio::net::TcpStream::connect(clients).await.is_ok() }).await?;
+
+    let (certificate, key) = ca.issue(&["127.0.0.1"])?;
+    let signer = KeyPair::generate()?;
+    let token = sha256(KeyPair::generate()?.serialize_der());
+    let server = run(
+        scratch,
+        "kube-apiserver",
+        &[
+            &format!("etcd-servers=http://{clients}"),
+            "bind-address=127.0.0.1",
+            "advertise-address=127.0.0.1",
+            "endpoint-reconciler-type=none",
+            &format!("secure-port={}", address.port()),
+            &format!("tls-cert-file={}", scratch.write("server.crt", &certificate)?),
+            &format!("tls-private-key-file={}", scratch.write("server.key", &key)?),
+            &format!("token-auth-file={}", scratch.write("tokens", &format!("{token},admin,admin,system:masters\n"))?),
+            "service-account-issuer=https://kubernetes.default.svc",
+            &format!("service-account-key-file={}", scratch.write("signer.pub", &signer.public_key_pem())?),
+            &format!("service-account-signing-key-file={}", scratch.write("signer.key", &signer.serialize_pem())?),
+            "service-cluster-ip-range=10.96.0.0/16",
+            "authorization-mode=RBAC",
+            "enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+            "enable-priority-and-fairness=false",
+            "profiling=false",
+        ],
+    )?;
+    let api = Api::new(&format!("https://{address}"), &ca.pem, &token, metal3)?;
+    server.until(|| async { api.read("/readyz").await.is_ok() }).await?;
+    Ok((api, vec![server, etcd]))
+}
+
+/// The garbage collector looks for new kinds only every 30 s, so call this after the CRDs exist.
+pub fn start_controller_manager(scratch: &Scratch, api: &Api) -> Result<Process> {
+    run(
+        scratch,
+        "kube-controller-manager",
+        &[
+            &format!("kubeconfig={}", scratch.write("kubeconfig", &api.kubeconfig())?),
+            "controllers=garbage-collector-controller,namespace-controller",
+            "leader-elect=false",
+            "secure-port=0",
+            "kube-api-qps=500",
+            "kube-api-burst=1000",
+        ],
+    )
+}

@@ -1,0 +1,133 @@
+//! Starting the whole lab.
+
+mod crds;
+mod install;
+mod kubernetes;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
+
+pub use install::Account;
+
+use crate::{
+    api::Api,
+    forward_proxy::ForwardProxy,
+    kinds::Metal3Version,
+    process::{Process, Scratch},
+    registry::{self, Registry},
+    serve::Listener,
+    sim::{self, Surroundings, World},
+    tls::Authority,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub metal3: Metal3Version,
+    /// Leaves out `dist/install.yaml`, for driving the simulators by hand.
+    pub without_providers: bool,
+}
+
+pub struct Lab {
+    pub options: Options,
+    /// For use on the lab's own runtime; see [`Api::with_own_connections`].
+    pub api: Api,
+    pub world: Arc<World>,
+    pub registry: Arc<Registry>,
+    pub forward_proxy: Arc<ForwardProxy>,
+    /// Signs the API server, the registry and the workload clusters. The providers trust it as a system CA.
+    pub ca: Authority,
+    /// Signs the installer's in-cluster name, in PEM. The providers do not trust it unless told to.
+    pub service_ca: String,
+    pub(crate) accounts: Vec<Account>,
+    pub scratch: Scratch,
+    programs: Vec<Process>,
+}
+
+impl Lab {
+    /// The simulators run on the caller's runtime until that ends.
+    pub async fn start(options: Options) -> Result<Self> {
+        rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+        let scratch = Scratch::new()?;
+        let ca = Authority::new("lab")?;
+        let (api, mut programs) = kubernetes::start_api_server(&scratch, &ca, options.metal3).await?;
+        crds::install(&api, crds::foreign(options.metal3)?).await?;
+        let accounts = if options.without_providers { Vec::new() } else { install::providers(&api).await? };
+        programs.push(kubernetes::start_controller_manager(&scratch, &api)?);
+
+        let registry = Registry::start(ca.acceptor(registry::HOSTS)?).await?;
+        let (installer, workloads) = (Listener::bind().await?, Listener::bind().await?);
+        let surroundings = Surroundings {
+            metal3: options.metal3,
+            registry: registry.clone(),
+            installer_url: format!("http://{}", installer.address),
+            workloads_url: format!("https://{}", workloads.address),
+            ca: ca.pem.clone(),
+            ingress_ca: Authority::new("ingress")?.pem,
+        };
+        let world = World::start(api.clone(), surroundings).await?;
+        installer.serve(None, sim::installer::Service(world.clone()));
+        workloads.serve(Some(ca.acceptor(&["127.0.0.1"])?), sim::workload::Server(world.clone()));
+        sim::webhooks::start(&api, &ca, world.clone()).await?;
+
+        let service_ca = Authority::new("service")?;
+        let service_ca_pem = service_ca.pem.clone();
+        let forward_proxy = ForwardProxy::start(registry.address, world.clone(), service_ca).await?;
+        Ok(Self {
+            options,
+            api,
+            world,
+            registry,
+            forward_proxy,
+            ca,
+            service_ca: service_ca_pem,
+            accounts,
+            scratch,
+            programs,
+        })
+    }
+
+    /// The one lab of this process with these options. It has a runtime of its own, since each test's ends with it.
+    pub fn shared(options: Options) -> Result<&'static Self> {
+        type Started = Result<&'static Lab, String>;
+        static LABS: Mutex<Vec<(Options, Started)>> = Mutex::new(Vec::new());
+
+        let start = move || -> Result<&'static Self> {
+            let runtime = Box::leak(Box::new(tokio::runtime::Runtime::new()?));
+            Ok(Box::leak(Box::new(runtime.block_on(Self::start(options))?)))
+        };
+        let mut labs = LABS.lock();
+        let started = match labs.iter().find(|(known, _)| *known == options) {
+            Some((_, started)) => started.clone(),
+            None => {
+                let started = std::thread::spawn(start).join().unwrap_or_else(|_| Err(anyhow!("it panicked")));
+                let started = started.map_err(|error| format!("{error:#}"));
+                labs.push((options, started.clone()));
+                started
+            }
+        };
+        started.map_err(|error| anyhow!("the lab did not start: {error}"))
+    }
+
+    /// False once etcd, the API server or the controller manager has ended.
+    pub fn is_running(&self) -> bool {
+        self.programs.iter().all(|program| program.exit_status().is_none())
+    }
+}
+
+pub fn repository() -> &'static Path {
+    let manifest = Path::new(env!("CARGO_MANIFEST_DIR"));
+    manifest.parent().unwrap_or(manifest)
+}
+
+/// A program from `hack/fetch-tools.sh`.
+pub fn tool(name: &str) -> Result<PathBuf> {
+    let tools = std::env::var_os("TOOLS_DIR").map_or_else(|| repository().join(".tools"), PathBuf::from);
+    let path = std::path::absolute(tools.join("bin").join(name)).context("TOOLS_DIR is not a path")?;
+    ensure!(path.exists(), "{} is missing: run hack/fetch-tools.sh", path.display());
+    Ok(path)
+}

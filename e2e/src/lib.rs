@@ -1,0 +1,24 @@
+//! The lab: a real Kubernetes API server and the real providers, with everything else simulated.
+//!
+//! Tests start from [`Site`]; the `lab` binary starts from [`Lab`].
+
+pub mod api;
+pub mod forward_proxy;
+pub mod harness;
+pub mod json;
+pub mod kinds;
+pub mod lab;
+pub mod process;
+pub mod providers;
+pub mod registry;
+pub mod serve;
+pub mod sim;
+pub mod tls;
+
+pub use harness::{ClusterManifests, Infrastructure, Site};
+pub use json::Json;
+pub use kinds::Metal3Version;
+pub use lab::{Lab, Options};
+pub use providers::{Launch, Provider};
+pub use sim::hosts::{Disk, Hardware, HostRecord};
+pub use sim::knobs::{ClusterKnobs, Reachability, SiteKnobs};

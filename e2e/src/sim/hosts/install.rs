@@ -1,0 +1,87 @@
+//! One host's way through the stages of an install.
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::{Ignition, Install};
+use crate::{
+    json::merged,
+    sim::{
+        State, View,
+        installer::{HostRow, admin_kubeconfig},
+        plan::Plan,
+    },
+};
+
+pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
+    let row = &state.installer.hosts[index];
+    if !["installing", "installing-in-progress"].contains(&row.state) || !plan.waited(row.since, 1) {
+        return;
+    }
+    let row = row.clone();
+    let Some(cluster) = row.cluster.as_ref().and_then(|name| state.installer.clusters.get(name)) else { return };
+    let knobs = state.knobs_of(&cluster.capi_name);
+    let Some(host) = state.hosts.get(&row.host).filter(|host| host.still_runs(row.boot)) else { return };
+    let stage = row.current_stage();
+    if stage.is_some() && stage == knobs.hold_at {
+        return;
+    }
+    if stage.is_some() && stage == host.hardware.fail_at && row.boot <= host.hardware.failing_boots as usize {
+        let info = format!("Failed - the lab made {} fail at {}", row.host, stage.unwrap_or_default());
+        state.installer.hosts[index].enter("error", &info);
+        return plan.again();
+    }
+    if stage == Some("Waiting for control plane") && !control_plane_is_up(state, &row) {
+        return;
+    }
+
+    let position = row.stage.map_or(0, |position| position + 1);
+    let next = row.stages()[position];
+    // On day 2 the installer sees the Node only through its admin kubeconfig.
+    let workload_id = match (row.day2, next) {
+        (true, "Joined" | "Done") => {
+            let kubeconfig = admin_kubeconfig(view, row.cluster.as_deref().unwrap_or_default());
+            let Some(workload) = kubeconfig.and_then(|kubeconfig| state.connect(&kubeconfig)) else { return };
+            workload.id.clone()
+        }
+        _ => cluster.openshift_id.clone(),
+    };
+    match (next, state.workloads.get_mut(&workload_id), state.hosts.get_mut(&row.host)) {
+        ("Writing image to disk", _, Some(host)) => {
+            // A host booted from a disk image is installed in place, whichever disk was chosen.
+            let mut disks = host.hardware.disks.iter();
+            let disk = disks.find(|disk| host.boots_from_disk() || Some(disk.id()) == row.disk);
+            host.record.installs.push(Install {
+                disk: disk.map(|disk| disk.name.clone()).unwrap_or_default(),
+                role: row.role.clone(),
+                hostname: row.hostname().into(),
+                installer_args: row.installer_args.clone(),
+                ignition: Ignition::parse(&row.ignition).unwrap_or_default(),
+            });
+        }
+        ("Joined", Some(workload), Some(host)) => workload.join(row.hostname(), row.role == "master", &row.host, host),
+        ("Done", Some(workload), _) if !knobs.ignore_node_labels && row.node_labels.is_object() => {
+            if let Some(node) = workload.nodes.get_mut(row.hostname()) {
+                *node = merged(node.take(), &json!({"metadata": {"labels": row.node_labels}}));
+            }
+        }
+        _ => {}
+    }
+
+    let row = &mut state.installer.hosts[index];
+    row.stage = Some(position);
+    match (next, row.day2) {
+        ("Done", true) => row.enter("added-to-existing-cluster", next),
+        ("Done", false) => row.enter("installed", next),
+        _ => row.enter("installing-in-progress", next),
+    }
+    row.since = Instant::now();
+    plan.again();
+}
+
+/// The bootstrap host waits for the other control-plane hosts, and so do the workers.
+fn control_plane_is_up(state: &State, row: &HostRow) -> bool {
+    let mut others = state.installer.hosts.iter().filter(|other| other.cluster == row.cluster && !other.bootstrap);
+    row.day2 || others.all(|other| other.role != "master" || matches!(other.current_stage(), Some("Joined" | "Done")))
+}

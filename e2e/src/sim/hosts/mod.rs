@@ -1,0 +1,135 @@
+//! The hardware: it boots, its agent registers, and it installs when told to.
+
+mod hardware;
+mod ignition;
+mod install;
+
+use std::time::Instant;
+
+pub use hardware::{Disk, Hardware};
+pub use ignition::Ignition;
+
+use super::{
+    State, View,
+    installer::{Database, Refusal},
+    plan::Plan,
+};
+
+#[derive(Clone, Debug)]
+pub enum Medium {
+    /// A CoreOS disk image, with this user data.
+    UserData(String),
+    /// The ISO at this URL.
+    LiveIso(String),
+}
+
+/// All that ever happened to a host.
+#[derive(Clone, Debug, Default)]
+pub struct HostRecord {
+    pub boots: Vec<Medium>,
+    pub installs: Vec<Install>,
+    /// Each time the installer turned it away, and why.
+    pub turned_away: Vec<String>,
+    /// Each boot that led nowhere: bad Ignition, a placeholder URL, an InfraEnv that has gone.
+    pub dead_boots: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Install {
+    /// The name of the disk that was written, such as `sda`.
+    pub disk: String,
+    pub role: String,
+    pub hostname: String,
+    pub installer_args: Vec<String>,
+    /// From the Agent's `ignitionConfigOverrides`.
+    pub ignition: Ignition,
+}
+
+pub struct Host {
+    pub hardware: Hardware,
+    pub record: HostRecord,
+    pub(super) running: Option<Boot>,
+    /// Set where a cloud provider names the Node.
+    pub(super) provider_id: Option<String>,
+    pub(super) changing_since: Option<Instant>,
+}
+
+pub(super) struct Boot {
+    cluster: String,
+    image: String,
+    since: Instant,
+    tried_to_register: bool,
+}
+
+impl Host {
+    pub fn new(hardware: Hardware) -> Self {
+        Self { hardware, record: HostRecord::default(), running: None, provider_id: None, changing_since: None }
+    }
+
+    /// `cluster` picks the knobs that apply.
+    pub fn boot(&mut self, cluster: &str, image: &str, medium: Medium) {
+        self.record.boots.push(medium);
+        self.changing_since = None;
+        self.running = Some(Boot {
+            cluster: cluster.into(),
+            image: image.into(),
+            since: Instant::now(),
+            tried_to_register: false,
+        });
+    }
+
+    pub fn power_off(&mut self) {
+        self.running = None;
+        self.changing_since = None;
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        self.running.as_ref().map(|boot| boot.image.as_str())
+    }
+
+    /// Whether the host is on and has not been booted since its `boot`th boot.
+    pub(super) fn still_runs(&self, boot: usize) -> bool {
+        self.running.is_some() && self.record.boots.len() == boot
+    }
+
+    pub(super) fn boots_from_disk(&self) -> bool {
+        matches!(self.record.boots.last(), Some(Medium::UserData(_)))
+    }
+}
+
+pub(super) fn step(view: &View, state: &mut State, plan: &mut Plan) {
+    // An agent keeps trying while the installer is down, so it loses nothing.
+    if state.knobs.installer_down {
+        return;
+    }
+    for (name, host) in &mut state.hosts {
+        let Some(boot) = host.running.as_mut().filter(|boot| !boot.tried_to_register) else { continue };
+        let held = state.cluster_knobs.get(&boot.cluster).is_some_and(|knobs| knobs.hold_registration);
+        if held || !plan.waited(boot.since, 1) {
+            continue;
+        }
+        // A refused agent never tries again.
+        boot.tried_to_register = true;
+        match register(&mut state.installer, name, host) {
+            Ok(()) => {}
+            Err(Refusal::WrongTime(why)) => host.record.turned_away.push(why),
+            Err(Refusal::DeadBootData(why)) => host.record.dead_boots.push(why),
+        }
+    }
+    for index in 0..state.installer.hosts.len() {
+        install::advance(view, state, index, plan);
+    }
+}
+
+fn register(installer: &mut Database, name: &str, host: &Host) -> Result<(), Refusal> {
+    let token = match host.record.boots.last() {
+        Some(Medium::UserData(text)) => {
+            let ignition = Ignition::parse(text).map_err(|error| Refusal::DeadBootData(format!("{error:#}")))?;
+            ignition.agent_token().map(str::to_owned)
+        }
+        Some(Medium::LiveIso(url)) => url.split('/').skip_while(|part| *part != "byapikey").nth(1).map(str::to_owned),
+        None => None,
+    };
+    let token = token.ok_or_else(|| Refusal::DeadBootData("the boot data holds no discovery agent".into()))?;
+    installer.register(&token, name, host)
+}

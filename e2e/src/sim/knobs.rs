@@ -1,0 +1,54 @@
+//! What a test can change about the simulators' behaviour, at any moment.
+
+use std::time::Duration;
+
+/// For a whole namespace.
+#[derive(Clone, Debug)]
+pub struct SiteKnobs {
+    /// How long each simulated step takes: a boot, a stage, a state.
+    pub pace: Duration,
+    /// The installer's controllers and HTTP API stop. Its webhooks are another process, and go on.
+    pub installer_down: bool,
+    /// Without it an InfraEnv has no ISO and no boot artifacts, and reports no errors.
+    pub image_service: bool,
+    /// A private registry of the installer's own images, which every pull secret must then cover.
+    pub required_registry: Option<String>,
+}
+
+impl Default for SiteKnobs {
+    fn default() -> Self {
+        Self { pace: Duration::from_millis(100), installer_down: false, image_service: true, required_registry: None }
+    }
+}
+
+/// For one cluster, by the name of its Cluster.
+#[derive(Clone, Debug, Default)]
+pub struct ClusterKnobs {
+    /// Booted hosts do not register.
+    pub hold_registration: bool,
+    /// Hosts stay in this stage, such as `Writing image to disk`, or the cluster stays in the state
+    /// `preparing-for-installation` or `finalizing`.
+    pub hold_at: Option<&'static str>,
+    /// Each preparation fails, and the installer keeps trying.
+    pub fail_preparation: bool,
+    /// The installer reports failure although ClusterVersion completed.
+    pub fail_after_completion: bool,
+    /// The installer does not put an Agent's `nodeLabels` on its Node.
+    pub ignore_node_labels: bool,
+    pub api: Reachability,
+    /// Upgrades get `ReleaseAccepted=False` with this cause, unless forced.
+    pub refuse_upgrade: Option<String>,
+    /// An accepted upgrade stays `Partial`.
+    pub hold_upgrade: bool,
+}
+
+/// How a workload cluster's API behaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reachability {
+    #[default]
+    Reachable,
+    /// Closes each connection.
+    Unreachable,
+    /// Accepts requests and never answers.
+    Hanging,
+}

@@ -1,0 +1,133 @@
+//! The cluster-version operator.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::Workload;
+use crate::{
+    json::{Json, timestamp},
+    registry::{Registry, Release},
+    sim::{
+        installer::ClusterRow,
+        knobs::ClusterKnobs,
+        plan::{Conditions, Plan},
+    },
+};
+
+pub fn installing(row: &ClusterRow) -> Value {
+    let mut object = json!({
+        "apiVersion": "config.openshift.io/v1",
+        "kind": "ClusterVersion",
+        "metadata": {"name": "version", "resourceVersion": "1", "generation": 1},
+        "spec": {"clusterID": row.openshift_id},
+        "status": {"availableUpdates": null, "observedGeneration": 1, "versionHash": "lab"},
+    });
+    set(&mut object, "Available", false, "", "");
+    set(&mut object, "Failing", false, "", "");
+    accept(&mut object, row.release.version, &row.image);
+    object
+}
+
+fn set(object: &mut Value, name: &str, status: bool, reason: &str, message: &str) {
+    let mut conditions = Conditions::of(object);
+    conditions.set(name, status, reason, message);
+    object["status"]["conditions"] = conditions.into_json();
+}
+
+fn accept(object: &mut Value, version: &str, image: &str) {
+    let mut history = object.items("status.history").to_vec();
+    if let Some(overtaken) = history.first_mut().filter(|entry| !entry.has("completionTime")) {
+        overtaken["completionTime"] = json!(timestamp());
+    }
+    let entry = json!({
+        "state": "Partial",
+        "version": version,
+        "image": image,
+        "startedTime": timestamp(),
+        "completionTime": null,
+        "verified": !history.is_empty(),
+    });
+    history.insert(0, entry);
+    object["status"]["history"] = history.into();
+    object["status"]["desired"] = json!({"version": version, "image": image});
+    report_loaded(object);
+    set(object, "Progressing", true, "", &format!("Working towards {version}: 106 of 892 done (11% complete)"));
+}
+
+fn report_loaded(object: &mut Value) {
+    let (version, image) = (object.text("status.desired.version"), object.text("status.desired.image"));
+    let message = format!("Payload loaded version={version:?} image={image:?}");
+    set(object, "ReleaseAccepted", true, "PayloadLoaded", &message);
+}
+
+pub fn complete(object: &mut Value) {
+    let version = object.text("status.desired.version").to_owned();
+    object["status"]["history"][0]["state"] = json!("Completed");
+    object["status"]["history"][0]["completionTime"] = json!(timestamp());
+    set(object, "Available", true, "", &format!("Done applying {version}"));
+    set(object, "Progressing", false, "", &format!("Cluster version is {version}"));
+}
+
+pub fn upgrade(workload: &mut Workload, registry: &Registry, knobs: &ClusterKnobs, plan: &mut Plan) {
+    let object = &mut workload.cluster_version;
+    if !object.is("Available") {
+        return;
+    }
+    let request = object.at("spec.desiredUpdate").clone();
+    let image = request.text("image");
+    if image.is_empty() || image == object.text("status.desired.image") {
+        report_loaded(object);
+    } else {
+        match judge(&request, object.text("status.desired.version"), registry, knobs) {
+            Ok(release) => {
+                accept(object, release.version, image);
+                workload.upgrading_since = Some(Instant::now());
+            }
+            Err((reason, what, cause)) => {
+                let message = format!("{what} version={:?} image={image:?}: {cause}", request.text("version"));
+                set(object, "ReleaseAccepted", false, reason, &message);
+            }
+        }
+    }
+    if !knobs.hold_upgrade && workload.upgrading_since.take_if(|since| plan.waited(*since, 5)).is_some() {
+        complete(object);
+        if let Some(release) = registry.release(object.text("status.desired.image")) {
+            workload.kubernetes = release.kubernetes;
+        }
+        for node in workload.nodes.values_mut() {
+            node["status"]["nodeInfo"]["kubeletVersion"] = json!(format!("v{}", workload.kubernetes));
+        }
+        plan.again();
+    }
+}
+
+/// A refusal is a reason, the start of the message, and the cause.
+fn judge<'a>(
+    request: &Value,
+    current: &str,
+    registry: &'a Registry,
+    knobs: &'a ClusterKnobs,
+) -> Result<&'a Release, (&'static str, &'static str, &'a str)> {
+    let retrieval = |cause| ("RetrievePayload", "Retrieving payload failed", cause);
+    let precondition = |cause| Err(("PreconditionChecks", "Preconditions failed for payload loaded", cause));
+    let release =
+        registry.release(request.text("image")).ok_or(retrieval("Unable to download and prepare the update"))?;
+    let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+    let (from, to) = (numbers(current), numbers(release.version));
+    if !["", release.version].contains(&request.text("version")) {
+        Err(("VerifyPayloadVersion", "Verifying payload failed", "release image version does not match"))
+    } else if request.flag("force") {
+        Ok(release)
+    } else if !request.text("image").contains('@') {
+        Err(retrieval(
+            "The update cannot be verified: release images that are not accessed via digest cannot be verified",
+        ))
+    } else if to < from {
+        precondition(r#"Precondition "ClusterVersionRollback" failed because of "LowDesiredVersion""#)
+    } else if from[1] >= 19 && to[1] > from[1] + 1 {
+        precondition(r#"Precondition "ClusterVersionGiantHop" failed because of "MultipleMinorVersionsUpdate""#)
+    } else {
+        knobs.refuse_upgrade.as_deref().map_or(Ok(release), precondition)
+    }
+}

@@ -1,0 +1,3 @@
+//! The real providers, end to end, in the lab.
+
+mod install;
