@@ -41,7 +41,8 @@ impl Site {
     pub async fn add_host(&self, name: &str, patch: Value) -> Result<()> {
         let mut mac = None;
         self.hardware(name, |hardware| mac = hardware.macs.first().cloned());
-        let host = json!({"kind": "BareMetalHost", "metadata": {"name": name}, "spec": {"online": false, "bootMACAddress": mac}});
+        let spec = json!({"online": false, "bootMACAddress": mac});
+        let host = json!({"kind": "BareMetalHost", "metadata": {"name": name}, "spec": spec});
         self.apply(merged(host, &patch)).await?;
         Ok(())
     }

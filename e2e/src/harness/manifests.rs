@@ -99,7 +99,10 @@ impl ClusterManifests {
         };
         let document =
             |kind: &str, name: &str, spec: Value| json!({"kind": kind, "metadata": {"name": name}, "spec": spec});
-        let reference = |group: &str, kind: &str, name: &str| json!({"apiGroup": format!("{group}.cluster.x-k8s.io"), "kind": kind, "name": name});
+        let reference = |group: &str, kind: &str, name: &str| {
+            let group = format!("{group}.cluster.x-k8s.io");
+            json!({"apiGroup": group, "kind": kind, "name": name})
+        };
         let config = json!({"pullSecretRef": {"name": secret}, "sshAuthorizedKey": SSH_KEY});
         let mut cluster_config = merged(config.clone(), &json!({"baseDomain": "lab.example"}));
         if self.vips {
@@ -148,7 +151,9 @@ impl ClusterManifests {
                     "distributionVersion": self.version,
                     "config": cluster_config,
                     "openshiftAssistedConfigSpec": config,
-                    "machineTemplate": {"infrastructureRef": reference("infrastructure", template_kind, &control_plane)},
+                    "machineTemplate": {
+                        "infrastructureRef": reference("infrastructure", template_kind, &control_plane),
+                    },
                 }),
             ),
             document(

@@ -1,4 +1,6 @@
-//! Applies `dist/install.yaml`. No Pod runs: the providers run as child processes under its ServiceAccounts.
+//! Applies `dist/install.yaml`, or the file that `LAB_INSTALL_YAML` names.
+//!
+//! No Pod runs: the providers run as child processes under its ServiceAccounts.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -17,7 +19,7 @@ pub struct Account {
 }
 
 pub async fn providers(api: &Api) -> Result<Vec<Account>> {
-    let path = repository().join("dist/install.yaml");
+    let path = std::env::var_os("LAB_INSTALL_YAML").map_or_else(|| repository().join("dist/install.yaml"), Into::into);
     let text = std::fs::read_to_string(&path).with_context(|| format!("reading {}", path.display()))?;
     let (definitions, mut objects): (Vec<_>, Vec<_>) = parse_yaml(&text)?
         .into_iter()

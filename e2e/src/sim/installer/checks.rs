@@ -14,7 +14,8 @@ pub const NETWORKS: [&str; 3] = ["clusterNetwork", "serviceNetwork", "machineNet
 const OVERRIDES: &str = "agent-install.openshift.io/install-config-overrides";
 const INSTALL_CONFIG_KEYS: &str = "apiVersion baseDomain proxy networking metadata compute controlPlane arbiter \
     platform bootstrapInPlace fips cpuPartitioningMode pullSecret sshKey additionalTrustBundle \
-    additionalTrustBundlePolicy imageContentSources imageDigestSources capabilities featureSet featureGates osImageStream";
+    additionalTrustBundlePolicy imageContentSources imageDigestSources capabilities featureSet featureGates \
+    osImageStream";
 const INSTALLER_FLAGS: &str = "--append-karg --delete-karg -n --copy-network --network-dir --save-partlabel \
     --save-partindex --image-url --image-file";
 

@@ -147,7 +147,11 @@ fn check(object: &Value, architecture: &str, cluster: Option<&ClusterRow>) -> Ch
 }
 
 fn discovery_ignition(base: &str, row: &InfraEnvRow, object: &Value, pull_secret: &str) -> Value {
-    let file = |path: &str, content: &str| json!({"path": path, "mode": 420, "overwrite": true, "contents": {"source": format!("data:;base64,{}", base64(content))}});
+    let file = |path: &str, content: &str| {
+        let source = format!("data:;base64,{}", base64(content));
+        json!({"path": path, "mode": 420, "overwrite": true, "contents": {"source": source}})
+    };
+    let keys: Vec<_> = object.text("spec.sshAuthorizedKey").lines().collect();
     let unit = format!(
         "[Service]\nEnvironment=PULL_SECRET_TOKEN={}\nExecStart=/usr/local/bin/agent --url {base} --infra-env-id {}\n\n\
          [Install]\nWantedBy=multi-user.target\n",
@@ -155,7 +159,7 @@ fn discovery_ignition(base: &str, row: &InfraEnvRow, object: &Value, pull_secret
     );
     let mut config = json!({
         "ignition": {"version": "3.1.0"},
-        "passwd": {"users": [{"name": "core", "sshAuthorizedKeys": object.text("spec.sshAuthorizedKey").lines().collect::<Vec<_>>()}]},
+        "passwd": {"users": [{"name": "core", "sshAuthorizedKeys": keys}]},
         "storage": {"files": [file("/etc/motd", "discovery"), file("/root/.docker/config.json", pull_secret)]},
         "systemd": {"units": [{"name": "agent.service", "enabled": true, "contents": unit}]},
     });

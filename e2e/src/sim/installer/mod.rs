@@ -73,9 +73,8 @@ fn use_object<'a>(view: &'a View, kind: &str, name: &str, plan: &mut Plan) -> Op
 
 fn pull_secret(view: &View, user: &Value, plan: &mut Plan) -> Result<String, String> {
     let (namespace, name) = (&view.namespace, user.text("spec.pullSecretRef.name"));
-    let secret = use_object(view, "Secret", name, plan).ok_or_else(|| {
-        format!(r#"failed to find secret {name}: failed to get secret {namespace}/{name} from API: secrets "{name}" not found"#)
-    })?;
+    let secret = use_object(view, "Secret", name, plan)
+        .ok_or_else(|| format!("failed to get secret {namespace}/{name} from API: secrets {name:?} not found"))?;
     secret.secret(".dockerconfigjson").ok_or_else(|| format!("secret {name} did not contain key .dockerconfigjson"))
 }
 

@@ -88,10 +88,11 @@ fn prefix_problem(install: &Value, hosts: usize) -> Option<String> {
         if prefix == 0 {
             Some("Invalid Cluster Network prefix: Host prefix, now 0, must be a positive integer.".into())
         } else if prefix > longest {
-            Some(format!("Host prefix, now {prefix}, must be less than or equal to {longest} to allow at least 128 addresses"))
+            Some(format!("Host prefix, now {prefix}, must be less than or equal to {longest}"))
         } else if prefix < length || 1_u128 << (prefix - length) < hosts as u128 {
             Some(format!(
-                "Cluster network CIDR prefix {length} does not contain enough addresses for {hosts} hosts each one with {prefix} prefix"
+                "Cluster network CIDR prefix {length} does not contain enough addresses for {hosts} hosts \
+                 each one with {prefix} prefix"
             ))
         } else {
             None

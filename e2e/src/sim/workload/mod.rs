@@ -132,7 +132,10 @@ impl Workload {
             "spec": {},
             "status": {
                 "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
-                "addresses": [{"type": "InternalIP", "address": host.hardware.ip()}, {"type": "Hostname", "address": node}],
+                "addresses": [
+                    {"type": "InternalIP", "address": host.hardware.ip()},
+                    {"type": "Hostname", "address": node},
+                ],
                 "nodeInfo": {
                     "architecture": architecture,
                     "bootID": random_uuid(),

@@ -135,14 +135,21 @@ fn list_nodes(workload: &Workload, call: &Call) -> Value {
     };
     let columns =
         ["Name", "Status", "Roles", "Version", "Provider-ID"].map(|name| json!({"name": name, "type": "string"}));
-    json!({"apiVersion": "meta.k8s.io/v1", "kind": "Table", "columnDefinitions": columns, "rows": nodes.map(row).collect::<Value>()})
+    let rows: Value = nodes.map(row).collect();
+    json!({"apiVersion": "meta.k8s.io/v1", "kind": "Table", "columnDefinitions": columns, "rows": rows})
 }
 
 fn discovery(path: &str, kubernetes: &str) -> Option<Value> {
     let resources = |group_version: &str, kind: &str| {
         let singular = kind.to_lowercase();
         let verbs = ["get", "list", "patch", "delete"];
-        let resource = json!({"name": format!("{singular}s"), "singularName": singular, "kind": kind, "namespaced": false, "verbs": verbs});
+        let resource = json!({
+            "name": format!("{singular}s"),
+            "singularName": singular,
+            "kind": kind,
+            "namespaced": false,
+            "verbs": verbs,
+        });
         json!({"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": group_version, "resources": [resource]})
     };
     let config = json!({"groupVersion": "config.openshift.io/v1", "version": "v1"});
