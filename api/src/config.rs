@@ -16,6 +16,7 @@ pub mod condition {
     pub const HOST_APPROVED: &str = "HostApproved";
     pub const HOST_INSTALLED: &str = "HostInstalled";
     pub const SPEC_APPLIED: &str = "SpecApplied";
+    pub const DELETING: &str = "Deleting";
 }
 
 wire_types! {

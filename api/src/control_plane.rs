@@ -16,6 +16,7 @@ pub mod condition {
     pub const INITIALIZED: &str = "Initialized";
     pub const INSTALLED: &str = "Installed";
     pub const SPEC_APPLIED: &str = "SpecApplied";
+    pub const ACCEPTING_HOSTS: &str = "AcceptingHosts";
     pub const KUBECONFIG_AVAILABLE: &str = "KubeconfigAvailable";
     pub const KUBERNETES_VERSION_AVAILABLE: &str = "KubernetesVersionAvailable";
     pub const MACHINES_CREATED: &str = "MachinesCreated";

@@ -1,5 +1,7 @@
 //! Reading object metadata, and deriving names from it.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
@@ -33,6 +35,11 @@ pub trait Meta {
 
     fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata().annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    fn all_annotations(&self) -> &BTreeMap<String, String> {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        self.metadata().annotations.as_ref().unwrap_or(&NONE)
     }
 
     fn is_deleting(&self) -> bool {
@@ -83,6 +90,14 @@ pub fn owner_reference<K: Resource<DynamicType = ()>>(owner: &K, controller: boo
         controller: controller.then_some(true),
         block_owner_deletion: controller.then_some(true),
     }
+}
+
+/// Sets an annotation, or removes it.
+pub fn annotate(metadata: &mut ObjectMeta, key: &str, value: Option<&str>) {
+    match value {
+        Some(value) => metadata.annotations.get_or_insert_default().insert(key.to_owned(), value.to_owned()),
+        None => metadata.annotations.as_mut().and_then(|all| all.remove(key)),
+    };
 }
 
 /// `stem` followed by `suffix`. If that is too long, a hash stands for the end of the stem.

@@ -37,6 +37,11 @@ pub struct InstallRecord {
     pub start: Option<Start>,
     pub identity: Option<Identity>,
     pub failure: Option<Failure>,
+    /// The cluster itself was seen to complete its install, whatever the installer goes on to say.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub seen_complete: bool,
+    /// The image of the upgrade that we asked the cluster for, to tell it from one that someone else asked for.
+    pub requested_upgrade: Option<String>,
     /// Names are written here before anything is made, so that a crash leaves no orphan and no duplicate.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_machines: Vec<String>,
@@ -94,6 +99,8 @@ impl InstallRecord {
             start: None,
             identity: None,
             failure: None,
+            seen_complete: false,
+            requested_upgrade: None,
             pending_machines: Vec::new(),
         }
     }
@@ -135,6 +142,7 @@ mod tests {
             "release": {"reference": "r:4.20.0-multi", "image": "r@sha256:1", "version": "4.20.0",
                         "kubernetesVersion": "v1.33.5", "architecture": "multi"},
             "start": {"clusterName": "edge", "baseDomain": "example.com", "singleNode": true, "settings": {"a": "b"}},
+            "seenComplete": true, "requestedUpgrade": "r@sha256:2",
             "identity": {"clusterID": "c", "installerID": "i"},
             "failure": {"cause": "disk", "inDoubtUpTo": 1},
         });

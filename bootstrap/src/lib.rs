@@ -1,0 +1,86 @@
+//! The bootstrap provider. It owns all that is per host: boot data, the host's approval, and its Node's link.
+
+mod apply;
+mod observe;
+mod on_host;
+mod plan;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::config::{ConfigStatus, OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
+use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
+use openshift_agent_api::foreign::capi::{Cluster, Machine};
+use openshift_agent_installer::HostInstaller;
+use openshift_agent_installer::kube_api::{Addresses, KubeHosts};
+use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::hub::{Hub, Reach};
+use openshift_agent_runtime::lookups::Lookups;
+use openshift_agent_runtime::reconcile::{Plan, Provider};
+use openshift_agent_runtime::references::References;
+use openshift_agent_runtime::{Result, Waker};
+
+use observe::{NodeFacts, NodeQuestion, Observed};
+use plan::Step;
+
+pub struct Bootstrap {
+    hub: Arc<Hub>,
+    configs: Arc<Cache<OpenshiftAssistedConfig>>,
+    templates: Arc<Cache<OpenshiftAssistedConfigTemplate>>,
+    clusters: Arc<Cache<Cluster>>,
+    control_planes: Arc<Cache<OpenshiftAssistedControlPlane>>,
+    machines: Arc<Cache<Machine>>,
+    secrets: Arc<References<Secret>>,
+    installer: Box<dyn HostInstaller>,
+    nodes: Lookups<NodeQuestion, NodeFacts>,
+}
+
+impl Bootstrap {
+    pub fn new(hub: Arc<Hub>, addresses: Addresses) -> Self {
+        Self {
+            configs: hub.cache(Reach::Reconciled, no_index),
+            templates: hub.cache(Reach::Namespace, no_index),
+            clusters: hub.cache(Reach::Namespace, no_index),
+            control_planes: hub.cache(Reach::Namespace, no_index),
+            machines: hub.cache(Reach::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
+            secrets: hub.references(),
+            installer: Box::new(KubeHosts::new(hub.clone(), addresses)),
+            nodes: Lookups::new(Duration::ZERO),
+            hub,
+        }
+    }
+}
+
+impl Provider for Bootstrap {
+    type Object = OpenshiftAssistedConfig;
+    type Status = ConfigStatus;
+    type Observed = Observed;
+    type Step = Step;
+
+    fn objects(&self) -> &Cache<Self::Object> {
+        &self.configs
+    }
+
+    async fn observe(&self, config: Arc<Self::Object>, waker: &Waker) -> Result<Observed> {
+        observe::observe(self, config, waker).await
+    }
+
+    fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
+        plan::plan(seen)
+    }
+
+    async fn apply(&self, seen: &Observed, step: &Step) -> Result<()> {
+        apply::apply(self, seen, step).await
+    }
+
+    fn conditions(status: &mut ConfigStatus) -> &mut Vec<Condition> {
+        &mut status.conditions
+    }
+
+    fn complete(status: &mut ConfigStatus, handled: Option<i64>) {
+        status.v1beta1_conditions = plan::old_style(&status.conditions);
+        status.observed_generation = handled.or(status.observed_generation);
+    }
+}

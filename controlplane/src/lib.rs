@@ -1,0 +1,97 @@
+//! The control-plane provider. It owns all that is per cluster: the install, the control-plane Machines,
+//! the kubeconfig and upgrades.
+
+mod apply;
+mod observe;
+mod plan;
+mod visit;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
+use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedControlPlane};
+use openshift_agent_api::foreign::capi::{Cluster, Machine, MachineDeployment};
+use openshift_agent_installer::ClusterInstaller;
+use openshift_agent_installer::kube_api::KubeClusters;
+use openshift_agent_release::{Release, Request};
+use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::hub::{Hub, Reach};
+use openshift_agent_runtime::lookups::Lookups;
+use openshift_agent_runtime::reconcile::{Plan, Provider};
+use openshift_agent_runtime::references::References;
+use openshift_agent_runtime::{Result, Waker};
+
+use observe::Observed;
+use plan::Step;
+use visit::{ClusterFacts, Occasion};
+
+/// Long enough to span a fleet's rollout, and short enough that a moved tag is noticed by the next day's installs.
+const KEEP_RELEASES_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub struct ControlPlanes {
+    hub: Arc<Hub>,
+    control_planes: Arc<Cache<OpenshiftAssistedControlPlane>>,
+    clusters: Arc<Cache<Cluster>>,
+    machines: Arc<Cache<Machine>>,
+    deployments: Arc<Cache<MachineDeployment>>,
+    configs: Arc<Cache<OpenshiftAssistedConfig>>,
+    config_templates: Arc<Cache<OpenshiftAssistedConfigTemplate>>,
+    secrets: Arc<References<Secret>>,
+    config_maps: Arc<References<ConfigMap>>,
+    installer: Box<dyn ClusterInstaller>,
+    releases: Lookups<Request, Release>,
+    visits: Lookups<Occasion, Arc<ClusterFacts>>,
+}
+
+impl ControlPlanes {
+    pub fn new(hub: Arc<Hub>) -> Self {
+        Self {
+            control_planes: hub.cache(Reach::Reconciled, no_index),
+            clusters: hub.cache(Reach::Namespace, no_index),
+            machines: hub.cache(Reach::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
+            deployments: hub.cache(Reach::Namespace, |group: &MachineDeployment| vec![group.spec.cluster_name.clone()]),
+            configs: hub.cache(Reach::Namespace, no_index),
+            config_templates: hub.cache(Reach::Namespace, no_index),
+            secrets: hub.references(),
+            config_maps: hub.references(),
+            installer: Box::new(KubeClusters::new(&hub)),
+            releases: Lookups::new(KEEP_RELEASES_FOR),
+            visits: Lookups::new(Duration::ZERO),
+            hub,
+        }
+    }
+}
+
+impl Provider for ControlPlanes {
+    type Object = OpenshiftAssistedControlPlane;
+    type Status = ControlPlaneStatus;
+    type Observed = Observed;
+    type Step = Step;
+
+    fn objects(&self) -> &Cache<Self::Object> {
+        &self.control_planes
+    }
+
+    async fn observe(&self, control_plane: Arc<Self::Object>, waker: &Waker) -> Result<Observed> {
+        observe::observe(self, control_plane, waker).await
+    }
+
+    fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
+        plan::plan(seen)
+    }
+
+    async fn apply(&self, seen: &Observed, step: &Step) -> Result<()> {
+        apply::apply(self, seen, step).await
+    }
+
+    fn conditions(status: &mut ControlPlaneStatus) -> &mut Vec<Condition> {
+        &mut status.conditions
+    }
+
+    fn complete(status: &mut ControlPlaneStatus, handled: Option<i64>) {
+        status.observed_generation = handled.or(status.observed_generation);
+    }
+}

@@ -1,0 +1,41 @@
+//! The Assisted Installer behind one interface. Planners see only the types of [`cluster`] and [`host`].
+
+pub mod cluster;
+pub mod host;
+pub mod kube_api;
+
+use async_trait::async_trait;
+use openshift_agent_api::config::OpenshiftAssistedConfig;
+use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
+use openshift_agent_runtime::{Result, Waker};
+
+use cluster::{ClusterChange, Presence};
+use host::{Discovery, Host, HostChange, Medium};
+
+/// What both providers read.
+pub trait Installer: Send + Sync {
+    fn cluster(&self, control_plane: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Presence>;
+
+    /// The hosts that are bound to the cluster.
+    fn hosts(&self, control_plane: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Vec<Host>>;
+}
+
+/// The control-plane provider's side: all that is per cluster.
+#[async_trait]
+pub trait ClusterInstaller: Installer {
+    /// The Secret in which the installer keeps the cluster's kubeconfig, unless its view names another.
+    fn kubeconfig_secret(&self, control_plane: &OpenshiftAssistedControlPlane) -> String;
+
+    async fn change(&self, control_plane: &OpenshiftAssistedControlPlane, change: &ClusterChange) -> Result<()>;
+}
+
+/// The bootstrap provider's side: all that is per host.
+#[async_trait]
+pub trait HostInstaller: Installer {
+    fn discovery(&self, config: &OpenshiftAssistedConfig, waker: &Waker) -> Result<Option<Discovery>>;
+
+    /// The discovery Ignition, or the ISO's URL. `None` while it is being fetched.
+    fn boot_data(&self, discovery: &Discovery, medium: Medium, waker: &Waker) -> Option<Result<String>>;
+
+    async fn change(&self, config: &OpenshiftAssistedConfig, change: &HostChange) -> Result<()>;
+}

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::template::Template;
+use super::template::{Part, Template};
 use super::{Problems, labels, text};
 use crate::common::{Proxy, filled, referenced};
 use crate::config::{ConfigSpec, KernelArgument};
@@ -109,6 +109,8 @@ fn node(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> NodeSettings {
         .collect();
     // A carriage return would become part of each command's last word.
     let commands = |commands: &[String]| commands.iter().map(|command| command.replace("\r\n", "\n")).collect();
+    let sentinels = path(&spec.bootstrap_command_sentinel_dir, "/var/lib/capoa");
+    let kubeconfig = path(&spec.post_bootstrap_kubeconfig_path, "/var/lib/kubelet/kubeconfig");
     NodeSettings {
         name: problems.keep(format!("{at}.nodeRegistration.name"), name).flatten(),
         labels,
@@ -116,11 +118,19 @@ fn node(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> NodeSettings {
         installer_arguments,
         pre_commands: commands(&spec.pre_bootstrap_commands),
         post_commands: commands(&spec.post_bootstrap_commands),
-        sentinel_directory: filled(&spec.bootstrap_command_sentinel_dir).unwrap_or("/var/lib/capoa").to_owned(),
-        post_kubeconfig: filled(&spec.post_bootstrap_kubeconfig_path)
-            .unwrap_or("/var/lib/kubelet/kubeconfig")
-            .to_owned(),
+        sentinel_directory: problems.keep(format!("{at}.bootstrapCommandSentinelDir"), sentinels).unwrap_or_default(),
+        post_kubeconfig: problems.keep(format!("{at}.postBootstrapKubeconfigPath"), kubeconfig).unwrap_or_default(),
         ignition: None,
+    }
+}
+
+/// A path that is safe in a systemd unit without quoting.
+fn path(field: &Option<String>, default: &str) -> Result<String, String> {
+    let path = filled(field).unwrap_or(default);
+    if path.starts_with('/') && path.chars().all(|c| c.is_ascii_alphanumeric() || "_./-".contains(c)) {
+        Ok(path.to_owned())
+    } else {
+        Err(format!("{path:?} is no absolute path of letters, digits and _.-"))
     }
 }
 
@@ -141,8 +151,8 @@ fn label(entry: &str) -> Result<(String, Template), String> {
     let (key, value) = (key.trim(), unquoted(value.trim()));
     let value = Template::parse(value).map_err(|cause| format!("{entry:?} {cause}"))?;
     let any_value = value.0.iter().filter_map(|part| match part {
-        super::template::Part::Variable(name) => Some((name.clone(), "x".to_owned())),
-        super::template::Part::Text(_) => None,
+        Part::Variable(name) => Some((name.clone(), "x".to_owned())),
+        Part::Text(_) => None,
     });
     if !labels::is_key(key) || !labels::is_value(&value.resolve(&any_value.collect())) {
         return Err(format!("{entry:?} is no valid label, such as example.com/site=north"));

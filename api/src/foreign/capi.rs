@@ -3,7 +3,7 @@
 use kube::CustomResource;
 
 use super::Condition;
-use crate::common::{ContractRef, MachineDeletion, MachineTaint, ReadinessGate};
+use crate::common::{ContractRef, MachineDeletion, MachineTaint, ReadinessGate, filled};
 use crate::{config, keys, meta::Meta};
 
 pub const GROUP: &str = "cluster.x-k8s.io";
@@ -117,9 +117,18 @@ impl Machine {
         Some(&self.status.as_ref()?.node_ref.as_ref()?.name)
     }
 
-    /// The provider ID counts as well as the Node, because it outlives a move or a restore.
+    pub fn is_on_metal3(&self) -> bool {
+        self.spec.infrastructure_ref.as_ref().is_some_and(|machine| machine.kind == super::metal3::MACHINE_KIND)
+    }
+
+    /// Metal3 sets the provider ID only once there is a Node, and that outlives a restore. Others set it at boot.
     pub fn has_joined(&self) -> bool {
-        self.node_name().is_some() || self.spec.provider_id.as_ref().is_some_and(|id| !id.is_empty())
+        self.node_name().is_some() || (self.is_on_metal3() && filled(&self.spec.provider_id).is_some())
+    }
+
+    /// True while one of our hooks would hold its deletion.
+    pub fn is_protected(&self) -> bool {
+        keys::DELETION_HOOKS.iter().any(|hook| self.annotation(hook).is_some())
     }
 
     /// Core passes boot data on once, so from here on a host may be running it.

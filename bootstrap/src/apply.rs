@@ -1,0 +1,41 @@
+//! Carries out the planner's steps.
+
+use k8s_openapi::api::core::v1::Node;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_runtime::workload::Workload;
+use openshift_agent_runtime::{Error, Result};
+use serde_json::json;
+
+use crate::Bootstrap;
+use crate::observe::Observed;
+use crate::plan::Step;
+
+pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result<()> {
+    match step {
+        Step::Config(write) => provider.configs.write(write).await,
+        Step::Machine(write) => provider.machines.write(write).await,
+        Step::Secret(write) => provider.secrets.write(write).await,
+        Step::Metal3Machine(resource, write) => provider.hub.references_at(resource).write(write).await,
+        Step::Installer(change) => provider.installer.change(&seen.config, change).await,
+        Step::ConfirmGathering { control_plane } => {
+            let live = provider.control_planes.get_live(seen.config.namespace(), control_plane).await?;
+            match live.and_then(|live| InstallRecord::of(&live).ok()?) {
+                Some(record) if record.phase == Phase::Gathering => Ok(()),
+                _ => Err(Error::stale(format!("the install of {control_plane} has moved on"))),
+            }
+        }
+        Step::LinkNode { labels, provider_id } => {
+            let sighting = seen.joining.iter().flatten().find_map(|joining| joining.node.as_ref());
+            let sighting = sighting.ok_or_else(|| Error::stale("no Node was seen"))?;
+            let patch = match provider_id {
+                Some(id) => json!({"metadata": {"labels": labels}, "spec": {"providerID": id}}),
+                None => json!({"metadata": {"labels": labels}}),
+            };
+            let patched =
+                Workload::connect(&sighting.kubeconfig).await?.merge::<Node>(&sighting.question.node, &patch).await;
+            provider.nodes.forget(&sighting.question);
+            patched
+        }
+    }
+}

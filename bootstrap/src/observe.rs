@@ -1,0 +1,261 @@
+//! Gathers the snapshot that the planner works from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{Node, Secret};
+use kube::api::ApiResource;
+use openshift_agent_api::common::referenced;
+use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
+use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
+use openshift_agent_api::foreign::capi::{self, Cluster, Machine};
+use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3Machine};
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, pull_secret_copy_name};
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_installer::cluster::Presence;
+use openshift_agent_installer::host::{Discovery, Host, Medium};
+use openshift_agent_runtime::conditions::Wait;
+use openshift_agent_runtime::workload::Workload;
+use openshift_agent_runtime::{Error, Result, Waker};
+
+use crate::Bootstrap;
+
+/// Metal3 and core take it from here, and their changes to the Machine wake us.
+const NODE_MAX_AGE: Duration = Duration::from_secs(60);
+const CLOUD_CONTROLLER_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+
+#[derive(Clone)]
+pub struct Observed {
+    pub config: Arc<OpenshiftAssistedConfig>,
+    pub paused: bool,
+    pub machine: Option<Arc<Machine>>,
+    pub discovery: Option<Discovery>,
+    /// Read only while the Machine is on its way to a Node.
+    pub joining: Option<Result<Joining, Wait>>,
+}
+
+#[derive(Clone)]
+pub struct Joining {
+    pub control_plane: Arc<OpenshiftAssistedControlPlane>,
+    pub record: InstallRecord,
+    pub installer: Presence,
+    /// The template that the config was copied from.
+    pub template: Option<Arc<OpenshiftAssistedConfigTemplate>>,
+    pub metal3: Option<Metal3>,
+    pub pull_secret: PullSecretSource,
+    pub boot_secret: Option<Arc<Secret>>,
+    /// Fetched only while the boot Secret is missing.
+    pub boot_data: Option<Result<String>>,
+    /// The cluster's hosts, and the Nodes of its Machines, whose names this host cannot have.
+    pub peers: Vec<Host>,
+    pub node_names: Vec<String>,
+    pub node: Option<NodeSighting>,
+}
+
+#[derive(Clone)]
+pub struct Metal3 {
+    pub resource: ApiResource,
+    pub machine: Arc<Metal3Machine>,
+    pub host: Option<Arc<BareMetalHost>>,
+    /// The Secret that the host's `spec.metaData` names.
+    pub metadata: Option<Arc<Secret>>,
+}
+
+#[derive(Clone)]
+pub struct PullSecretSource {
+    pub name: String,
+    pub secret: Option<Arc<Secret>>,
+    /// Present if the config names a Secret other than its control plane's: our copy of it, once that exists.
+    pub own_copy: Option<Option<Arc<Secret>>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct NodeQuestion {
+    /// The kubeconfig Secret's UID and version.
+    kubeconfig: (String, Option<String>),
+    pub node: String,
+}
+
+#[derive(Clone, Default)]
+pub struct NodeFacts {
+    pub labels: BTreeMap<String, String>,
+    pub provider_id: Option<String>,
+    pub awaits_cloud_controller: bool,
+}
+
+#[derive(Clone)]
+pub struct NodeSighting {
+    pub question: NodeQuestion,
+    pub kubeconfig: Arc<Secret>,
+    pub facts: Option<Result<NodeFacts>>,
+}
+
+impl NodeQuestion {
+    pub fn new(kubeconfig: &Secret, node: &str) -> Self {
+        Self {
+            kubeconfig: (kubeconfig.uid().to_owned(), kubeconfig.metadata.resource_version.clone()),
+            node: node.to_owned(),
+        }
+    }
+}
+
+impl Joining {
+    pub fn medium(&self) -> Medium {
+        match self.metal3.as_ref().and_then(|metal3| metal3.machine.live_iso()) {
+            Some(_) => Medium::LiveIso,
+            None => Medium::DiskImage,
+        }
+    }
+}
+
+pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>, waker: &Waker) -> Result<Observed> {
+    let namespace = config.namespace();
+    let machine = match config.owner(capi::GROUP, "Machine") {
+        Some(owner) => provider.machines.get(namespace, &owner.name, waker)?,
+        None => None,
+    };
+    let cluster_name = machine.as_ref().map(|machine| machine.spec.cluster_name.as_str());
+    let cluster = match cluster_name.or(config.label(keys::CLUSTER_NAME)) {
+        Some(name) => provider.clusters.get(namespace, name, waker)?,
+        None => None,
+    };
+    let paused = config.is_paused() || cluster.as_ref().is_some_and(|cluster| cluster.spec.paused == Some(true));
+    let discovery = provider.installer.discovery(&config, waker)?;
+    let mut seen = Observed { config, paused, machine, discovery, joining: None };
+    if let Some(machine) = seen.machine.as_ref().filter(|machine| !machine.has_joined() && !machine.is_deleting())
+        && !paused
+        && !seen.config.is_deleting()
+    {
+        seen.joining = Some(joining(provider, &seen, machine, cluster.as_deref(), waker).await?);
+    }
+    Ok(seen)
+}
+
+async fn joining(
+    provider: &Bootstrap,
+    seen: &Observed,
+    machine: &Machine,
+    cluster: Option<&Cluster>,
+    waker: &Waker,
+) -> Result<Result<Joining, Wait>> {
+    let (config, namespace, cluster_name) = (&seen.config, seen.config.namespace(), &machine.spec.cluster_name);
+    let Some(cluster) = cluster.filter(|cluster| cluster.is_provisioned()) else {
+        let message = format!("waiting for the infrastructure of Cluster {cluster_name}");
+        return Ok(Err(Wait::new("WaitingForClusterInfrastructure", message)));
+    };
+    let Some(name) = cluster.control_plane() else {
+        let message = format!("the controlPlaneRef of Cluster {cluster_name} must name an {}", control_plane::KIND);
+        return Ok(Err(Wait::new("Unsupported", message)));
+    };
+    let control_plane = provider.control_planes.get(namespace, name, waker)?;
+    let record = control_plane.as_deref().and_then(|control_plane| InstallRecord::of(control_plane).ok()?);
+    let Some((control_plane, record)) = control_plane.zip(record) else {
+        let message = format!("waiting for {} {name} to set up the install. See its conditions", control_plane::KIND);
+        return Ok(Err(Wait::new("WaitingForAssistedInstaller", message)));
+    };
+    let metal3 = match metal3(provider, machine, waker).await? {
+        Ok(metal3) => metal3,
+        Err(message) => return Ok(Err(Wait::new("WaitingForInfrastructureMachine", message))),
+    };
+    let template = match config.annotation(keys::CLONED_FROM_NAME) {
+        Some(name) => provider.templates.get(namespace, name, waker)?,
+        None => None,
+    };
+    let machines = provider.machines.group(namespace, cluster_name, waker)?;
+    let mut joining = Joining {
+        installer: provider.installer.cluster(&control_plane, waker)?,
+        peers: provider.installer.hosts(&control_plane, waker)?,
+        node_names: machines.iter().filter_map(|machine| machine.node_name().map(str::to_owned)).collect(),
+        pull_secret: pull_secret(provider, config, &control_plane, waker).await?,
+        boot_secret: provider.secrets.get(namespace, config.name(), waker).await?,
+        boot_data: None,
+        node: node(provider, seen, cluster_name, record.phase, waker).await?,
+        control_plane,
+        record,
+        template,
+        metal3,
+    };
+    let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.going);
+    if let Some(discovery) = answered.filter(|_| joining.boot_secret.is_none()) {
+        joining.boot_data = provider.installer.boot_data(discovery, joining.medium(), waker);
+    }
+    Ok(Ok(joining))
+}
+
+/// `None` for any other infrastructure provider.
+async fn metal3(provider: &Bootstrap, machine: &Machine, waker: &Waker) -> Result<Result<Option<Metal3>, String>> {
+    let Some(reference) = machine.spec.infrastructure_ref.as_ref().filter(|_| machine.is_on_metal3()) else {
+        return Ok(Ok(None));
+    };
+    let resource = match provider.hub.catalog.resolve(&reference.api_group, &reference.kind, waker)? {
+        Ok(resource) => resource,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    let (namespace, machines) = (machine.namespace(), provider.hub.references_at::<Metal3Machine>(&resource));
+    let Some(machine) = machines.get(namespace, &reference.name, waker).await? else {
+        return Ok(Err(format!("Metal3Machine {} does not exist", reference.name)));
+    };
+    let host = match machine.host_name() {
+        Some(name) => provider.hub.references::<BareMetalHost>().get(namespace, name, waker).await?,
+        None => None,
+    };
+    let metadata = match host.as_ref().and_then(|host| host.spec.meta_data.as_ref()).filter(|it| !it.name.is_empty()) {
+        Some(secret) => provider.secrets.get(namespace, &secret.name, waker).await?,
+        None => None,
+    };
+    Ok(Ok(Some(Metal3 { resource, machine, host, metadata })))
+}
+
+async fn pull_secret(
+    provider: &Bootstrap,
+    config: &OpenshiftAssistedConfig,
+    control_plane: &OpenshiftAssistedControlPlane,
+    waker: &Waker,
+) -> Result<PullSecretSource> {
+    let read = async |name: &str| provider.secrets.get(config.namespace(), name, waker).await;
+    let own = referenced(&config.spec.pull_secret_ref).filter(|name| Some(*name) != control_plane.spec.pull_secret());
+    let (name, own_copy) = match own {
+        Some(name) => (name.to_owned(), Some(read(&pull_secret_copy_name(config.name())).await?)),
+        None => (pull_secret_copy_name(control_plane.name()), None),
+    };
+    Ok(PullSecretSource { secret: read(&name).await?, name, own_copy })
+}
+
+async fn node(
+    provider: &Bootstrap,
+    seen: &Observed,
+    cluster: &str,
+    phase: Phase,
+    waker: &Waker,
+) -> Result<Option<NodeSighting>> {
+    let hosts = seen.discovery.as_ref().map_or(&[][..], |discovery| &discovery.hosts);
+    // Importing a cluster drops its hosts, and leaves only the name in our own status.
+    let remembered = seen.config.status.as_ref().and_then(|status| status.host.as_ref());
+    let remembered =
+        remembered.filter(|_| hosts.is_empty() && phase == Phase::Installed).map(|host| host.name.as_str());
+    let Some(name) = hosts.iter().find(|host| host.has_joined()).map(Host::name).or(remembered) else {
+        return Ok(None);
+    };
+    let Some(kubeconfig) =
+        provider.secrets.get(seen.config.namespace(), &kubeconfig_secret_name(cluster), waker).await?
+    else {
+        return Ok(None);
+    };
+    let question = NodeQuestion::new(&kubeconfig, name);
+    let ask = || read_node(kubeconfig.clone(), name.to_owned());
+    let facts = provider.nodes.get(question.clone(), Some(NODE_MAX_AGE), waker, ask);
+    Ok(Some(NodeSighting { question, kubeconfig, facts }))
+}
+
+async fn read_node(kubeconfig: Arc<Secret>, name: String) -> Result<NodeFacts> {
+    let node = Workload::connect(&kubeconfig).await?.get::<Node>(&name).await?;
+    let node = node.ok_or_else(|| Error::new(format!("the cluster has no Node {name}")))?;
+    let spec = node.spec.unwrap_or_default();
+    Ok(NodeFacts {
+        labels: node.metadata.labels.unwrap_or_default(),
+        provider_id: spec.provider_id.filter(|id| !id.is_empty()),
+        awaits_cloud_controller: spec.taints.iter().flatten().any(|taint| taint.key == CLOUD_CONTROLLER_TAINT),
+    })
+}

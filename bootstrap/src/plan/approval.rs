@@ -1,0 +1,88 @@
+//! Approves the one right host, with everything that its installation needs.
+
+use std::collections::BTreeMap;
+
+use openshift_agent_api::check::host::{self, HostSettings, NodeSettings};
+use openshift_agent_api::check::labels;
+use openshift_agent_api::foreign::metal3::UUID_LABEL;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_installer::host::{Assignment, Host, HostChange, HostState, Medium};
+use openshift_agent_runtime::conditions::Wait;
+
+use super::report::Progress;
+use super::{Case, Step, disk, identity, metadata};
+use crate::on_host;
+
+pub fn plan<'a>(case: &Case<'a>, settings: &HostSettings, steps: &mut Vec<Step>) -> Progress<'a> {
+    let host = match identity::choose(case) {
+        Ok(host) => host,
+        Err(wait) => return Progress::waiting(true, wait),
+    };
+    // Even unapproved, a stray host blocks the install.
+    let strays = case.hosts().iter().filter(|other| other.id != host.id && !other.going);
+    steps.extend(strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() })));
+    let assignment = match assignment(case, host, settings) {
+        Ok(assignment) => assignment,
+        Err(wait) => return Progress::waiting(true, wait),
+    };
+    let pending = |message: String| Err(Wait::new("WaitingForHost", message));
+    let approval = if !host.bound {
+        if host.state == HostState::Unbound {
+            let control_plane = case.joining.control_plane.name().to_owned();
+            steps.push(Step::Installer(HostChange::Bind { host: host.id.clone(), control_plane }));
+        }
+        pending(host.trouble().unwrap_or_else(|| format!("binding {} to the cluster", host.title())))
+    } else if host.assignment.as_ref() != Some(&assignment) {
+        steps.push(Step::Installer(HostChange::Approve { host: host.id.clone(), assignment }));
+        pending(format!("approving {}", host.title()))
+    } else {
+        Ok(())
+    };
+    Progress::chosen(host, approval)
+}
+
+fn assignment(case: &Case, host: &Host, settings: &HostSettings) -> Result<Assignment, Wait> {
+    let (node, variables) = (&settings.node, metadata::variables(case, &settings.node)?);
+    let bare_metal_host = case.joining.metal3.as_ref().and_then(|metal3| metal3.host.as_deref());
+    // From a disk image the installer always writes to the disk that Metal3 wrote to.
+    let needs_disk = bare_metal_host.filter(|_| case.joining.medium() == Medium::LiveIso);
+    let asked_name = node.name.as_ref().zip(variables.as_ref()).map(|(name, variables)| name.resolve(variables));
+    Ok(Assignment {
+        control_plane: case.machine.is_control_plane(),
+        name: Some(identity::name(case, host, asked_name.filter(|name| !name.is_empty()))?),
+        disk: needs_disk.map(|bare_metal_host| disk::choose(bare_metal_host, &host.disks)).transpose()?,
+        installer_arguments: node.installer_arguments.clone(),
+        node_labels: node_labels(case, node, variables.as_ref())?,
+        ignition: on_host::installed(node, variables.as_ref()).beneath(node.ignition.as_ref()),
+        made_from: Some(host::fingerprints(&case.config.spec, case.config.all_annotations())),
+    })
+}
+
+/// The labels that are set through the API, which works on every platform and release.
+pub fn node_labels(
+    case: &Case,
+    node: &NodeSettings,
+    variables: Option<&metadata::Variables>,
+) -> Result<BTreeMap<String, String>, Wait> {
+    let invalid =
+        |cause: String| Wait::new("InvalidSpec", format!("spec.nodeRegistration.kubeletExtraLabels: {cause}"));
+    let mut resolved = BTreeMap::new();
+    for (key, value) in &node.labels {
+        if variables.is_none() && value.has_variables() {
+            if !labels::kubelet_may_set(key) {
+                return Err(invalid(format!(
+                    "only the host knows the value of {key}, and a kubelet may not set that label"
+                )));
+            }
+            continue;
+        }
+        let value = value.resolve(variables.unwrap_or(&BTreeMap::new()));
+        if !labels::is_value(&value) {
+            return Err(invalid(format!("{key} would be {value:?}, which is no valid label value")));
+        }
+        resolved.insert(key.clone(), value);
+    }
+    let bare_metal_host = case.joining.metal3.as_ref().and_then(|metal3| metal3.host.as_ref());
+    resolved.extend(bare_metal_host.map(|host| (UUID_LABEL.to_owned(), host.uid().to_owned())));
+    Ok(resolved)
+}

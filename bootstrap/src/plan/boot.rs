@@ -1,0 +1,222 @@
+//! The discovery environment of a Machine, and the boot data made from it.
+
+use k8s_openapi::api::core::v1::Secret;
+use openshift_agent_api::check::host::HostSettings;
+use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
+use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::record::Phase;
+use openshift_agent_api::{config, keys};
+use openshift_agent_installer::cluster::{ClusterView, Stage};
+use openshift_agent_installer::host::{Discovery, DiscoveryRequest, HostChange, Medium};
+use openshift_agent_runtime::conditions::Wait;
+use openshift_agent_runtime::secrets;
+use openshift_agent_runtime::write::Write;
+
+use super::{Case, Step};
+use crate::on_host;
+
+const CLUSTER: &str = "the installer's cluster";
+const PULL_SECRET: &str = "the pull secret";
+/// A live ISO takes no user data, but Metal3 waits for the Secret all the same.
+const NO_USER_DATA: &str = r#"{"ignition":{"version":"3.1.0"}}"#;
+
+pub enum Booted {
+    /// The boot data is out, and a host that runs it can register. It lacks the edits that are named.
+    Current { late_edits: Vec<String> },
+    /// The boot data is out, but the installer no longer knows it. The host may well have joined.
+    Forgotten,
+}
+
+pub fn is_ours(secret: &Secret) -> bool {
+    secrets::is_ours(secret, config::GROUP, config::KIND)
+}
+
+pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<Booted, Wait> {
+    let discovery = case.discovery.filter(|discovery| !discovery.going);
+    let is_installed = case.joining.record.phase == Phase::Installed;
+    if case.is_handed_out() && is_installed && discovery.is_none() {
+        return Ok(Booted::Forgotten);
+    }
+    let cluster = match open_cluster(case, settings) {
+        // The install is starting, with this host.
+        Err(_) if case.is_handed_out() && case.joining.record.phase == Phase::Installing && discovery.is_some() => {
+            return Ok(Booted::Current { late_edits: Vec::new() });
+        }
+        other => other?,
+    };
+    let request = request(case, settings, cluster, steps)?;
+    let made_from = discovery.and_then(|discovery| discovery.made_from.as_ref());
+    let edited = made_from.map(|made_from| request.made_from.edited_since(made_from)).unwrap_or_default();
+    match (case.is_handed_out(), discovery) {
+        (true, Some(_)) if is_installed && edited.contains(&CLUSTER) => Ok(Booted::Forgotten),
+        (true, Some(discovery)) if is_installed || edited.is_empty() => {
+            if case.joining.boot_secret.is_none() {
+                hand_out(case, discovery, steps)?;
+            }
+            Ok(Booted::Current {
+                late_edits: edited.into_iter().filter(|name| *name != PULL_SECRET).map(str::to_owned).collect(),
+            })
+        }
+        (true, _) => Err(replace_machine(case, &edited, steps)),
+        (false, Some(discovery)) if edited.is_empty() => {
+            hand_out(case, discovery, steps)?;
+            Err(Wait::new("CreatingSecret", format!("writing Secret {}", case.config.name())))
+        }
+        (false, _) => {
+            let change = match case.discovery {
+                None => Some(HostChange::CreateDiscovery(Box::new(request))),
+                // The installer keeps some settings that are taken out of an InfraEnv, so it is not updated.
+                Some(old) => (!old.going).then(|| HostChange::RemoveDiscovery { name: old.name.clone() }),
+            };
+            steps.extend(change.map(Step::Installer));
+            Err(Wait::new(
+                "WaitingForInfraEnvToBeReady",
+                format!("making the InfraEnv of Machine {}", case.machine.name()),
+            ))
+        }
+    }
+}
+
+/// The installer's cluster, if it would accept this host. A host that is turned away never asks again.
+fn open_cluster<'a>(case: &'a Case, settings: &HostSettings) -> Result<&'a ClusterView, Wait> {
+    let (record, control_plane) = (&case.joining.record, case.joining.control_plane.name());
+    let until_installed = |why: &str| {
+        Wait::new("WaitingForInstallComplete", format!("{why}. This host boots once {control_plane} is installed"))
+    };
+    let not_set_up = || {
+        Wait::new(
+            "WaitingForAssistedInstaller",
+            format!("the installer is not ready for hosts of {control_plane}. See that control plane's conditions"),
+        )
+    };
+    let expected = match record.phase {
+        Phase::Gathering => Stage::Discovering,
+        Phase::Installed => Stage::Installed,
+        Phase::Installing => return Err(until_installed("the installer takes no new host during an install")),
+        Phase::Failed => return Err(until_installed("the install has failed")),
+        Phase::Restarting => return Err(not_set_up()),
+    };
+    let is_open = |view: &&ClusterView| {
+        view.stage == expected && view.accepts_hosts && view.refusal.is_none() && (view.held || !case.is_gathering())
+    };
+    let cluster = case.joining.installer.view().filter(is_open).ok_or_else(not_set_up)?;
+    if case.is_gathering() && cluster.stored.settings.control_plane_nodes == 1 && !case.machine.is_control_plane() {
+        return Err(until_installed("a single node is installed without workers"));
+    }
+    let host = settings.discovery.architecture;
+    match record.release.as_ref().map(|release| release.architecture) {
+        Some(release) if !release.serves(host) => {
+            let message =
+                format!("spec.cpuArchitecture is {host}, but the release of {control_plane} is for {release} only");
+            Err(Wait::new("ArchitectureMismatch", message))
+        }
+        _ => Ok(cluster),
+    }
+}
+
+fn request(
+    case: &Case,
+    settings: &HostSettings,
+    cluster: &ClusterView,
+    steps: &mut Vec<Step>,
+) -> Result<DiscoveryRequest, Wait> {
+    let source = &case.joining.pull_secret;
+    let content =
+        PullSecret::from_secret(&source.name, source.secret.as_deref()).map_err(|cause| match source.own_copy {
+            Some(_) => Wait::new("InvalidSpec", format!("spec.pullSecretRef: {cause}")),
+            None => Wait::new(
+                "WaitingForAssistedInstaller",
+                format!("waiting for the control plane to write Secret {}", source.name),
+            ),
+        })?;
+    let mut pull_secret = source.name.clone();
+    if let Some(stored) = &source.own_copy {
+        pull_secret = pull_secret_copy_name(case.config.name());
+        if stored.as_ref().is_some_and(|stored| !is_ours(stored)) {
+            return Err(name_taken(&pull_secret));
+        }
+        let metadata = secrets::managed(&pull_secret, &case.machine.spec.cluster_name, &**case.config);
+        steps.extend(secrets::keep(stored.as_ref(), secrets::pull_secret_copy(metadata, &content)).map(Step::Secret));
+    }
+    // On Metal3 the name comes through the installer instead.
+    let name = settings.node.name.as_ref().filter(|_| case.joining.metal3.is_none());
+    let ignition = on_host::discovery(name).beneath(settings.discovery_ignition.as_ref());
+    let discovery = &settings.discovery;
+    let made_from = Fingerprints::default()
+        .with(CLUSTER, &cluster.incarnation)
+        .with(PULL_SECRET, &content)
+        .with("cpuArchitecture", &discovery.architecture)
+        .with("osImageVersion", &discovery.os_image_version)
+        .with("proxy", &discovery.proxy)
+        .with("additionalNTPSources", &discovery.ntp_sources)
+        .with("sshAuthorizedKey", &discovery.ssh_keys)
+        .with("additionalTrustBundle", &discovery.trust_bundle)
+        .with("nmStateConfigLabelSelector", &discovery.static_network)
+        .with("nodeRegistration.name", &name.map(on_host::shell_word))
+        .with(keys::DISCOVERY_IGNITION, &settings.discovery_ignition);
+    Ok(DiscoveryRequest {
+        machine: case.machine.name().to_owned(),
+        cluster: case.machine.spec.cluster_name.clone(),
+        control_plane: case.joining.control_plane.name().to_owned(),
+        settings: discovery.clone(),
+        ignition,
+        pull_secret,
+        made_from,
+    })
+}
+
+fn name_taken(secret: &str) -> Wait {
+    Wait::new("CreatingSecretFailed", format!("Secret {secret} exists and is not ours. Rename or delete it"))
+}
+
+fn hand_out(case: &Case, discovery: &Discovery, steps: &mut Vec<Step>) -> Result<(), Wait> {
+    if case.joining.boot_secret.is_some() {
+        return Err(name_taken(case.config.name()));
+    }
+    if let Some(obstacle) = &discovery.obstacle {
+        return Err(Wait::new("WaitingForInfraEnvToBeReady", obstacle));
+    }
+    let is_iso = case.joining.medium() == Medium::LiveIso;
+    let data = match &case.joining.boot_data {
+        Some(Ok(data)) => data,
+        Some(Err(error)) => {
+            return Err(Wait::new(if is_iso { "WaitingForLiveISOURL" } else { "InfraEnvFailed" }, error.to_string()));
+        }
+        None => {
+            return Err(Wait::new(
+                "WaitingForInfraEnvToBeReady",
+                format!("fetching the boot data of InfraEnv {}", discovery.name),
+            ));
+        }
+    };
+    steps.extend(case.confirm_gathering());
+    // Metal3 copies the image once, as soon as the boot data is ready, so the URL goes first.
+    if let Some(metal3) = case.joining.metal3.as_ref().filter(|_| is_iso && !case.machine.has_boot_data()) {
+        let point =
+            Write::edit(&metal3.machine, |machine| machine.spec.image.get_or_insert_default().url = data.clone());
+        steps.extend(point.map(|write| Step::Metal3Machine(metal3.resource.clone(), write)));
+    }
+    let value = if is_iso { NO_USER_DATA } else { data };
+    let metadata = secrets::managed(case.config.name(), &case.machine.spec.cluster_name, &**case.config);
+    let secret = secrets::secret(metadata, keys::SECRET_TYPE, [("value", value.as_bytes()), ("format", b"ignition")]);
+    steps.push(Step::Secret(Write::Create(secret)));
+    Ok(())
+}
+
+/// A booted host cannot take new boot data. This is reached only before the cluster's install has started.
+fn replace_machine(case: &Case, edited: &[&str], steps: &mut Vec<Step>) -> Wait {
+    let cause =
+        if edited.is_empty() { "its InfraEnv is gone".to_owned() } else { format!("{} changed", edited.join(", ")) };
+    let outdated = format!("the boot data of Machine {} is outdated, because {cause}", case.machine.name());
+    if !case.machine.has_controller() {
+        return Wait::new(
+            "BootDataOutdated",
+            format!("{outdated}. Nothing would replace the Machine, so delete it and create it again"),
+        );
+    }
+    if let Some(confirm) = case.confirm_gathering().filter(|_| !case.machine.is_protected()) {
+        steps.extend([confirm, Step::Machine(Write::Delete(case.machine.clone()))]);
+    }
+    Wait::new("BootDataOutdated", format!("{outdated}. Replacing the Machine"))
+}

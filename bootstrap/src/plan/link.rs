@@ -1,0 +1,45 @@
+//! Gives a Node what its infrastructure provider and Cluster API find it by.
+
+use openshift_agent_api::check::host::HostSettings;
+use openshift_agent_api::common::filled;
+use openshift_agent_api::meta::Meta;
+
+use super::{Case, Step, approval, metadata};
+
+/// Returns what the link is waiting for, once the host has a Node or should have one.
+pub fn plan(case: &Case, settings: Option<&HostSettings>, steps: &mut Vec<Step>) -> Option<String> {
+    let sighting = case.joining.node.as_ref()?;
+    let (name, machine) = (&sighting.question.node, case.machine.name());
+    let linking = format!("linking Node {name} to Machine {machine}");
+    let node = match &sighting.facts {
+        Some(Ok(node)) => node,
+        Some(Err(error)) => return Some(error.to_string()),
+        None => return Some(linking),
+    };
+    // A spec that has become invalid since the approval must not keep the Node from its Machine.
+    let node_settings = settings.map(|settings| settings.node.clone()).unwrap_or_default();
+    let variables = metadata::variables(case, &node_settings).ok().flatten();
+    let mut labels = approval::node_labels(case, &node_settings, variables.as_ref()).unwrap_or_default();
+    labels.retain(|key, _| !node.labels.contains_key(key));
+    let wanted = match (&node_settings.provider_id, &variables, &case.joining.metal3) {
+        (Some(asked), Some(variables), _) => Some(asked.resolve(variables)),
+        (Some(_), None, _) => None,
+        // Metal3 up to 1.12 writes none unless the user has told it that there is no cloud provider.
+        (None, _, Some(metal3)) => metal3
+            .host
+            .as_ref()
+            .map(|host| format!("metal3://{}/{}/{}", host.namespace(), host.name(), metal3.machine.name())),
+        (None, _, None) => filled(&case.machine.spec.provider_id).map(str::to_owned),
+    };
+    let wanted = wanted.filter(|id| !id.is_empty() && !node.awaits_cloud_controller);
+    if let Some(other) = node.provider_id.as_ref().filter(|id| wanted.as_ref().is_some_and(|wanted| wanted != *id)) {
+        return Some(format!(
+            "Node {name} has the provider ID {other}, which cannot be changed and is not that of Machine {machine}"
+        ));
+    }
+    let provider_id = wanted.filter(|_| node.provider_id.is_none());
+    if provider_id.is_some() || !labels.is_empty() {
+        steps.push(Step::LinkNode { labels, provider_id });
+    }
+    Some(linking)
+}

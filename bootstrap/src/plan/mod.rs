@@ -1,0 +1,155 @@
+//! Decides what to do for one config, from a snapshot alone.
+
+mod approval;
+mod boot;
+mod disk;
+mod identity;
+mod link;
+mod metadata;
+mod release;
+mod report;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::ApiResource;
+use openshift_agent_api::check::host::{self, HostSettings};
+use openshift_agent_api::config::{ConfigStatus, OpenshiftAssistedConfig};
+use openshift_agent_api::foreign::capi::{self, Machine};
+use openshift_agent_api::foreign::metal3::Metal3Machine;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::Phase;
+use openshift_agent_installer::host::{Discovery, Host, HostChange};
+use openshift_agent_runtime::conditions::{self, Wait};
+use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::write::Write;
+
+use crate::observe::{Joining, Observed};
+use report::Progress;
+pub use report::old_style;
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Config(Write<OpenshiftAssistedConfig>),
+    Machine(Write<Machine>),
+    Secret(Write<Secret>),
+    Metal3Machine(ApiResource, Write<Metal3Machine>),
+    Installer(HostChange),
+    /// Stops the steps after it unless the API server confirms that the install has not started. The control plane
+    /// records the start first and lists the Machines afterwards, so one of the two always sees the other.
+    ConfirmGathering {
+        control_plane: String,
+    },
+    LinkNode {
+        labels: BTreeMap<String, String>,
+        provider_id: Option<String>,
+    },
+}
+
+/// A config whose Machine is on its way to a Node.
+struct Case<'a> {
+    config: &'a Arc<OpenshiftAssistedConfig>,
+    machine: &'a Arc<Machine>,
+    discovery: Option<&'a Discovery>,
+    joining: &'a Joining,
+}
+
+impl<'a> Case<'a> {
+    fn hosts(&self) -> &'a [Host] {
+        self.discovery.map_or(&[], |discovery| &discovery.hosts)
+    }
+
+    fn is_gathering(&self) -> bool {
+        self.joining.record.phase == Phase::Gathering
+    }
+
+    /// From here on a host may be running the boot data, and nothing can call it back.
+    fn is_handed_out(&self) -> bool {
+        self.machine.has_boot_data() || self.joining.boot_secret.as_ref().is_some_and(|secret| boot::is_ours(secret))
+    }
+
+    fn confirm_gathering(&self) -> Option<Step> {
+        self.is_gathering()
+            .then(|| Step::ConfirmGathering { control_plane: self.joining.control_plane.name().to_owned() })
+    }
+}
+
+pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
+    let mut status = seen.config.status.clone().unwrap_or_default();
+    conditions::set(&mut status.conditions, conditions::paused(seen.paused));
+    if seen.paused {
+        return Plan { steps: Vec::new(), status };
+    }
+    if seen.config.is_deleting() || seen.machine.as_ref().is_some_and(|machine| machine.is_deleting()) {
+        return release::plan(seen, status);
+    }
+    let mut steps = Vec::new();
+    let progress = match (&seen.machine, &seen.joining) {
+        (None, _) => Progress::waiting(false, unowned(&seen.config)),
+        (Some(machine), Some(Err(wait))) => Progress::waiting(machine.has_boot_data(), wait.clone()),
+        (Some(_), None) => {
+            Progress::joined(seen.discovery.iter().flat_map(|it| &it.hosts).find(|it| it.assignment.is_some()))
+        }
+        (Some(machine), Some(Ok(joining))) => {
+            join(&Case { config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining }, &mut steps)
+        }
+    };
+    Plan { steps, status: report::status(&seen.config, &progress) }
+}
+
+fn unowned(config: &OpenshiftAssistedConfig) -> Wait {
+    match config.owner(capi::GROUP, "MachinePool") {
+        Some(pool) => {
+            let advice = "each host needs boot data of its own. Use a MachineDeployment";
+            Wait::new("Unsupported", format!("MachinePool {} is unsupported: {advice}", pool.name))
+        }
+        None => Wait::new("WaitingForMachine", "no Machine owns this config yet"),
+    }
+}
+
+fn join<'a>(case: &Case<'a>, steps: &mut Vec<Step>) -> Progress<'a> {
+    let own_write = Write::edit(case.config, |config| {
+        if !config.has_finalizer(keys::CONFIG_FINALIZER) {
+            config.metadata.finalizers.get_or_insert_default().push(keys::CONFIG_FINALIZER.to_owned());
+        }
+        template::follow(case, config);
+    });
+    if let Some(write) = own_write {
+        steps.push(Step::Config(write));
+        return Progress::waiting(case.is_handed_out(), Wait::new("Starting", "taking up the config"));
+    }
+    let settings = host::check("spec", &case.config.spec, case.config.all_annotations())
+        .map_err(|problems| Wait::new("InvalidSpec", problems.to_string()));
+    if let Some(host) = case.hosts().iter().find(|host| host.has_started()) {
+        return Progress::started(host, link::plan(case, settings.ok().as_ref(), steps));
+    }
+    let progress = discover(case, settings, steps);
+    if progress.approval.is_err() {
+        // On an installed cluster an approved host starts by itself, as soon as its validations pass.
+        let approved = case.hosts().iter().filter(|host| host.assignment.is_some() && !host.going);
+        let unsettled = approved.filter(|host| progress.host.is_none_or(|chosen| chosen.id != host.id));
+        let withdrawals = unsettled.map(|host| Step::Installer(HostChange::Withdraw { host: host.id.clone() }));
+        if steps.is_empty() && case.joining.record.phase == Phase::Installed {
+            steps.extend(withdrawals);
+        }
+    }
+    progress
+}
+
+/// Everything up to the start of the host's installation.
+fn discover<'a>(case: &Case<'a>, settings: Result<HostSettings, Wait>, steps: &mut Vec<Step>) -> Progress<'a> {
+    let settings = match settings {
+        Ok(settings) => settings,
+        Err(wait) => return Progress::waiting(case.is_handed_out(), wait),
+    };
+    match boot::plan(case, &settings, steps) {
+        Ok(boot::Booted::Current { late_edits }) => Progress { late_edits, ..approval::plan(case, &settings, steps) },
+        Ok(boot::Booted::Forgotten) => Progress::forgotten(link::plan(case, Some(&settings), steps)),
+        Err(wait) => Progress::waiting(case.is_handed_out(), wait),
+    }
+}

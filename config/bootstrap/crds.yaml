@@ -1,0 +1,567 @@
+# Generated from the Rust types by `make generate`.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha2
+  name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
+spec:
+  group: bootstrap.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenshiftAssistedConfig
+    plural: openshiftassistedconfigs
+    shortNames:
+    - oac
+    - oacs
+    singular: openshiftassistedconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.host.name
+      name: Host
+      type: string
+    - jsonPath: .status.host.stage
+      name: Stage
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="HostInstalled")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: >-
+          OpenshiftAssistedConfig boots one Machine's host into the Assisted Installer
+          and joins it to its cluster.
+        properties:
+          spec:
+            description: How a host boots into discovery, and what its installed system gets.
+            properties:
+              additionalNTPSources:
+                description: Further time servers, by name or address.
+                items:
+                  type: string
+                type: array
+              additionalTrustBundle:
+                description: Further CA certificates, as PEM, for the host to trust.
+                nullable: true
+                type: string
+              bootstrapCommandSentinelDir:
+                description: "The directory of the files that mark those commands as done. Default: /var/lib/capoa."
+                nullable: true
+                pattern: ^/[a-zA-Z0-9_./-]+$
+                type: string
+              cpuArchitecture:
+                default: x86_64
+                description: "The host's architecture: x86_64, aarch64 (or arm64), ppc64le or s390x."
+                nullable: true
+                type: string
+              kernelArguments:
+                description: Changes to the kernel arguments of the installed system.
+                items:
+                  description: One change to the kernel's command line.
+                  properties:
+                    operation:
+                      description: append (the default), delete, or replace, whose value is key=old=new.
+                      enum:
+                      - append
+                      - replace
+                      - delete
+                      nullable: true
+                      type: string
+                    value:
+                      description: The argument, as key or key=value.
+                      nullable: true
+                      pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                      type: string
+                  type: object
+                type: array
+              nmStateConfigLabelSelector:
+                description: Selects the NMStateConfigs that give the host static addresses.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              nodeRegistration:
+                description: The name, labels and provider ID of the Node.
+                nullable: true
+                properties:
+                  kubeletExtraLabels:
+                    description: Labels for the Node, each as key=value.
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    description: "The variable that holds the Node's name, such as $METADATA_NAME. Default: the host keeps its own name."
+                    nullable: true
+                    type: string
+                  providerID:
+                    description: The Node's provider ID. Metal3 needs none.
+                    nullable: true
+                    type: string
+                type: object
+              osImageVersion:
+                description: "The version of the discovery image. Default: the cluster's."
+                nullable: true
+                type: string
+              postBootstrapCommands:
+                description: Shell commands that run once, as one script, after the Node has registered.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              postBootstrapKubeconfigPath:
+                description: "The kubeconfig used to wait for the Node before postBootstrapCommands. Default: /var/lib/kubelet/kubeconfig."
+                nullable: true
+                pattern: ^/[a-zA-Z0-9_./-]+$
+                type: string
+              preBootstrapCommands:
+                description: Shell commands that run once, as one script, before the kubelet starts.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              proxy:
+                description: The proxy that the host uses during discovery.
+                nullable: true
+                properties:
+                  httpProxy:
+                    description: The proxy for HTTP requests, as an http:// URL.
+                    nullable: true
+                    type: string
+                  httpsProxy:
+                    description: The proxy for HTTPS requests, as an http:// or https:// URL.
+                    nullable: true
+                    type: string
+                  noProxy:
+                    description: Domains, addresses and CIDRs to reach directly, separated by commas.
+                    nullable: true
+                    type: string
+                type: object
+              pullSecretRef:
+                description: "The pull secret that the host uses during discovery. Default: the control plane's."
+                nullable: true
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              sshAuthorizedKey:
+                description: Public keys, one on each line, for logging in as core during discovery.
+                nullable: true
+                type: string
+            type: object
+          status:
+            description: What is known of the config's boot data and host.
+            nullable: true
+            properties:
+              conditions:
+                description: Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              dataSecretName:
+                description: The Secret that holds the boot data.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              host:
+                description: The host that was approved for the Machine.
+                nullable: true
+                properties:
+                  id:
+                    description: The installer's id for the host, which is the name of its Agent.
+                    type: string
+                  name:
+                    description: The name of the host's Node.
+                    type: string
+                  stage:
+                    description: The stage that the host's installation has reached.
+                    nullable: true
+                    type: string
+                required:
+                - id
+                - name
+                type: object
+              initialization:
+                description: The milestones that Cluster API waits for.
+                nullable: true
+                properties:
+                  dataSecretCreated:
+                    description: True once the boot data is complete.
+                    nullable: true
+                    type: boolean
+                type: object
+              observedGeneration:
+                description: The last generation that was handled without error.
+                format: int64
+                nullable: true
+                type: integer
+              v1beta1Conditions:
+                description: Ready and DataSecretAvailable in the form of Cluster API v1beta1.
+                items:
+                  description: A condition in the form of Cluster API v1beta1.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      description: The cause, in full.
+                      nullable: true
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      nullable: true
+                      type: string
+                    severity:
+                      description: How serious a False status is.
+                      nullable: true
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha2
+  name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
+spec:
+  group: bootstrap.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenshiftAssistedConfigTemplate
+    plural: openshiftassistedconfigtemplates
+    singular: openshiftassistedconfigtemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.cpuArchitecture
+      name: Architecture
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: >-
+          OpenshiftAssistedConfigTemplate is copied into an OpenshiftAssistedConfig for
+          each worker.
+        properties:
+          spec:
+            description: The config that each Machine of a MachineDeployment gets.
+            properties:
+              template:
+                description: What each config is made from.
+                properties:
+                  metadata:
+                    description: Labels and annotations of each config.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of each config.
+                    nullable: true
+                    properties:
+                      additionalNTPSources:
+                        description: Further time servers, by name or address.
+                        items:
+                          type: string
+                        type: array
+                      additionalTrustBundle:
+                        description: Further CA certificates, as PEM, for the host to trust.
+                        nullable: true
+                        type: string
+                      bootstrapCommandSentinelDir:
+                        description: "The directory of the files that mark those commands as done. Default: /var/lib/capoa."
+                        nullable: true
+                        pattern: ^/[a-zA-Z0-9_./-]+$
+                        type: string
+                      cpuArchitecture:
+                        default: x86_64
+                        description: "The host's architecture: x86_64, aarch64 (or arm64), ppc64le or s390x."
+                        nullable: true
+                        type: string
+                      kernelArguments:
+                        description: Changes to the kernel arguments of the installed system.
+                        items:
+                          description: One change to the kernel's command line.
+                          properties:
+                            operation:
+                              description: append (the default), delete, or replace, whose value is key=old=new.
+                              enum:
+                              - append
+                              - replace
+                              - delete
+                              nullable: true
+                              type: string
+                            value:
+                              description: The argument, as key or key=value.
+                              nullable: true
+                              pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                              type: string
+                          type: object
+                        type: array
+                      nmStateConfigLabelSelector:
+                        description: Selects the NMStateConfigs that give the host static addresses.
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: >-
+                              matchExpressions is a list of label selector requirements. The requirements are
+                              ANDed.
+                            items:
+                              description: >-
+                                A label selector requirement is a selector that contains values, a key, and an
+                                operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    operator represents a key's relationship to a set of values. Valid operators
+                                    are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: >-
+                                    values is an array of string values. If the operator is In or NotIn, the values
+                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                    array must be empty. This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: >-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                              "key", the operator is "In", and the values array contains only "value". The
+                              requirements are ANDed.
+                            type: object
+                        type: object
+                      nodeRegistration:
+                        description: The name, labels and provider ID of the Node.
+                        nullable: true
+                        properties:
+                          kubeletExtraLabels:
+                            description: Labels for the Node, each as key=value.
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            description: "The variable that holds the Node's name, such as $METADATA_NAME. Default: the host keeps its own name."
+                            nullable: true
+                            type: string
+                          providerID:
+                            description: The Node's provider ID. Metal3 needs none.
+                            nullable: true
+                            type: string
+                        type: object
+                      osImageVersion:
+                        description: "The version of the discovery image. Default: the cluster's."
+                        nullable: true
+                        type: string
+                      postBootstrapCommands:
+                        description: Shell commands that run once, as one script, after the Node has registered.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      postBootstrapKubeconfigPath:
+                        description: "The kubeconfig used to wait for the Node before postBootstrapCommands. Default: /var/lib/kubelet/kubeconfig."
+                        nullable: true
+                        pattern: ^/[a-zA-Z0-9_./-]+$
+                        type: string
+                      preBootstrapCommands:
+                        description: Shell commands that run once, as one script, before the kubelet starts.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      proxy:
+                        description: The proxy that the host uses during discovery.
+                        nullable: true
+                        properties:
+                          httpProxy:
+                            description: The proxy for HTTP requests, as an http:// URL.
+                            nullable: true
+                            type: string
+                          httpsProxy:
+                            description: The proxy for HTTPS requests, as an http:// or https:// URL.
+                            nullable: true
+                            type: string
+                          noProxy:
+                            description: Domains, addresses and CIDRs to reach directly, separated by commas.
+                            nullable: true
+                            type: string
+                        type: object
+                      pullSecretRef:
+                        description: "The pull secret that the host uses during discovery. Default: the control plane's."
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            description: The object's name.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      sshAuthorizedKey:
+                        description: Public keys, one on each line, for logging in as core during discovery.
+                        nullable: true
+                        type: string
+                    type: object
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: A template reports nothing.
+            nullable: true
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedConfigTemplate
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,84 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: capi-agent-bootstrap-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+---
+# clusterctl removes cluster-wide objects only if their names start with the provider's namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: capi-agent-bootstrap-system-manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: capi-agent-bootstrap-system-manager}
+subjects:
+  - {kind: ServiceAccount, name: openshift-agent-bootstrap, namespace: capi-agent-bootstrap-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: openshift-agent-bootstrap-leader-election
+  namespace: capi-agent-bootstrap-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: openshift-agent-bootstrap-leader-election
+  namespace: capi-agent-bootstrap-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: openshift-agent-bootstrap-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: openshift-agent-bootstrap, namespace: capi-agent-bootstrap-system}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: openshift-agent-bootstrap
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: openshift-agent-bootstrap
+    spec:
+      serviceAccountName: openshift-agent-bootstrap
+      terminationGracePeriodSeconds: 15
+      # No user is named, so that OpenShift can pick one. Elsewhere the image's own applies.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: manager
+          image: localhost/openshift-agent:v0.1.0
+          command: [/openshift-agent-bootstrap]
+          args: [--leader-elect]
+          env:
+            - name: NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+          resources:
+            requests: {cpu: 10m, memory: 64Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}

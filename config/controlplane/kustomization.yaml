@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - crds.yaml
+  - manager.yaml
+  - role.yaml
+labels:
+  - pairs:
+      cluster.x-k8s.io/provider: control-plane-openshift-agent

@@ -1,0 +1,18 @@
+use std::process::ExitCode;
+
+use clap::Parser;
+use openshift_agent_controlplane::ControlPlanes;
+use openshift_agent_runtime::{flags, manager};
+
+/// The Cluster API control plane provider for OpenShift on bare metal.
+#[derive(Parser)]
+#[command(version)]
+struct Command {
+    #[command(flatten)]
+    flags: flags::Flags,
+}
+
+fn main() -> ExitCode {
+    let Command { flags } = Command::parse_from(flags::arguments());
+    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub| Ok(ControlPlanes::new(hub)))
+}

@@ -1,0 +1,227 @@
+//! Gathers the snapshot that the planner works from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use kube::api::{ApiResource, DynamicObject};
+use openshift_agent_api::common::{ContractRef, referenced};
+use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
+use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
+use openshift_agent_api::foreign::capi::{self, Cluster, Machine, MachineDeployment};
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, label_value, pull_secret_copy_name};
+use openshift_agent_api::record::InstallRecord;
+use openshift_agent_installer::cluster::Presence;
+use openshift_agent_installer::host::Host;
+use openshift_agent_release::Release;
+use openshift_agent_runtime::{Error, Result, Waker};
+
+use crate::visit::{ClusterFacts, Occasion, visit};
+use crate::{ControlPlanes, plan};
+
+#[derive(Clone, Default)]
+pub struct Observed {
+    pub control_plane: Arc<OpenshiftAssistedControlPlane>,
+    /// Empty until core has linked the control plane to its Cluster.
+    pub cluster_name: String,
+    pub cluster: Option<Arc<Cluster>>,
+    pub members: Vec<Member>,
+    pub workers: Vec<Member>,
+    pub groups: Vec<Group>,
+    /// What exists so far of the Machines whose names are in the record.
+    pub pending: Vec<Pending>,
+    pub template: Option<Result<Template, String>>,
+    pub installer: Presence,
+    pub hosts: Vec<Host>,
+    /// The Secret in which the installer has, or would look for, the kubeconfig.
+    pub admin_kubeconfig_name: String,
+    /// Those that exist, of all that the control plane names or writes.
+    pub secrets: BTreeMap<String, Arc<Secret>>,
+    pub config_maps: BTreeMap<String, Arc<ConfigMap>>,
+    /// Both are `None` while no answer is needed, or none has come.
+    pub release: Option<Result<Release>>,
+    pub workload: Option<Result<Arc<ClusterFacts>>>,
+    pub occasion: Option<Occasion>,
+}
+
+/// A Machine and its parts. The infrastructure machine of a worker is not read.
+#[derive(Clone, Default)]
+pub struct Member {
+    pub machine: Arc<Machine>,
+    pub config: Option<Arc<OpenshiftAssistedConfig>>,
+    pub infrastructure: Option<(ApiResource, Arc<DynamicObject>)>,
+}
+
+/// A MachineDeployment whose Machines the bootstrap provider boots.
+#[derive(Clone)]
+pub struct Group {
+    pub deployment: Arc<MachineDeployment>,
+    pub template: Option<Arc<OpenshiftAssistedConfigTemplate>>,
+}
+
+#[derive(Clone)]
+pub struct Pending {
+    pub name: String,
+    pub has_infrastructure: bool,
+    pub has_config: bool,
+}
+
+#[derive(Clone)]
+pub struct Template {
+    pub object: Arc<DynamicObject>,
+    /// The kind of the machines made from it.
+    pub machines: ApiResource,
+}
+
+impl Observed {
+    pub fn is_paused(&self) -> bool {
+        self.control_plane.is_paused() || self.cluster.as_ref().is_some_and(|cluster| cluster.spec.paused == Some(true))
+    }
+
+    pub fn published_kubeconfig(&self) -> Option<&Arc<Secret>> {
+        self.secrets.get(&kubeconfig_secret_name(&self.cluster_name))
+    }
+
+    pub fn facts(&self) -> Option<&ClusterFacts> {
+        self.workload.as_ref()?.as_deref().ok()
+    }
+}
+
+pub async fn observe(
+    provider: &ControlPlanes,
+    control_plane: Arc<OpenshiftAssistedControlPlane>,
+    waker: &Waker,
+) -> Result<Observed> {
+    let owner = control_plane.owner(capi::GROUP, "Cluster").map(|owner| owner.name.as_str());
+    let cluster_name = owner.or(control_plane.label(keys::CLUSTER_NAME)).unwrap_or_default().to_owned();
+    let cluster = provider.clusters.get(control_plane.namespace(), &cluster_name, waker)?;
+    let mut seen = Observed { control_plane, cluster_name, cluster, ..Default::default() };
+    if seen.is_paused() {
+        return Ok(seen);
+    }
+    seen.installer = provider.installer.cluster(&seen.control_plane, waker)?;
+    seen.hosts = provider.installer.hosts(&seen.control_plane, waker)?;
+    machines(provider, &mut seen, waker).await?;
+    secrets_and_config_maps(provider, &mut seen, waker).await?;
+    if seen.control_plane.is_deleting() {
+        return Ok(seen);
+    }
+    template(provider, &mut seen, waker).await?;
+    if let Some(((occasion, max_age), kubeconfig)) = plan::wanted_visit(&seen).zip(seen.published_kubeconfig().cloned())
+    {
+        seen.workload = provider.visits.get(occasion.clone(), Some(max_age), waker, || visit(kubeconfig));
+        seen.occasion = Some(occasion);
+    }
+    if let Some(request) = plan::wanted_release(&seen) {
+        let question = request.clone();
+        let read = || async move { request.read().await.map_err(Error::new) };
+        seen.release = provider.releases.get(question, None, waker, read);
+    }
+    Ok(seen)
+}
+
+/// Goes by name, because a restore changes UIDs and may drop owners.
+fn is_member(machine: &Machine, control_plane: &OpenshiftAssistedControlPlane) -> bool {
+    match machine.owner(control_plane::GROUP, control_plane::KIND) {
+        Some(owner) => owner.name == control_plane.name(),
+        None => {
+            !machine.has_controller()
+                && machine.label(keys::CONTROL_PLANE_NAME) == Some(&label_value(control_plane.name()))
+        }
+    }
+}
+
+async fn machines(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+    let control_plane = seen.control_plane.clone();
+    let namespace = control_plane.namespace();
+    for machine in provider.machines.group(namespace, &seen.cluster_name, waker)? {
+        let config =
+            machine.config_name().map(|name| provider.configs.get(namespace, name, waker)).transpose()?.flatten();
+        let mut member = Member { machine, config, infrastructure: None };
+        if is_member(&member.machine, &control_plane) {
+            if let Some(reference) = &member.machine.spec.infrastructure_ref {
+                member.infrastructure = follow(provider, namespace, reference, waker).await?.ok();
+            }
+            seen.members.push(member);
+        } else if !member.machine.is_control_plane() && member.machine.config_name().is_some() {
+            seen.workers.push(member);
+        }
+    }
+    for deployment in provider.deployments.group(namespace, &seen.cluster_name, waker)? {
+        if let Some(name) = deployment.config_template().filter(|_| !deployment.is_deleting()) {
+            let template = provider.config_templates.get(namespace, name, waker)?;
+            seen.groups.push(Group { deployment, template });
+        }
+    }
+    Ok(())
+}
+
+/// The object behind a reference, or a sentence on why there is none.
+async fn follow(
+    provider: &ControlPlanes,
+    namespace: &str,
+    reference: &ContractRef,
+    waker: &Waker,
+) -> Result<Result<(ApiResource, Arc<DynamicObject>), String>> {
+    let resource = match provider.hub.catalog.resolve(&reference.api_group, &reference.kind, waker)? {
+        Ok(resource) => resource,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    let object = provider.hub.references_at(&resource).get(namespace, &reference.name, waker).await?;
+    Ok(object
+        .map(|object| (resource, object))
+        .ok_or_else(|| format!("{} {} does not exist", reference.kind, reference.name)))
+}
+
+async fn template(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+    let namespace = seen.control_plane.namespace();
+    let Some(reference) = seen.control_plane.spec.machine_template.infrastructure() else { return Ok(()) };
+    let template = follow(provider, namespace, reference, waker).await?.and_then(|(resource, object)| {
+        let kind = resource
+            .kind
+            .strip_suffix("Template")
+            .ok_or_else(|| format!("{} is no kind of template", resource.kind))?;
+        let machines =
+            ApiResource::from_gvk(&kube::api::GroupVersionKind::gvk(&resource.group, &resource.version, kind));
+        Ok(Template { object, machines })
+    });
+    let names = InstallRecord::of(&seen.control_plane).ok().flatten().map(|record| record.pending_machines);
+    if let Ok(template) = &template {
+        let machines = provider.hub.references_at::<DynamicObject>(&template.machines);
+        for name in names.unwrap_or_default() {
+            let has_infrastructure = machines.get(namespace, &name, waker).await?.is_some();
+            let has_config = provider.configs.get(namespace, &name, waker)?.is_some();
+            seen.pending.push(Pending { name, has_infrastructure, has_config });
+        }
+    }
+    seen.template = Some(template);
+    Ok(())
+}
+
+async fn secrets_and_config_maps(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+    let (control_plane, view) = (&seen.control_plane, seen.installer.view());
+    let (namespace, spec) = (control_plane.namespace(), &control_plane.spec);
+    let admin_kubeconfig = view.and_then(|view| view.kubeconfig_secret.clone());
+    seen.admin_kubeconfig_name =
+        admin_kubeconfig.unwrap_or_else(|| provider.installer.kubeconfig_secret(control_plane));
+    let (copy, published) = (pull_secret_copy_name(control_plane.name()), kubeconfig_secret_name(&seen.cluster_name));
+    let named = [
+        spec.pull_secret(),
+        referenced(&spec.kubeconfig_secret_ref),
+        view.and_then(|view| view.password_secret.as_deref()),
+    ];
+    for name in named.into_iter().flatten().chain([copy.as_str(), &published, &seen.admin_kubeconfig_name]) {
+        let secret = provider.secrets.get(namespace, name, waker).await?;
+        seen.secrets.extend(secret.map(|secret| (name.to_owned(), secret)));
+    }
+    let Some(config) = &spec.config else { return Ok(()) };
+    let manifests = config.manifests_config_map_refs.iter().map(|map| map.name.clone()).filter(|name| !name.is_empty());
+    let mirrors = referenced(&config.image_registry_ref)
+        .map(|name| [name.to_owned(), plan::mirror_manifests_name(control_plane)]);
+    for name in manifests.chain(mirrors.into_iter().flatten()) {
+        let map = provider.config_maps.get(namespace, &name, waker).await?;
+        seen.config_maps.extend(map.map(|map| (name, map)));
+    }
+    Ok(())
+}

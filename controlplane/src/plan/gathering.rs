@@ -1,0 +1,137 @@
+//! Before the install: the installer's objects and the Machines follow the spec, and the install is held.
+
+use openshift_agent_api::control_plane::{GROUP, KIND};
+use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
+use openshift_agent_api::record::{Phase, RecordedRelease};
+use openshift_agent_installer::cluster::{ClusterChange, ClusterRequest, ClusterView, Presence, Stage};
+use openshift_agent_release::Release;
+use openshift_agent_runtime::conditions::Wait;
+use openshift_agent_runtime::secrets;
+
+use super::inputs::{self, Target};
+use super::{Planner, Step};
+
+impl<'a> Planner<'a> {
+    pub fn gather(&mut self) -> Wait {
+        if self.seen.installer.view().is_some_and(|view| !view.held) {
+            self.steps.push(Step::Installer(ClusterChange::Hold));
+        }
+        match self.prepare() {
+            Ok(()) => {
+                self.record.phase = Phase::Installing;
+                self.note_start();
+                Wait::new("Starting", "all hosts are ready")
+            }
+            Err(wait) => wait,
+        }
+    }
+
+    /// Brings everything in line with the spec. `Ok` means that nothing was left to do, and the install can start.
+    pub fn prepare(&mut self) -> Result<(), Wait> {
+        let (seen, name) = (self.seen, self.cluster.name());
+        let (Some(settings), Some(target), true) =
+            (&self.inputs.settings, &self.inputs.target, self.inputs.problems.is_empty())
+        else {
+            return Err(Wait::new("InvalidSpec", self.inputs.problems.to_string()));
+        };
+        if !self.cluster.is_provisioned() || !self.cluster.has_endpoint() {
+            let message = format!("waiting for the infrastructure and the controlPlaneEndpoint of Cluster {name}");
+            return Err(Wait::new("WaitingForClusterInfrastructure", message));
+        }
+        let release_image = self.pin_release(target)?;
+        let pull_secret = self.keep_pull_secret()?;
+        let manifests = inputs::manifest_names(seen).map(str::to_owned).chain(self.keep_mirror_manifests()?).collect();
+        let request = ClusterRequest { settings: settings.clone(), release_image, pull_secret, manifests };
+        let view = self.keep_installer_cluster(request);
+        if self.record.phase != Phase::Restarting && !matches!(seen.installer, Presence::Taken(_)) {
+            self.fit_machines_to_spec(settings.control_plane_nodes);
+        }
+        self.check_roster(view?, settings)?;
+        if self.steps.is_empty() { Ok(()) } else { Err(Wait::new("Updating", "applying an edit")) }
+    }
+
+    /// The digest stays in the record, so a tag that moves changes nothing.
+    fn pin_release(&mut self, target: &Target) -> Result<String, Wait> {
+        let reference = target.image.to_string();
+        if let Some(pinned) = self.record.release.as_mut().filter(|pinned| pinned.reference == reference) {
+            pinned.architecture = target.architecture;
+            return Ok(pinned.image.clone());
+        }
+        let Release { image, version, kubernetes_version } = self.looked_up(target)?.clone();
+        let architecture = target.architecture;
+        self.record.release =
+            Some(RecordedRelease { reference, image: image.clone(), version, kubernetes_version, architecture });
+        Ok(image)
+    }
+
+    pub fn looked_up(&self, target: &Target) -> Result<&Release, Wait> {
+        match &self.seen.release {
+            Some(Ok(release)) if release.version == target.version.to_string() => Ok(release),
+            Some(Ok(release)) => Err(Wait::new(
+                "ReleaseUnavailable",
+                format!("{} holds version {}, not {}", target.image, release.version, target.version),
+            )),
+            Some(Err(error)) => Err(Wait::new("ReleaseUnavailable", error.to_string())),
+            None => Err(Wait::new("ReadingRelease", format!("reading the release image {}", target.image))),
+        }
+    }
+
+    /// The installer gets a copy, because a change to its pull secret during the install wedges it for good.
+    pub fn keep_pull_secret(&mut self) -> Result<String, Wait> {
+        let name = pull_secret_copy_name(self.control_plane().name());
+        let stored = self.seen.secrets.get(&name);
+        if stored.is_some_and(|stored| !secrets::is_ours(&**stored, GROUP, KIND)) {
+            return Err(name_taken(&format!("Secret {name}")));
+        }
+        match &self.inputs.pull_secret {
+            Some(content) => {
+                let metadata = secrets::managed(&name, self.cluster.name(), &**self.control_plane());
+                self.steps
+                    .extend(secrets::keep(stored, secrets::pull_secret_copy(metadata, content)).map(Step::Secret));
+            }
+            None if stored.is_none() => return Err(Wait::new("InvalidSpec", self.inputs.problems.to_string())),
+            None => {}
+        }
+        Ok(name)
+    }
+
+    fn keep_installer_cluster(&mut self, request: ClusterRequest) -> Result<&'a ClusterView, Wait> {
+        let waiting = |message: String| Wait::new("WaitingForAssistedInstaller", message);
+        let view = match &self.seen.installer {
+            Presence::Present(view) => view,
+            Presence::Taken(object) => return Err(name_taken(object)),
+            Presence::Going(object) => return Err(self.await_removal(object)),
+            Presence::Absent | Presence::Partial => {
+                self.steps.push(Step::Installer(ClusterChange::Create(request)));
+                return Err(waiting("registering the cluster with the installer".to_owned()));
+            }
+        };
+        // A ClusterDeployment of the Go provider names the user's own pull secret, and Hive would refuse a change.
+        let request = ClusterRequest { pull_secret: view.stored.pull_secret.clone(), ..request };
+        if view.stored.release_image.is_empty() {
+            self.steps.push(Step::Installer(ClusterChange::RestoreRelease(request.release_image)));
+        } else if request.needs_new_cluster(&view.stored) {
+            self.record.phase = Phase::Restarting;
+        } else if request != view.stored {
+            self.steps.push(Step::Installer(ClusterChange::Update(request)));
+        } else if let Some(refusal) = &view.refusal {
+            return Err(Wait::new("InstallerRefused", format!("{}: {refusal}", view.title)));
+        } else if view.stage == Stage::Unknown {
+            return Err(waiting(unanswered(view)));
+        } else {
+            return Ok(view);
+        }
+        Err(waiting(format!("applying an edit to {}", view.title)))
+    }
+}
+
+pub fn unanswered(view: &ClusterView) -> String {
+    let silent = || {
+        format!("the installer has not answered {}. If this lasts, check that assisted-service is running", view.title)
+    };
+    view.refusal.as_ref().map_or_else(silent, |refusal| format!("{}: {refusal}", view.title))
+}
+
+pub fn name_taken(object: &str) -> Wait {
+    Wait::new("NameTaken", format!("{object} exists and does not belong to this control plane. Rename one of the two"))
+}

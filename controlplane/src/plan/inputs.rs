@@ -1,0 +1,170 @@
+//! Everything that the user gave, checked once.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use openshift_agent_api::check::cluster::{self, ClusterSettings};
+use openshift_agent_api::check::{Problems, host};
+use openshift_agent_api::common::referenced;
+use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::foreign::capi::Cluster;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::version::{Architecture, Version};
+use openshift_agent_release::Request;
+use openshift_agent_release::image::ImageName;
+use openshift_agent_release::mirrors::{CERTIFICATES_KEY, CONF_KEY, Mirrors};
+
+use super::parts;
+use crate::observe::Observed;
+
+/// Each part is `None` if it has a problem, so that an installed cluster can go on with the parts that it needs.
+pub struct Inputs {
+    pub settings: Option<ClusterSettings>,
+    pub pull_secret: Option<PullSecret>,
+    pub mirrors: Option<Mirrors>,
+    pub target: Option<Target>,
+    pub problems: Problems,
+}
+
+/// The release that the spec asks for.
+pub struct Target {
+    pub version: Version,
+    pub architecture: Architecture,
+    pub image: ImageName,
+}
+
+impl Inputs {
+    pub fn check(seen: &Observed, cluster: &Cluster, record: &InstallRecord) -> Self {
+        let (control_plane, spec) = (&seen.control_plane, &seen.control_plane.spec);
+        let (settings, mut problems) = match cluster::check(control_plane, cluster, expected_workers(seen)) {
+            Ok(settings) => (Some(settings), Problems::default()),
+            Err(problems) => (None, problems),
+        };
+        let (config_spec, ignition) = parts::config_contents(control_plane);
+        problems.0.extend(
+            host::check("spec.openshiftAssistedConfigSpec", &config_spec, &ignition).err().unwrap_or_default().0,
+        );
+        let pull_secret = match spec.pull_secret() {
+            Some(name) => PullSecret::from_secret(name, seen.secrets.get(name).map(AsRef::as_ref)),
+            None => Ok(PullSecret::placeholder()),
+        };
+        if let Some(Err(cause)) = &seen.template {
+            problems.add("spec.machineTemplate", cause);
+        }
+        if record.phase != Phase::Installed {
+            for name in manifest_names(seen).filter(|name| !seen.config_maps.contains_key(*name)) {
+                problems.add("spec.config.manifestsConfigMapRefs", format!("ConfigMap {name} does not exist"));
+            }
+        }
+        Self {
+            settings,
+            pull_secret: problems.keep("spec.config.pullSecretRef", pull_secret),
+            mirrors: problems.keep("spec.config.imageRegistryRef", mirrors(seen)),
+            target: target(seen, record, &mut problems),
+            problems,
+        }
+    }
+
+    pub fn release_request(&self) -> Option<Request> {
+        Some(Request::new(self.target.as_ref()?.image.clone(), self.mirrors.as_ref()?, self.pull_secret.as_ref()?))
+    }
+}
+
+/// A deployment that is rolling has more Machines than replicas, and keeps them until the install is over.
+pub fn expected_workers(seen: &Observed) -> i32 {
+    let asked =
+        seen.groups.iter().map(|group| group.deployment.spec.replicas.unwrap_or(1)).fold(0, i32::saturating_add);
+    let live = seen.workers.iter().filter(|worker| !worker.machine.is_deleting());
+    let (grouped, single): (Vec<_>, Vec<_>) =
+        live.partition(|worker| worker.machine.label(keys::DEPLOYMENT_NAME).is_some());
+    asked.max(count(grouped.len())).saturating_add(count(single.len()))
+}
+
+pub fn count(length: usize) -> i32 {
+    length.try_into().unwrap_or(i32::MAX)
+}
+
+pub fn manifest_names(seen: &Observed) -> impl Iterator<Item = &str> {
+    seen.control_plane
+        .spec
+        .config
+        .iter()
+        .flat_map(|config| &config.manifests_config_map_refs)
+        .map(|map| map.name.as_str())
+}
+
+pub fn mirror_config_name(seen: &Observed) -> Option<&str> {
+    referenced(&seen.control_plane.spec.config.as_ref()?.image_registry_ref)
+}
+
+fn mirrors(seen: &Observed) -> Result<Mirrors, String> {
+    let Some(name) = mirror_config_name(seen) else { return Ok(Mirrors::default()) };
+    let map = seen.config_maps.get(name).ok_or_else(|| format!("ConfigMap {name} does not exist"))?;
+    let key = |key: &str| map.data.as_ref()?.get(key).map(String::as_str);
+    let conf = key(CONF_KEY).ok_or_else(|| format!("ConfigMap {name} has no key {CONF_KEY}"))?;
+    Mirrors::parse(conf, key(CERTIFICATES_KEY)).map_err(|cause| format!("ConfigMap {name}: {cause}"))
+}
+
+fn target(seen: &Observed, record: &InstallRecord, problems: &mut Problems) -> Option<Target> {
+    // A bad version has been reported with the cluster's settings.
+    let version = cluster::version(&seen.control_plane.spec.distribution_version).ok()?;
+    let architecture = problems.keep("spec.releaseArchitecture", architecture(seen, record))?;
+    let repository =
+        seen.control_plane.annotation(keys::RELEASE_REPOSITORY).map(str::trim).filter(|name| !name.is_empty());
+    let field = repository
+        .map_or("spec.distributionVersion".to_owned(), |_| format!("annotation {}", keys::RELEASE_REPOSITORY));
+    let image = problems.keep(field, ImageName::of_release(&version, architecture, repository))?;
+    Some(Target { version, architecture, image })
+}
+
+/// The architectures of all hosts that the user has asked for, the control plane's first.
+pub fn host_architectures(seen: &Observed) -> Vec<Architecture> {
+    let own = seen.control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
+    let templates = seen.groups.iter().filter_map(|group| group.template.as_ref());
+    let templates = templates.map(|template| template.spec.template.spec.clone().unwrap_or_default());
+    let single = seen.workers.iter().filter(|worker| worker.machine.label(keys::DEPLOYMENT_NAME).is_none());
+    let single = single.filter_map(|worker| Some(worker.config.as_ref()?.spec.clone()));
+    std::iter::once(own).chain(templates).chain(single).filter_map(|spec| host::architecture(&spec).ok()).collect()
+}
+
+fn architecture(seen: &Observed, record: &InstallRecord) -> Result<Architecture, String> {
+    let (hosts, recorded) = (host_architectures(seen), record.release.as_ref().map(|release| release.architecture));
+    let serves_all = |release: &Architecture| hosts.iter().all(|host| release.serves(*host));
+    let asked = seen.control_plane.spec.release_architecture.as_deref().and_then(Architecture::parse);
+    match (recorded, asked) {
+        (Some(recorded), _) if record.phase == Phase::Installed => Ok(recorded),
+        (_, Some(asked)) if !serves_all(&asked) => {
+            Err(format!("is {asked}, but some hosts have another cpuArchitecture"))
+        }
+        (_, Some(asked)) => Ok(asked),
+        (_, None) => {
+            Ok(recorded.into_iter().chain(hosts.first().copied()).find(serves_all).unwrap_or(Architecture::Multi))
+        }
+    }
+}
+
+/// The settings that only an install can apply.
+pub fn install_fingerprints(seen: &Observed, cluster: &Cluster) -> Fingerprints {
+    let config = seen.control_plane.spec.config.clone().unwrap_or_default();
+    let contents =
+        |name| (name, seen.config_maps.get(name).map(AsRef::as_ref).and_then(|map: &ConfigMap| map.data.as_ref()));
+    let manifests: BTreeMap<_, _> = manifest_names(seen).map(contents).collect();
+    Fingerprints::default()
+        .with("spec.config.baseDomain", &config.base_domain)
+        .with("spec.config.clusterName", &config.cluster_name)
+        .with("spec.config.apiVIPs", &config.api_vips)
+        .with("spec.config.ingressVIPs", &config.ingress_vips)
+        .with("spec.config.sshAuthorizedKey", &config.ssh_authorized_key)
+        .with("spec.config.proxy", &config.proxy)
+        .with("spec.config.diskEncryption", &config.disk_encryption)
+        .with("spec.config.mastersSchedulable", &config.masters_schedulable)
+        .with("spec.config.manifestsConfigMapRefs", &manifests)
+        .with("spec.config.imageRegistryRef", &mirror_config_name(seen).and_then(|name| contents(name).1))
+        .with("spec.config.capabilities", &config.capabilities)
+        .with("spec.config.networking", &config.networking)
+        .with("the Cluster's spec.clusterNetwork", &cluster.spec.cluster_network)
+        .with(keys::INSTALL_CONFIG_OVERRIDE, &seen.control_plane.annotation(keys::INSTALL_CONFIG_OVERRIDE))
+}

@@ -1,0 +1,118 @@
+//! An installed cluster: the installer knows it as one, so that hosts can be added, and never installs it again.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::check::cluster::ClusterSettings;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::{Identity, RecordedRelease};
+use openshift_agent_api::version::Architecture;
+use openshift_agent_installer::cluster::{ClusterChange, ClusterRequest, Presence, Stage};
+use openshift_agent_runtime::conditions::Wait;
+
+use super::gathering::{name_taken, unanswered};
+use super::{Planner, Step, inputs};
+use crate::visit::ClusterFacts;
+
+/// What there is to say about an installed cluster.
+pub struct Upkeep {
+    /// Why no host can be added at present.
+    pub installer: Option<Wait>,
+    /// Why a missing control-plane Machine is not being made.
+    pub growth: Option<String>,
+    /// `None` until the cluster has answered.
+    pub upgrade: Option<Vec<Condition>>,
+}
+
+impl Planner<'_> {
+    pub fn keep_installed(&mut self) -> Upkeep {
+        self.note_start();
+        if let Some(facts) = self.seen.facts() {
+            self.note_running_release(facts);
+        }
+        let installer = self.keep_imported().err();
+        let growth = self.grow(installer.as_ref()).err();
+        Upkeep { installer, growth, upgrade: self.seen.facts().map(|facts| self.upgrade(facts)) }
+    }
+
+    fn note_running_release(&mut self, facts: &ClusterFacts) {
+        let id = &facts.version.spec.cluster_id;
+        if self.record.identity.is_none() && !id.is_empty() {
+            self.record.identity = Some(Identity { cluster_id: id.clone(), installer_id: id.clone() });
+        }
+        let known = self.record.release.as_ref();
+        let Some(running) =
+            facts.version.running().filter(|running| known.is_none_or(|known| known.version != running.version))
+        else {
+            return;
+        };
+        // The only place where every release tells its architecture.
+        let accepted = facts.version.condition("ReleaseAccepted").map(|accepted| accepted.message.as_str());
+        let reported = accepted
+            .and_then(|message| Architecture::parse(message.split_once("architecture=\"")?.1.split('"').next()?));
+        let of_hosts = inputs::host_architectures(self.seen)
+            .into_iter()
+            .reduce(|a, b| if a == b { a } else { Architecture::Multi });
+        self.record.release = Some(RecordedRelease {
+            reference: running.image.clone(),
+            image: running.image.clone(),
+            version: running.version.clone(),
+            kubernetes_version: facts.kubernetes_version.clone(),
+            architecture: known.map(|known| known.architecture).or(reported).or(of_hosts).unwrap_or_default(),
+        });
+    }
+
+    fn keep_imported(&mut self) -> Result<(), Wait> {
+        let view = match &self.seen.installer {
+            Presence::Present(view) => view,
+            Presence::Taken(object) => return Err(name_taken(object)),
+            Presence::Going(object) => return Err(self.await_removal(object)),
+            Presence::Absent | Presence::Partial => return Err(self.import().unwrap_or_else(|wait| wait)),
+        };
+        match view.stage {
+            // The kubeconfig cannot be made again, so our copy must exist before the installer's goes.
+            Stage::Failed | Stage::Discovering if self.seen.published_kubeconfig().is_some() => {
+                return Err(self.await_removal(&view.title));
+            }
+            Stage::Installed if !view.marked_installed => {
+                self.steps.push(Step::Installer(ClusterChange::MarkInstalled))
+            }
+            _ => {}
+        }
+        // Until it accepts hosts, the installer is still finishing the install, and its pull secret stays frozen.
+        if view.stage != Stage::Installed || !view.accepts_hosts || view.stored.release_image.is_empty() {
+            self.mend_installer(view);
+            return Err(Wait::new("WaitingForAssistedInstaller", unanswered(view)));
+        }
+        self.keep_pull_secret()?;
+        match &view.refusal {
+            Some(refusal) => Err(Wait::new("InstallerRefused", format!("{}: {refusal}", view.title))),
+            None => Ok(()),
+        }
+    }
+
+    fn import(&mut self) -> Result<Wait, Wait> {
+        let lacks = |what: &str| {
+            Wait::new(
+                "WaitingToImport",
+                format!("the installer does not know this cluster, and importing it needs {what}"),
+            )
+        };
+        let settings =
+            self.inputs.settings.clone().ok_or_else(|| lacks(&format!("a valid spec: {}", self.inputs.problems)))?;
+        let record = self.record.clone();
+        let (Some(start), Some(release), Some(identity)) = (record.start, record.release, record.identity) else {
+            return Err(lacks("an answer from its API"));
+        };
+        if self.seen.published_kubeconfig().is_none() {
+            return Err(lacks(&format!(
+                "its kubeconfig. Set spec.kubeconfigSecretRef of {}",
+                self.control_plane().name()
+            )));
+        }
+        let pull_secret = self.keep_pull_secret()?;
+        let settings =
+            ClusterSettings { name: start.cluster_name, base_domain: start.base_domain, workers: 0, ..settings };
+        let request = ClusterRequest { settings, release_image: release.image, pull_secret, manifests: Vec::new() };
+        self.steps.push(Step::Installer(ClusterChange::Import(request, identity)));
+        Ok(Wait::new("WaitingToImport", "importing the cluster into the installer"))
+    }
+}

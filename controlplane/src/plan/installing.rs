@@ -1,0 +1,151 @@
+//! From the decision to start until the installer has an outcome.
+
+use openshift_agent_api::common::filled;
+use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
+use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::record::{Phase, Start};
+use openshift_agent_installer::cluster::{ClusterChange, ClusterView, Stage};
+use openshift_agent_runtime::conditions::Wait;
+
+use super::gathering::unanswered;
+use super::inputs::install_fingerprints;
+use super::{Planner, Step, has_a_node};
+
+impl Planner<'_> {
+    pub fn follow_install(&mut self) -> Wait {
+        self.note_start();
+        self.note_outcome();
+        let Some(view) = self.seen.installer.view() else { return self.lose_track() };
+        match view.stage {
+            Stage::Installed => Wait::new("Finalizing", "the install has completed"),
+            Stage::Failed => self.fail(view),
+            Stage::Unknown => {
+                self.mend_installer(view);
+                Wait::new("WaitingForAssistedInstaller", unanswered(view))
+            }
+            // The installer has lost its database, and takes the cluster for a new one.
+            Stage::Discovering if has_a_node(self.seen) || self.seen.published_kubeconfig().is_some() => {
+                self.lose_track()
+            }
+            Stage::Discovering => self.start(view),
+            // Preparation is retried without end, and takes no edit meanwhile. No disk has been written yet.
+            Stage::Preparing if view.preparation_failure.is_some() && self.has_a_fix() => {
+                self.record.phase = Phase::Restarting;
+                Wait::new("Restarting", "starting again with the edited spec")
+            }
+            Stage::Preparing | Stage::Installing | Stage::Finalizing => {
+                self.mend_installer(view);
+                self.progress(view)
+            }
+        }
+    }
+
+    /// Records what the cluster is being installed as.
+    pub fn note_start(&mut self) {
+        let (spec, stored) = (&self.control_plane().spec, self.seen.installer.view().map(|view| &view.stored.settings));
+        let config = spec.config.clone().unwrap_or_default();
+        let asked_name = filled(&config.cluster_name).unwrap_or(self.cluster.name());
+        self.record.start.get_or_insert_with(|| Start {
+            cluster_name: stored.map_or(asked_name, |stored| &stored.name).to_owned(),
+            base_domain: stored.map_or(&config.base_domain, |stored| &stored.base_domain).clone(),
+            single_node: stored.map(|stored| stored.control_plane_nodes).or(spec.replicas) == Some(1),
+            settings: install_fingerprints(self.seen, self.cluster),
+        });
+    }
+
+    /// Records that the cluster is installed, on the word of the installer or of the cluster itself.
+    pub fn note_outcome(&mut self) {
+        let view = self.seen.installer.view();
+        if let Some(identity) = view.and_then(|view| view.identity.as_ref()) {
+            self.record.identity = Some(identity.clone());
+        }
+        self.record.seen_complete |= self.seen.facts().is_some_and(|facts| facts.version.running().is_some());
+        let installer_has_given_up = matches!(self.stage(), None | Some(Stage::Failed | Stage::Discovering));
+        if self.stage() == Some(Stage::Installed) || (self.record.seen_complete && installer_has_given_up) {
+            (self.record.phase, self.record.failure) = (Phase::Installed, None);
+        }
+    }
+
+    /// Lets the installer start, unless something has changed since the decision.
+    fn start(&mut self, view: &ClusterView) -> Wait {
+        let mut trial = Planner { record: self.record.clone(), steps: Vec::new(), ..*self };
+        let prepared = trial.prepare().and_then(|()| match trial.has_a_fix() {
+            true => Err(Wait::new("Updating", "applying an edit")),
+            false => Ok(()),
+        });
+        match prepared {
+            Ok(()) if view.held => {
+                let machines =
+                    self.seen.members.iter().chain(&self.seen.workers).filter(|it| !it.machine.is_deleting());
+                let expected = machines.map(|member| member.machine.uid().to_owned()).collect();
+                self.steps.extend([Step::ConfirmMachines(expected), Step::Installer(ClusterChange::Start)]);
+            }
+            Ok(()) => {}
+            Err(_) if view.held => (self.record.phase, self.record.start) = (Phase::Gathering, None),
+            Err(_) => self.steps.push(Step::Installer(ClusterChange::Hold)),
+        }
+        prepared.err().unwrap_or_else(|| self.progress(view))
+    }
+
+    /// True if the user has made a valid edit since the start.
+    fn has_a_fix(&self) -> bool {
+        let wanted = self.inputs.target.as_ref().map(|target| target.image.to_string());
+        let other_release =
+            self.record.release.as_ref().is_some_and(|release| Some(&release.reference) != wanted.as_ref());
+        self.inputs.problems.is_empty()
+            && (other_release || self.has_a_new_pull_secret() || !self.late_edits().is_empty())
+    }
+
+    pub fn has_a_new_pull_secret(&self) -> bool {
+        let name = pull_secret_copy_name(self.control_plane().name());
+        let copy = PullSecret::from_secret(&name, self.seen.secrets.get(&name).map(AsRef::as_ref)).ok();
+        copy.zip(self.inputs.pull_secret.as_ref()).is_some_and(|(copy, given)| copy != *given)
+    }
+
+    /// The install-time settings that differ from those at the start.
+    pub fn late_edits(&self) -> Vec<String> {
+        let Some(start) = &self.record.start else { return Vec::new() };
+        install_fingerprints(self.seen, self.cluster)
+            .edited_since(&start.settings)
+            .into_iter()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The installer stops working on a cluster whose release or pull secret has been deleted.
+    pub fn mend_installer(&mut self, view: &ClusterView) {
+        if let Some(release) = self.record.release.as_ref().filter(|_| view.stored.release_image.is_empty()) {
+            self.steps.push(Step::Installer(ClusterChange::RestoreRelease(release.image.clone())));
+        }
+        if !self.seen.secrets.contains_key(&pull_secret_copy_name(self.control_plane().name())) {
+            self.keep_pull_secret().ok();
+        }
+    }
+
+    fn progress(&self, view: &ClusterView) -> Wait {
+        if let Some(failure) =
+            view.preparation_failure.as_ref().filter(|_| matches!(view.stage, Stage::Discovering | Stage::Preparing))
+        {
+            return Wait::new(
+                "PreparationFailed",
+                format!("the installer keeps trying to prepare the install: {failure}"),
+            );
+        }
+        let hosts = self
+            .seen
+            .hosts
+            .iter()
+            .map(|host| host.trouble().unwrap_or_else(|| format!("{}: {}", host.name(), host.info)));
+        let parts: Vec<_> = std::iter::once(format!("{}%: {}", view.percent, view.info))
+            .chain(view.refusal.clone())
+            .chain(hosts)
+            .collect();
+        let reason = match view.stage {
+            Stage::Discovering => "Starting",
+            Stage::Preparing => "Preparing",
+            Stage::Finalizing => "Finalizing",
+            _ => "Installing",
+        };
+        Wait::new(reason, parts.join("; "))
+    }
+}

@@ -1,0 +1,161 @@
+//! Decides what to do for one control plane, from a snapshot alone.
+
+mod deletion;
+mod failure;
+mod gathering;
+mod inputs;
+mod installed;
+mod installing;
+mod kubeconfig;
+mod machines;
+mod mirror_manifests;
+mod parts;
+mod protection;
+mod questions;
+mod report;
+mod restart;
+mod roster;
+#[cfg(test)]
+mod tests;
+mod upgrade;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::api::{ApiResource, DynamicObject};
+use openshift_agent_api::config::OpenshiftAssistedConfig;
+use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedControlPlane, condition};
+use openshift_agent_api::foreign::capi::{Cluster, Machine};
+use openshift_agent_api::foreign::openshift::Update;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_installer::cluster::{ClusterChange, Stage};
+use openshift_agent_runtime::conditions::{self, Wait};
+use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::write::Write;
+
+use crate::observe::{Member, Observed};
+use inputs::Inputs;
+pub use mirror_manifests::name as mirror_manifests_name;
+pub use questions::{wanted_release, wanted_visit};
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    ControlPlane(Write<OpenshiftAssistedControlPlane>),
+    Machine(Write<Machine>),
+    MachineCondition(Arc<Machine>, Condition),
+    Config(Write<OpenshiftAssistedConfig>),
+    Infrastructure(ApiResource, Write<DynamicObject>),
+    Secret(Write<Secret>),
+    ConfigMap(Write<ConfigMap>),
+    Installer(ClusterChange),
+    /// Stops the steps after it unless the API server has exactly the Machines with these UIDs.
+    ConfirmMachines(BTreeSet<String>),
+    /// Sets the cluster's desired update, or withdraws it.
+    RequestUpgrade(Option<Update>),
+}
+
+/// One pass of planning. Its parts change `record` or add to `steps`.
+struct Planner<'a> {
+    seen: &'a Observed,
+    cluster: &'a Cluster,
+    inputs: &'a Inputs,
+    record: InstallRecord,
+    steps: Vec<Step>,
+}
+
+impl<'a> Planner<'a> {
+    fn control_plane(&self) -> &'a Arc<OpenshiftAssistedControlPlane> {
+        &self.seen.control_plane
+    }
+
+    fn live_members(&self) -> impl Iterator<Item = &'a Member> + use<'a> {
+        self.seen.members.iter().filter(|member| !member.machine.is_deleting())
+    }
+
+    fn stage(&self) -> Option<Stage> {
+        self.seen.installer.view().map(|view| view.stage)
+    }
+}
+
+pub fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
+    let mut status = seen.control_plane.status.clone().unwrap_or_default();
+    conditions::set(&mut status.conditions, conditions::paused(seen.is_paused()));
+    if seen.is_paused() {
+        return Plan { steps: Vec::new(), status };
+    }
+    if seen.control_plane.is_deleting() {
+        return deletion::plan(seen, status);
+    }
+    let (cluster, record) = match own_cluster(seen).and_then(|cluster| Ok((cluster, record(seen)?))) {
+        Ok(found) => found,
+        Err(wait) => {
+            conditions::set(&mut status.conditions, wait.denies(condition::READY));
+            return Plan { steps: Vec::new(), status };
+        }
+    };
+    let inputs = Inputs::check(seen, cluster, &record);
+    let mut planner = Planner { seen, cluster, inputs: &inputs, record: record.clone(), steps: Vec::new() };
+    let kubeconfig = planner.keep_kubeconfig();
+    planner.keep_machines();
+    let progress = match record.phase {
+        _ if cluster.is_deleting() => {
+            Err(Wait::new("Deleting", format!("Cluster {} is being deleted", cluster.name())))
+        }
+        Phase::Gathering => Err(planner.gather()),
+        Phase::Installing => Err(planner.follow_install()),
+        Phase::Failed => Err(planner.handle_failure()),
+        Phase::Restarting => Err(planner.restart()),
+        Phase::Installed => Ok(planner.keep_installed()),
+    };
+    let status = planner.report(progress, kubeconfig);
+    // Nothing is done on the strength of a record until it is stored. The write fails if our view was stale.
+    let is_blank = planner.record == InstallRecord::new(Phase::Gathering);
+    let store = Write::edit(&seen.control_plane, |control_plane| {
+        if InstallRecord::of(control_plane).ok().flatten().as_ref() != Some(&planner.record) {
+            annotate(&mut control_plane.metadata, keys::INSTALL_RECORD, Some(&planner.record.to_annotation()));
+        }
+        if !control_plane.has_finalizer(keys::CONTROL_PLANE_FINALIZER) {
+            control_plane.metadata.finalizers.get_or_insert_default().push(keys::CONTROL_PLANE_FINALIZER.to_owned());
+        }
+    });
+    let steps = store.filter(|_| !is_blank).map_or(planner.steps, |store| vec![Step::ControlPlane(store)]);
+    Plan { steps, status }
+}
+
+fn own_cluster(seen: &Observed) -> Result<&Cluster, Wait> {
+    let name = seen.control_plane.name();
+    let cluster = seen.cluster.as_deref().filter(|cluster| cluster.control_plane() == Some(name));
+    cluster.ok_or_else(|| {
+        Wait::new("WaitingForCluster", format!("waiting for a Cluster whose controlPlaneRef names {name}"))
+    })
+}
+
+/// The stored record, or else the one that the evidence supports, as for a cluster of the Go provider.
+fn record(seen: &Observed) -> Result<InstallRecord, Wait> {
+    let stored = InstallRecord::of(&seen.control_plane).map_err(|cause| Wait::new("RecordUnreadable", cause))?;
+    let lost_its_installer =
+        seen.installer.view().is_none() && seen.members.iter().any(|it| it.machine.has_boot_data());
+    let mut record = stored.unwrap_or_else(|| {
+        let may_run = lost_its_installer || seen.published_kubeconfig().is_some();
+        InstallRecord::new(if may_run { Phase::Installing } else { Phase::Gathering })
+    });
+    // Evidence also beats a record that an old copy of the manifest has put back.
+    let has_started =
+        seen.installer.view().is_some_and(|view| view.stage.has_started() || view.kubeconfig_secret.is_some());
+    if record.phase == Phase::Gathering && (has_started || has_a_node(seen)) {
+        record.phase = Phase::Installing;
+    }
+    Ok(record)
+}
+
+/// True if the cluster's API has been up, as far as the management cluster can tell.
+fn has_a_node(seen: &Observed) -> bool {
+    let is_control_plane =
+        |host: &&openshift_agent_installer::host::Host| host.assignment.as_ref().is_some_and(|it| it.control_plane);
+    seen.members.iter().any(|member| member.machine.has_joined())
+        || seen.hosts.iter().filter(is_control_plane).any(|host| host.has_joined())
+}

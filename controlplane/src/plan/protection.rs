@@ -1,0 +1,41 @@
+//! The hooks that hold a Machine's deletion while it would break an install or etcd.
+
+use openshift_agent_api::config::OpenshiftAssistedConfig;
+use openshift_agent_api::config::condition::HOST_APPROVED;
+use openshift_agent_api::foreign::capi::Machine;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::record::Phase;
+
+use super::Planner;
+use crate::observe::Member;
+
+pub fn set(machine: &mut Machine, protected: bool) {
+    // Removing the hooks from a Machine that is being deleted is how the user overrules them.
+    if !(protected && machine.is_deleting()) {
+        keys::DELETION_HOOKS.iter().for_each(|hook| annotate(&mut machine.metadata, hook, protected.then_some("")));
+    }
+}
+
+impl Planner<'_> {
+    pub fn needs_protection(&self, member: &Member) -> bool {
+        let machine = &member.machine;
+        let in_doubt = self.record.failure.as_ref().is_some_and(|failure| failure.in_doubt_up_to.is_some());
+        match self.record.phase {
+            _ if self.cluster.is_deleting() => false,
+            Phase::Gathering | Phase::Restarting => false,
+            // The installer counts on every host that it started with, workers included.
+            Phase::Installing => machine.has_boot_data(),
+            Phase::Failed => machine.is_control_plane() && in_doubt,
+            Phase::Installed => machine.is_control_plane() && (!machine.is_deleting() || may_be_in_etcd(member)),
+        }
+    }
+}
+
+fn may_be_in_etcd(member: &Member) -> bool {
+    let was_approved = |config: &OpenshiftAssistedConfig| {
+        let is_waiting = config.condition(HOST_APPROVED).is_some_and(|approved| approved.reason == "WaitingForHost");
+        !is_waiting || config.status.as_ref().is_some_and(|status| status.host.is_some())
+    };
+    member.machine.has_joined() || (member.machine.has_boot_data() && member.config.as_deref().is_none_or(was_approved))
+}

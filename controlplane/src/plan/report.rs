@@ -1,0 +1,226 @@
+//! A control plane's status, computed in one place on every path.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::check::cluster;
+use openshift_agent_api::control_plane::condition::*;
+use openshift_agent_api::control_plane::{
+    ControlPlaneInitialization, ControlPlaneStatus, InstallStatus, VersionStatus,
+};
+use openshift_agent_api::foreign;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::Phase;
+use openshift_agent_api::version::Architecture;
+use openshift_agent_installer::cluster::Stage;
+use openshift_agent_runtime::conditions::{self, Wait, no, unknown, unless, yes};
+
+use super::inputs::count;
+use super::installed::Upkeep;
+use super::{Planner, has_a_node};
+use crate::observe::Member;
+
+fn names<'a>(members: impl Iterator<Item = &'a Member>) -> String {
+    members.map(|member| member.machine.name()).collect::<Vec<_>>().join(", ")
+}
+
+impl Planner<'_> {
+    pub fn report(&self, progress: Result<Upkeep, Wait>, kubeconfig: Result<(), Wait>) -> ControlPlaneStatus {
+        let (seen, before) = (self.seen, self.control_plane().status.clone().unwrap_or_default());
+        let is_installed = self.record.phase == Phase::Installed;
+        let wait = progress.as_ref().err().filter(|_| !is_installed);
+        let was_initialized =
+            before.initialization.as_ref().is_some_and(|it| it.control_plane_initialized == Some(true));
+        let initialized = was_initialized || is_installed || (seen.facts().is_some() && has_a_node(seen));
+        let mut all = vec![
+            unless(INSTALLED, wait),
+            self.available(wait, &before.conditions),
+            if initialized {
+                yes(INITIALIZED, INITIALIZED, "")
+            } else {
+                no(INITIALIZED, "NotInitialized", "the cluster's API has not answered yet")
+            },
+            unless(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
+            self.kubernetes_version(wait),
+            unless(SPEC_APPLIED, self.unapplied().as_ref()),
+            no(DELETING, "NotDeleting", ""),
+            conditions::paused(false),
+        ];
+        all.extend(self.machine_conditions(
+            progress.as_ref().ok().and_then(|upkeep| upkeep.growth.as_deref()).or(wait.map(|it| it.reason)),
+        ));
+        if let Ok(upkeep) = progress {
+            let earlier = before
+                .conditions
+                .iter()
+                .filter(|it| [UPGRADE_AVAILABLE, UPGRADE_COMPLETED].contains(&it.type_.as_str()));
+            all.extend(upkeep.upgrade.unwrap_or_else(|| earlier.cloned().collect()));
+            all.push(unless(ACCEPTING_HOSTS, upkeep.installer.as_ref()));
+        }
+        all.insert(0, ready(&all));
+        let with = |type_| {
+            Some(count(seen.members.iter().filter(|it| foreign::holds(it.machine.conditions(), type_)).count()))
+        };
+        let (release, replicas) = (self.record.release.as_ref(), Some(count(seen.members.len())));
+        let version =
+            release.map(|release| release.kubernetes_version.clone()).filter(|it| !it.is_empty()).or(before.version);
+        ControlPlaneStatus {
+            conditions: all,
+            initialization: initialized.then_some(ControlPlaneInitialization { control_plane_initialized: Some(true) }),
+            install: Some(self.install_status()),
+            distribution_version: release
+                .filter(|_| is_installed)
+                .map(|it| it.version.clone())
+                .or(before.distribution_version),
+            versions: version.iter().map(|version| VersionStatus { version: version.clone(), replicas }).collect(),
+            version,
+            selector: Some(format!("{}={},{}", keys::CLUSTER_NAME, self.cluster.name(), keys::CONTROL_PLANE)),
+            replicas,
+            ready_replicas: with("Ready"),
+            available_replicas: with("Available"),
+            up_to_date_replicas: with("UpToDate"),
+            observed_generation: before.observed_generation,
+        }
+    }
+
+    fn install_status(&self) -> InstallStatus {
+        let percent = self.seen.installer.view().map_or(0, |view| view.percent);
+        let (stage, percent) = match (self.record.phase, self.stage()) {
+            (Phase::Installed, _) => ("Installed", 100),
+            (Phase::Failed, _) => ("Failed", percent),
+            (Phase::Restarting, _) => ("Restarting", 0),
+            (Phase::Gathering, Some(Stage::Discovering)) => ("Discovering", 0),
+            (Phase::Gathering, _) => ("Pending", 0),
+            (Phase::Installing, Some(Stage::Discovering | Stage::Preparing)) => ("Preparing", percent),
+            (Phase::Installing, Some(Stage::Finalizing)) => ("Finalizing", percent),
+            (Phase::Installing, _) => ("Installing", percent),
+        };
+        InstallStatus { stage: stage.to_owned(), percent, attempt: self.record.attempt }
+    }
+
+    fn available(&self, installing: Option<&Wait>, before: &[Condition]) -> Condition {
+        match (installing, &self.seen.workload, conditions::find(before, AVAILABLE)) {
+            (Some(wait), ..) => no(AVAILABLE, "ControlPlaneInstalling", &wait.message),
+            (None, Some(Ok(_)), _) => yes(AVAILABLE, AVAILABLE, ""),
+            (None, Some(Err(error)), _) => unknown(AVAILABLE, "ConnectionDown", &error.to_string()),
+            (None, None, _) if self.seen.published_kubeconfig().is_none() => {
+                unknown(AVAILABLE, "InspectionFailed", "there is no kubeconfig")
+            }
+            // A look at the cluster is under way.
+            (None, None, Some(earlier)) => earlier.clone(),
+            (None, None, None) => unknown(AVAILABLE, "Inspecting", "waiting for the cluster's API to answer"),
+        }
+    }
+
+    fn kubernetes_version(&self, wait: Option<&Wait>) -> Condition {
+        let failure = wait.filter(|wait| wait.reason == "ReleaseUnavailable" || self.record.release.is_none());
+        let failure = failure.map(|wait| Wait::new("KubernetesVersionUnavailable", &wait.message));
+        unless(KUBERNETES_VERSION_AVAILABLE, failure.as_ref())
+    }
+
+    /// What the user has asked for and does not get.
+    fn unapplied(&self) -> Option<Wait> {
+        let (spec, record) = (&self.control_plane().spec, &self.record);
+        let mut edits = self.late_edits();
+        if let Some(start) = &record.start {
+            let asked = spec.release_architecture.as_deref().and_then(Architecture::parse);
+            let recorded = record.release.as_ref().map(|release| release.architecture);
+            edits.extend(
+                asked
+                    .zip(recorded)
+                    .filter(|(asked, recorded)| asked != recorded)
+                    .map(|_| "spec.releaseArchitecture".to_owned()),
+            );
+            let other_count = match self.seen.installer.view().filter(|_| record.phase == Phase::Installing) {
+                Some(view) if spec.replicas < Some(view.stored.settings.control_plane_nodes) => true,
+                _ => start.single_node != (spec.replicas == Some(1)),
+            };
+            edits.extend(other_count.then(|| "spec.replicas".to_owned()));
+            edits.extend(self.live_members().flat_map(|member| member.outdated_by(self.control_plane())));
+            edits.sort();
+            edits.dedup();
+        }
+        let mut waits = Vec::new();
+        if !self.inputs.problems.is_empty() {
+            waits.push(Wait::new("InvalidSpec", self.inputs.problems.to_string()));
+        }
+        if !edits.is_empty() {
+            let message = format!(
+                "{} changed after the install started, and the cluster does not have the change",
+                edits.join(", ")
+            );
+            waits.push(Wait::new("EditedTooLate", message));
+        }
+        if record.phase == Phase::Installing {
+            let other_version =
+                record.release.as_ref().is_some_and(|release| release.version != spec.distribution_version);
+            let deferred =
+                [(other_version, "spec.distributionVersion"), (self.has_a_new_pull_secret(), "the pull secret")];
+            let deferred = deferred.into_iter().filter(|(changed, _)| *changed);
+            waits.extend(deferred.map(|(_, what)| {
+                Wait::new("WaitingForInstall", format!("the change to {what} waits for the end of the install"))
+            }));
+        }
+        let idle =
+            self.inputs.settings.as_ref().map(|settings| cluster::without_effect(self.control_plane(), settings));
+        waits.extend(idle.filter(|idle| !idle.is_empty()).map(|idle| Wait::new("NoEffect", idle.to_string())));
+        waits.into_iter().reduce(|first, next| Wait::new(first.reason, format!("{}; {}", first.message, next.message)))
+    }
+
+    /// `blocker` is why no Machine is being added.
+    fn machine_conditions(&self, blocker: Option<&str>) -> Vec<Condition> {
+        let (members, wanted) = (&self.seen.members, self.control_plane().spec.replicas.unwrap_or_default());
+        let counts = format!("{} of {wanted} Machines exist", members.len());
+        let unready = names(members.iter().filter(|member| !foreign::holds(member.machine.conditions(), "Ready")));
+        let outdated = names(members.iter().filter(|member| !member.outdated_by(self.control_plane()).is_empty()));
+        let held = names(members.iter().filter(|member| member.machine.is_deleting() && member.machine.is_protected()));
+        let is_short = count(members.len()) < wanted;
+        let missing = is_short.then(|| blocker.map_or(counts.clone(), |blocker| format!("{counts}: {blocker}")));
+        let not_ready = missing.clone().or((!unready.is_empty()).then(|| format!("not ready: {unready}")));
+        let not_created = match (&self.seen.template, &not_ready) {
+            (Some(Err(cause)), _) if is_short => Some(Wait::new("InfrastructureTemplateCloningFailed", cause)),
+            // As with the Go provider, this holds only once the Machines are ready too.
+            (_, not_ready) => not_ready.as_ref().map(|message| Wait::new("MachinesNotReady", message)),
+        };
+        let [drain, terminate] = keys::DELETION_HOOKS;
+        let leaving = if !held.is_empty() {
+            Some(format!(
+                "the deletion of {held} is held, because it could break the install or cost etcd its quorum. \
+                 Once its etcd member is removed, remove the Machine's annotations {drain} and {terminate}"
+            ))
+        } else if count(members.len()) > wanted && self.record.phase == Phase::Installed {
+            Some(format!("{counts}. Remove one node's etcd member, then delete its Machine"))
+        } else {
+            (count(members.len()) > wanted).then_some(counts)
+        };
+        let activity = |type_: &str, message: Option<String>| match message {
+            Some(message) => yes(type_, type_, &message),
+            None => no(type_, &format!("Not{type_}"), ""),
+        };
+        vec![
+            unless(MACHINES_CREATED, not_created.as_ref()),
+            unless(MACHINES_READY, not_ready.map(|message| Wait::new("MachinesNotReady", message)).as_ref()),
+            match outdated.as_str() {
+                "" => yes(MACHINES_UP_TO_DATE, "UpToDate", ""),
+                _ => no(
+                    MACHINES_UP_TO_DATE,
+                    "NotUpToDate",
+                    &format!("made from an earlier spec, and not replaced: {outdated}"),
+                ),
+            },
+            activity(ROLLING_OUT, None),
+            activity(SCALING_UP, missing),
+            activity(SCALING_DOWN, leaving),
+        ]
+    }
+}
+
+/// The first of the conditions that matter which does not hold.
+fn ready(all: &[Condition]) -> Condition {
+    let mut parts = [INSTALLED, KUBECONFIG_AVAILABLE, AVAILABLE, MACHINES_READY]
+        .into_iter()
+        .filter_map(|type_| conditions::find(all, type_));
+    match parts.find(|part| !conditions::holds(part)) {
+        Some(part) => Condition { type_: READY.to_owned(), observed_generation: None, ..part.clone() },
+        None => yes(READY, READY, ""),
+    }
+}

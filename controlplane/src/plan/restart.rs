@@ -1,0 +1,57 @@
+//! Clears away an install that never completed, for another try or for an edit that the installer cannot take.
+
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_installer::cluster::{ClusterChange, Presence};
+use openshift_agent_runtime::conditions::Wait;
+use openshift_agent_runtime::write::Write;
+
+use super::{Planner, Step, kubeconfig};
+
+impl Planner<'_> {
+    pub fn restart(&mut self) -> Wait {
+        let seen = self.seen;
+        // Nothing would replace a worker that the user made by hand. Its config asks the user to.
+        let booted =
+            seen.workers.iter().filter(|worker| worker.machine.has_boot_data() && worker.machine.has_controller());
+        let machines: Vec<_> = seen.members.iter().chain(booted).map(|member| &member.machine).collect();
+        let mut remaining: Vec<_> = machines.iter().map(|machine| format!("Machine {}", machine.name())).collect();
+        // The hooks come off in an earlier pass, and a write based on the Machine before that would be refused.
+        if self.steps.is_empty() {
+            self.steps.extend(machines.into_iter().filter_map(Write::delete).map(Step::Machine));
+        }
+        if !matches!(seen.installer, Presence::Absent | Presence::Taken(_)) {
+            self.steps.push(Step::Installer(ClusterChange::Remove));
+            remaining.push(removal_title(&seen.installer));
+        } else {
+            // The installer would reuse the old kubeconfig, until the end of the next install.
+            for secret in kubeconfig::own_secrets(seen) {
+                self.steps.extend(Write::delete(secret).map(Step::Secret));
+                remaining.push(format!("Secret {}", secret.name()));
+            }
+        }
+        if remaining.is_empty() {
+            let InstallRecord { attempt, release, pending_machines, .. } = self.record.clone();
+            self.record = InstallRecord::new(Phase::Gathering);
+            (self.record.attempt, self.record.release, self.record.pending_machines) =
+                (attempt, release, pending_machines);
+        }
+        let cause = self.record.failure.as_ref().map_or("an edit needs it", |failure| &failure.cause);
+        Wait::new(
+            "Restarting",
+            format!("starting again ({cause}). Waiting for the removal of {}", remaining.join(", ")),
+        )
+    }
+
+    pub fn await_removal(&mut self, object: &str) -> Wait {
+        self.steps.push(Step::Installer(ClusterChange::Remove));
+        Wait::new("WaitingForAssistedInstaller", format!("waiting for the installer to remove {object}"))
+    }
+}
+
+pub fn removal_title(installer: &Presence) -> String {
+    match installer {
+        Presence::Going(object) => format!("{object} by the installer"),
+        _ => "the installer's objects".to_owned(),
+    }
+}

@@ -1,0 +1,96 @@
+//! Whether exactly the expected hosts are there, and ready, as their configs now describe them.
+
+use openshift_agent_api::check::cluster::ClusterSettings;
+use openshift_agent_api::check::host;
+use openshift_agent_api::config::condition::{HOST_APPROVED, READY};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_installer::cluster::ClusterView;
+use openshift_agent_installer::host::{Host, HostState};
+use openshift_agent_runtime::conditions::{self, Wait};
+
+use super::Planner;
+use super::inputs::count;
+use crate::observe::Member;
+
+impl<'a> Planner<'a> {
+    /// The Machines that the install is for. A single node's workers come afterwards.
+    pub fn roster(&self, settings: &ClusterSettings) -> impl Iterator<Item = &'a Member> + use<'a> {
+        let workers = if settings.control_plane_nodes == 1 { &[][..] } else { &self.seen.workers };
+        self.seen.members.iter().chain(workers)
+    }
+
+    pub fn check_roster(&self, view: &ClusterView, settings: &ClusterSettings) -> Result<(), Wait> {
+        let (roster, hosts): (Vec<_>, _) = (self.roster(settings).collect(), &self.seen.hosts);
+        let mut obstacles: Vec<_> = roster.iter().filter_map(|member| obstacle(member, hosts)).collect();
+        let (ready, expected) =
+            (roster.len() - obstacles.len(), settings.control_plane_nodes.saturating_add(settings.workers));
+        let members = count(self.seen.members.len());
+        if members != settings.control_plane_nodes || count(roster.len()) != expected {
+            let workers = count(roster.len()) - members;
+            let (wanted_members, wanted_workers) = (settings.control_plane_nodes, settings.workers);
+            obstacles.push(format!(
+                "{members} of {wanted_members} control-plane Machines and {workers} of {wanted_workers} workers exist"
+            ));
+        }
+        if obstacles.is_empty() {
+            let is_expected =
+                |host: &Host| host.assignment.is_some() && roster.iter().any(|member| member.is_for(host));
+            let strays = hosts.iter().filter(|host| !is_expected(host));
+            obstacles.extend(
+                strays.map(|host| format!("{} belongs to no Machine, and blocks the install. Delete it", host.title())),
+            );
+        }
+        if !obstacles.is_empty() {
+            // The cluster's own validations mostly repeat that hosts are missing, until all have reported.
+            let all_reported = count(hosts.len()) >= expected && hosts.iter().all(|host| !host.macs.is_empty());
+            obstacles.extend(cluster_validations(view).filter(|_| all_reported));
+            return Err(Wait::new(
+                "WaitingForHosts",
+                format!("{ready} of {expected} hosts are ready: {}", obstacles.join("; ")),
+            ));
+        }
+        match (view.ready, cluster_validations(view)) {
+            (true, _) => Ok(()),
+            (false, failing) => Err(Wait::new(
+                "WaitingForValidations",
+                failing.unwrap_or_else(|| format!("{}: {}", view.title, view.info)),
+            )),
+        }
+    }
+}
+
+fn cluster_validations(view: &ClusterView) -> Option<String> {
+    (!view.failing_validations.is_empty()).then(|| format!("the cluster fails {}", view.failing_validations.join(", ")))
+}
+
+impl Member {
+    pub fn is_for(&self, host: &Host) -> bool {
+        let approved = self.config.as_ref().and_then(|config| config.status.as_ref()?.host.as_ref());
+        approved.is_some_and(|approved| approved.id == host.id)
+    }
+}
+
+fn obstacle(member: &Member, hosts: &[Host]) -> Option<String> {
+    let about = |what: &str| Some(format!("Machine {}: {what}", member.machine.name()));
+    let Some(config) = member.config.as_ref().filter(|_| !member.machine.is_deleting()) else {
+        return about(if member.machine.is_deleting() { "is being deleted" } else { "its config does not exist" });
+    };
+    let approved = config.condition(HOST_APPROVED).or(config.condition(READY));
+    let Some(approved) = approved else { return about("the bootstrap provider has not taken up its config") };
+    // A step of the bootstrap provider that keeps failing says more than the wait that follows from it.
+    let failure = config.condition(conditions::RECONCILED);
+    if let Some(unmet) = failure.into_iter().chain([approved]).find(|condition| !conditions::holds(condition)) {
+        return about(&unmet.message);
+    }
+    let Some(host) = hosts.iter().find(|host| member.is_for(host) && !host.going) else {
+        return about("its host is gone");
+    };
+    let is_current = host.assignment.as_ref().and_then(|assignment| assignment.made_from.as_ref())
+        == Some(&host::fingerprints(&config.spec, config.all_annotations()));
+    match host.trouble() {
+        Some(trouble) => about(&trouble),
+        None if host.state != HostState::Ready => about(&format!("{}: {}", host.title(), host.info)),
+        None if !is_current => about("an edit is on its way to its host"),
+        None => None,
+    }
+}

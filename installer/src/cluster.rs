@@ -1,0 +1,115 @@
+//! A cluster as the installer has it, and what can be asked of the installer about one.
+
+use openshift_agent_api::check::cluster::ClusterSettings;
+use openshift_agent_api::record::Identity;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Presence {
+    #[default]
+    Absent,
+    /// Some of its objects exist. [`ClusterChange::Create`] adds the rest.
+    Partial,
+    /// It is being removed. The text names the object that is still there.
+    Going(String),
+    /// Its name is taken by an object that is not ours, which the text names.
+    Taken(String),
+    Present(Box<ClusterView>),
+}
+
+impl Presence {
+    pub fn view(&self) -> Option<&ClusterView> {
+        match self {
+            Self::Present(view) => Some(view),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stage {
+    /// The installer has not taken the cluster up, or cannot say. This can happen at any time.
+    #[default]
+    Unknown,
+    Discovering,
+    Preparing,
+    Installing,
+    Finalizing,
+    Installed,
+    Failed,
+}
+
+impl Stage {
+    pub fn has_started(self) -> bool {
+        !matches!(self, Self::Unknown | Self::Discovering)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterView {
+    /// What to call it in a message.
+    pub title: String,
+    /// Changes when the cluster is made again, which voids all boot data.
+    pub incarnation: String,
+    pub stored: ClusterRequest,
+    /// The install does not start while it is held.
+    pub held: bool,
+    /// It would come back as an installed cluster if the installer lost its database.
+    pub marked_installed: bool,
+    pub stage: Stage,
+    pub percent: i32,
+    pub info: String,
+    /// True once the cluster's own validations and all of its hosts' pass.
+    pub ready: bool,
+    /// In any other state a host that registers is turned away, and never asks again.
+    pub accepts_hosts: bool,
+    /// Why the installer rejects what it was given.
+    pub refusal: Option<String>,
+    pub preparation_failure: Option<String>,
+    pub failing_validations: Vec<String>,
+    pub identity: Option<Identity>,
+    /// It appears long before the API answers, and a failed install has one too.
+    pub kubeconfig_secret: Option<String>,
+    pub password_secret: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterRequest {
+    pub settings: ClusterSettings,
+    /// In a view it is empty if the installer has lost it.
+    pub release_image: String,
+    pub pull_secret: String,
+    /// The ConfigMaps with install manifests.
+    pub manifests: Vec<String>,
+}
+
+impl ClusterRequest {
+    /// True if the installer cannot get from `stored` to this by an update.
+    pub fn needs_new_cluster(&self, stored: &Self) -> bool {
+        let (new, old) = (&self.settings, &stored.settings);
+        // The installer keeps these once it has had them, even if they are taken out of the spec.
+        let drops_a_setting = (old.networks.has_vips() && !new.networks.has_vips())
+            || (!old.networks.machines.is_empty() && new.networks.machines.is_empty())
+            || (old.disk_encryption.is_some() && new.disk_encryption.is_none());
+        drops_a_setting
+            || self.release_image != stored.release_image
+            || (new.control_plane_nodes == 1) != (old.control_plane_nodes == 1)
+            // Where Hive runs, its webhook freezes these two.
+            || (&new.name, &new.base_domain) != (&old.name, &old.base_domain)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClusterChange {
+    /// Makes whatever is missing of a cluster that is yet to be installed. It starts out held.
+    Create(ClusterRequest),
+    /// Makes whatever is missing of a cluster that is already installed, so that hosts can be added to it.
+    Import(ClusterRequest, Identity),
+    Update(ClusterRequest),
+    /// Gives the installer the release image again.
+    RestoreRelease(String),
+    Hold,
+    Start,
+    MarkInstalled,
+    /// Takes the next step of removing the cluster. No host is wiped or powered off.
+    Remove,
+}

@@ -1,0 +1,162 @@
+//! Discovery environments and hosts as the installer has them, and what can be asked of it about them.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::check::host::DiscoverySettings;
+use openshift_agent_api::fingerprint::Fingerprints;
+pub use openshift_agent_api::foreign::assisted::Disk;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Medium {
+    /// A CoreOS image on the host's disk, with the discovery Ignition as user data.
+    DiskImage,
+    LiveIso,
+}
+
+/// What one Machine's host boots into: an infra-env.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Discovery {
+    pub namespace: String,
+    pub name: String,
+    /// Missing if the Go provider made it.
+    pub made_from: Option<Fingerprints>,
+    pub going: bool,
+    /// Why it has no boot data yet.
+    pub obstacle: Option<String>,
+    /// Both carry a token.
+    pub ignition_url: String,
+    pub iso_url: String,
+    /// Every host that has booted from it, oldest first.
+    pub hosts: Vec<Host>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HostState {
+    /// It has no inventory yet, or its validations fail.
+    #[default]
+    Unready,
+    Disconnected,
+    /// It is ready to be bound to a cluster.
+    Unbound,
+    Ready,
+    Installing,
+    Installed,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Host {
+    /// The same hardware always has the same id.
+    pub id: String,
+    /// The name of the discovery environment that it booted from.
+    pub discovery: String,
+    pub registered: Timestamp,
+    pub going: bool,
+    pub bound: bool,
+    /// Empty until the inventory arrives.
+    pub macs: Vec<String>,
+    pub own_name: String,
+    pub given_name: Option<String>,
+    pub disks: Vec<Disk>,
+    pub state: HostState,
+    pub stage: String,
+    pub info: String,
+    /// Set once the host is approved.
+    pub assignment: Option<Assignment>,
+    /// Why the installer rejects the assignment.
+    pub refusal: Option<String>,
+    pub failing_validations: Vec<String>,
+}
+
+/// What a host is to become.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Assignment {
+    pub control_plane: bool,
+    /// Missing if the Go provider approved the host, which then keeps its own.
+    pub name: Option<String>,
+    /// The disk's id. Without one the installer chooses.
+    pub disk: Option<String>,
+    pub installer_arguments: Vec<String>,
+    pub ignition: Option<String>,
+    pub node_labels: BTreeMap<String, String>,
+    /// Missing if the Go provider approved the host.
+    pub made_from: Option<Fingerprints>,
+}
+
+impl Host {
+    /// The name that its Node has, or would have.
+    pub fn name(&self) -> &str {
+        self.given_name.as_deref().unwrap_or(&self.own_name)
+    }
+
+    /// What to call it in a message.
+    pub fn title(&self) -> String {
+        match self.name() {
+            "" => format!("Agent {}", self.id),
+            name => format!("host {name} (Agent {})", self.id),
+        }
+    }
+
+    /// From here on the installer drops any change to the assignment.
+    pub fn has_started(&self) -> bool {
+        matches!(self.state, HostState::Installing | HostState::Installed | HostState::Failed)
+    }
+
+    /// True once its kubelet has registered.
+    pub fn has_joined(&self) -> bool {
+        self.state == HostState::Installed || matches!(self.stage.as_str(), "Joined" | "Done")
+    }
+
+    /// What keeps the host from being installed, or what made its installation fail.
+    pub fn trouble(&self) -> Option<String> {
+        let title = self.title();
+        match (self.state, &self.refusal) {
+            (HostState::Failed, _) => Some(format!("{title} failed: {}", self.info)),
+            (HostState::Installing | HostState::Installed, _) => None,
+            (_, Some(refusal)) => Some(format!("the installer refuses the settings of {title}: {refusal}")),
+            (HostState::Disconnected, _) => Some(format!("{title} has gone silent. Check its power and network")),
+            (HostState::Unready, _) if self.failing_validations.is_empty() => {
+                Some(format!("{title} is being inspected"))
+            }
+            (HostState::Unready, _) => Some(format!("{title} fails {}", self.failing_validations.join(", "))),
+            (HostState::Unbound | HostState::Ready, _) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiscoveryRequest {
+    pub machine: String,
+    pub cluster: String,
+    pub control_plane: String,
+    pub settings: DiscoverySettings,
+    pub ignition: Option<String>,
+    pub pull_secret: String,
+    pub made_from: Fingerprints,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostChange {
+    CreateDiscovery(Box<DiscoveryRequest>),
+    /// Its boot data stops working.
+    RemoveDiscovery {
+        name: String,
+    },
+    Bind {
+        host: String,
+        control_plane: String,
+    },
+    Approve {
+        host: String,
+        assignment: Assignment,
+    },
+    /// Takes an approval back.
+    Withdraw {
+        host: String,
+    },
+    /// Forgets the host. Its Node is left to Cluster API.
+    RemoveHost {
+        host: String,
+    },
+}

@@ -1,0 +1,114 @@
+//! InfraEnvs and Agents.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use openshift_agent_api::config::OpenshiftAssistedConfig as Config;
+use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
+use openshift_agent_api::foreign::assisted::{Agent, InfraEnv};
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, annotate, label_value};
+use openshift_agent_runtime::cache::Cache;
+use openshift_agent_runtime::hub::{Hub, Reach};
+use openshift_agent_runtime::lookups::Lookups;
+use openshift_agent_runtime::write::Write;
+use openshift_agent_runtime::{Error, Result, Waker};
+
+use super::boot_data::{Addresses, Fetcher};
+use super::{Reader, objects, views};
+use crate::cluster::Presence;
+use crate::host::{Discovery, Host, HostChange, Medium};
+use crate::{HostInstaller, Installer};
+
+/// Without it the installer deletes the Node undrained, and holds the Agent for ever if the cluster is down.
+const SKIP_SPOKE_CLEANUP: &str = "agent.agent-install.openshift.io/skip-spoke-cleanup";
+
+pub struct KubeHosts {
+    reader: Reader,
+    infra_envs: Arc<Cache<InfraEnv>>,
+    fetcher: Arc<Fetcher>,
+    boot_data: Lookups<(Medium, String), String>,
+}
+
+impl KubeHosts {
+    pub fn new(hub: Arc<Hub>, addresses: Addresses) -> Self {
+        let by_config =
+            |infra_env: &InfraEnv| infra_env.label(keys::CONFIG_NAME).map(str::to_owned).into_iter().collect();
+        Self {
+            reader: Reader::new(&hub),
+            infra_envs: hub.cache(Reach::Namespace, by_config),
+            fetcher: Arc::new(Fetcher::new(hub, addresses)),
+            boot_data: Lookups::new(Duration::ZERO),
+        }
+    }
+
+    fn agent(&self, config: &Config, host: &str) -> Result<Arc<Agent>> {
+        self.reader.agents.peek(config.namespace(), host)?.ok_or_else(|| Error::stale(format!("Agent {host} is gone")))
+    }
+
+    async fn edit_agent(&self, config: &Config, host: &str, edit: impl FnOnce(&mut Agent)) -> Result<()> {
+        self.reader.agents.write_any(Write::edit(&self.agent(config, host)?, edit)).await
+    }
+}
+
+impl Installer for KubeHosts {
+    fn cluster(&self, owner: &ControlPlane, waker: &Waker) -> Result<Presence> {
+        self.reader.cluster(owner, waker, |_| Ok(String::new()))
+    }
+
+    fn hosts(&self, owner: &ControlPlane, waker: &Waker) -> Result<Vec<Host>> {
+        self.reader.hosts_of_cluster(owner, waker)
+    }
+}
+
+#[async_trait]
+impl HostInstaller for KubeHosts {
+    fn discovery(&self, config: &Config, waker: &Waker) -> Result<Option<Discovery>> {
+        let found = self.infra_envs.group(config.namespace(), &label_value(config.name()), waker)?;
+        let Some(infra_env) = found.first() else { return Ok(None) };
+        let hosts = self.reader.hosts(config.namespace(), &format!("infra-env/{}", infra_env.name()), waker)?;
+        Ok(Some(views::discovery(infra_env, hosts)))
+    }
+
+    fn boot_data(&self, discovery: &Discovery, medium: Medium, waker: &Waker) -> Option<Result<String>> {
+        let url = if medium == Medium::LiveIso { &discovery.iso_url } else { &discovery.ignition_url };
+        if url.is_empty() {
+            let advice = "A live ISO needs the installer's image service";
+            return Some(Err(Error::new(format!("InfraEnv {} has no ISO URL. {advice}", discovery.name))));
+        }
+        self.boot_data.get((medium, url.clone()), None, waker, || {
+            let (fetcher, url, namespace) = (self.fetcher.clone(), url.clone(), discovery.namespace.clone());
+            async move {
+                match medium {
+                    Medium::LiveIso => fetcher.iso_url(&url).await,
+                    Medium::DiskImage => fetcher.ignition(&url, &namespace).await,
+                }
+            }
+        })
+    }
+
+    async fn change(&self, config: &Config, change: &HostChange) -> Result<()> {
+        match change {
+            HostChange::CreateDiscovery(request) => {
+                self.infra_envs.write(&Write::Create(objects::infra_env(config, request))).await
+            }
+            HostChange::RemoveDiscovery { name } => {
+                self.infra_envs.write_any(self.infra_envs.peek(config.namespace(), name)?.map(Write::Delete)).await
+            }
+            HostChange::Bind { host, control_plane } => {
+                let cluster = objects::cluster_ref(config.namespace(), control_plane);
+                self.edit_agent(config, host, |agent| agent.spec.cluster_deployment_name = Some(cluster)).await
+            }
+            HostChange::Approve { host, assignment } => {
+                self.edit_agent(config, host, |agent| objects::approve(agent, assignment)).await
+            }
+            HostChange::Withdraw { host } => self.edit_agent(config, host, |agent| agent.spec.approved = false).await,
+            HostChange::RemoveHost { host } => {
+                self.edit_agent(config, host, |agent| annotate(&mut agent.metadata, SKIP_SPOKE_CLEANUP, Some("true")))
+                    .await?;
+                self.reader.agents.write_any(Write::delete(&self.agent(config, host)?)).await
+            }
+        }
+    }
+}

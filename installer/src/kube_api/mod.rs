@@ -1,0 +1,100 @@
+//! The back end for the installer's Kubernetes API.
+
+mod boot_data;
+mod clusters;
+mod hosts;
+mod objects;
+mod views;
+
+use std::sync::Arc;
+
+use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
+use openshift_agent_api::foreign::assisted::{Agent, AgentClusterInstall, ClusterDeployment};
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name, label_value};
+use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::hub::{Hub, Reach};
+use openshift_agent_runtime::{Result, Waker};
+
+pub use boot_data::Addresses;
+pub use clusters::KubeClusters;
+pub use hosts::KubeHosts;
+
+use crate::cluster::Presence;
+use crate::host::Host;
+
+const INFRA_ENV_LABEL: &str = "infraenvs.agent-install.openshift.io";
+
+/// The name of the installer's object for a control plane or a Machine. The installer puts it in labels.
+pub fn object_name(owner: &str) -> String {
+    bounded_name(owner, "", LABEL_LIMIT)
+}
+
+fn is_ours(object: &impl Meta, owner: &OpenshiftAssistedControlPlane) -> bool {
+    object.owner(control_plane::GROUP, control_plane::KIND).is_some_and(|known| known.name == owner.name())
+        || object.label(keys::CONTROL_PLANE_NAME) == Some(&label_value(owner.name()))
+}
+
+/// The caches that both providers need.
+struct Reader {
+    deployments: Arc<Cache<ClusterDeployment>>,
+    installs: Arc<Cache<AgentClusterInstall>>,
+    agents: Arc<Cache<Agent>>,
+}
+
+fn agent_groups(agent: &Agent) -> Vec<String> {
+    let cluster = agent.spec.cluster_deployment_name.iter().filter(|cluster| cluster.namespace == agent.namespace());
+    let cluster = cluster.map(|cluster| format!("cluster/{}", cluster.name));
+    cluster.chain(agent.label(INFRA_ENV_LABEL).map(|name| format!("infra-env/{name}"))).collect()
+}
+
+impl Reader {
+    fn new(hub: &Hub) -> Self {
+        Self {
+            deployments: hub.cache(Reach::Namespace, no_index),
+            installs: hub.cache(Reach::Namespace, no_index),
+            agents: hub.cache(Reach::Namespace, agent_groups),
+        }
+    }
+
+    /// `release` finds the image of a ClusterImageSet.
+    fn cluster(
+        &self,
+        owner: &OpenshiftAssistedControlPlane,
+        waker: &Waker,
+        release: impl FnOnce(&str) -> Result<String>,
+    ) -> Result<Presence> {
+        let name = object_name(owner.name());
+        let deployment = self.deployments.get(owner.namespace(), &name, waker)?;
+        let install = self.installs.get(owner.namespace(), &name, waker)?;
+        let found = [
+            install.as_deref().map(|install| ("AgentClusterInstall", is_ours(install, owner), install.is_deleting())),
+            deployment.as_deref().map(|it| ("ClusterDeployment", is_ours(it, owner), it.is_deleting())),
+        ];
+        if let Some((kind, ..)) = found.iter().flatten().find(|(_, ours, _)| !ours) {
+            return Ok(Presence::Taken(format!("{kind} {name}")));
+        }
+        if let Some((kind, ..)) = found.iter().flatten().find(|(.., deleting)| *deleting) {
+            return Ok(Presence::Going(format!("{kind} {name}")));
+        }
+        Ok(match (deployment, install) {
+            (None, None) => Presence::Absent,
+            (Some(deployment), Some(install)) => {
+                let image = install.spec.image_set_ref.as_ref().map(|set| release(&set.name)).transpose()?;
+                Presence::Present(Box::new(views::cluster(&deployment, &install, image.unwrap_or_default())))
+            }
+            _ => Presence::Partial,
+        })
+    }
+
+    fn hosts_of_cluster(&self, owner: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Vec<Host>> {
+        self.hosts(owner.namespace(), &format!("cluster/{}", object_name(owner.name())), waker)
+    }
+
+    fn hosts(&self, namespace: &str, group: &str, waker: &Waker) -> Result<Vec<Host>> {
+        let mut hosts: Vec<_> =
+            self.agents.group(namespace, group, waker)?.iter().map(|agent| views::host(agent)).collect();
+        hosts.sort_by_key(|host| host.registered);
+        Ok(hosts)
+    }
+}

@@ -1,0 +1,186 @@
+//! The few calls of the OCI distribution API that a lookup needs, each with a limit on the reply's size.
+
+use std::time::Duration;
+
+use openshift_agent_api::check::text::causes;
+use openshift_agent_api::pull_secret::Login;
+use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
+use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::image::ImageName;
+use crate::mirrors::Source;
+
+const MANIFEST_TYPES: &str = "application/vnd.docker.distribution.manifest.v2+json, \
+    application/vnd.docker.distribution.manifest.list.v2+json, \
+    application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
+/// The size of manifest that the distribution specification asks clients to accept.
+const DOCUMENT_LIMIT: usize = 4 << 20;
+const SILENCE_LIMIT: Duration = Duration::from_secs(15);
+
+/// An image's manifest, or a list of them.
+#[derive(Deserialize)]
+pub struct Manifest {
+    #[serde(default)]
+    pub layers: Vec<Descriptor>,
+    #[serde(default)]
+    pub manifests: Vec<Descriptor>,
+}
+
+#[derive(Deserialize)]
+pub struct Descriptor {
+    pub digest: String,
+    #[serde(default)]
+    pub size: u64,
+    platform: Option<Platform>,
+}
+
+#[derive(Deserialize)]
+struct Platform {
+    os: Option<String>,
+}
+
+impl Descriptor {
+    /// A list may also hold attestations, whose system is "unknown".
+    pub fn is_linux(&self) -> bool {
+        self.platform.as_ref().and_then(|platform| platform.os.as_deref()).is_none_or(|os| os == "linux")
+    }
+}
+
+#[derive(Deserialize)]
+struct Token {
+    token: Option<String>,
+    access_token: Option<String>,
+}
+
+enum Proof {
+    Login,
+    Token(String),
+}
+
+/// One repository of one registry.
+pub struct Registry {
+    client: Client,
+    image: ImageName,
+    insecure: bool,
+    scheme: &'static str,
+    login: Option<Login>,
+    proof: Option<Proof>,
+}
+
+/// Without the URL, which may be a signed one.
+fn failure(error: reqwest::Error) -> String {
+    causes(&error.without_url())
+}
+
+fn digest(bytes: &[u8]) -> String {
+    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+}
+
+async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(failure)? {
+        if bytes.len() + chunk.len() > limit {
+            return Err(format!("the reply is larger than {} MiB", limit >> 20));
+        }
+        bytes.extend(chunk);
+    }
+    Ok(bytes)
+}
+
+impl Registry {
+    pub fn new(source: &Source, login: Option<Login>, certificates: Option<&str>) -> Result<Self, String> {
+        let roots = Certificate::from_pem_bundle(certificates.unwrap_or_default().as_bytes()).map_err(failure)?;
+        let client = Client::builder()
+            .tls_certs_merge(roots)
+            .tls_danger_accept_invalid_certs(source.insecure)
+            .https_only(!source.insecure)
+            .connect_timeout(SILENCE_LIMIT)
+            .read_timeout(SILENCE_LIMIT)
+            .build()
+            .map_err(failure)?;
+        Ok(Self { client, image: source.image.clone(), insecure: source.insecure, scheme: "https", login, proof: None })
+    }
+
+    /// The manifest with its digest.
+    pub async fn manifest(&mut self, reference: &str) -> Result<(String, Manifest), String> {
+        let bytes = self.get("manifests", reference, DOCUMENT_LIMIT).await?;
+        let manifest = serde_json::from_slice(&bytes).map_err(|_| "the reply is no image manifest".to_owned())?;
+        Ok((digest(&bytes), manifest))
+    }
+
+    pub async fn blob(&mut self, digest: &str, limit: usize) -> Result<Vec<u8>, String> {
+        self.get("blobs", digest, limit).await
+    }
+
+    async fn get(&mut self, collection: &str, reference: &str, limit: usize) -> Result<Vec<u8>, String> {
+        let wanted = ImageName::new(&self.image.repository, reference)?;
+        let mut response = self.request(collection, reference).send().await;
+        // In registries.conf, "insecure" also allows plain HTTP.
+        if self.insecure && self.scheme == "https" && response.as_ref().is_err_and(reqwest::Error::is_connect) {
+            self.scheme = "http";
+            response = self.request(collection, reference).send().await;
+        }
+        let mut response = response.map_err(failure)?;
+        if response.status() == StatusCode::UNAUTHORIZED && self.proof.is_none() {
+            self.proof = Some(self.answer(&response).await?);
+            response = self.request(collection, reference).send().await.map_err(failure)?;
+        }
+        let bytes = body(self.accepted(response)?, limit).await?;
+        if wanted.is_digest() && digest(&bytes) != reference {
+            return Err(format!("what the registry sent does not have the digest {reference}"));
+        }
+        Ok(bytes)
+    }
+
+    fn request(&self, collection: &str, reference: &str) -> RequestBuilder {
+        let (host, path) = self.image.host_and_path();
+        let request = self.client.get(format!("{}://{host}/v2/{path}/{collection}/{reference}", self.scheme));
+        let request = request.header(ACCEPT, MANIFEST_TYPES);
+        match &self.proof {
+            Some(Proof::Token(token)) => request.bearer_auth(token),
+            Some(Proof::Login) => self.with_login(request),
+            None => request,
+        }
+    }
+
+    fn with_login(&self, request: RequestBuilder) -> RequestBuilder {
+        match &self.login {
+            Some(login) => request.basic_auth(&login.user, Some(&login.password)),
+            None => request,
+        }
+    }
+
+    fn accepted(&self, response: Response) -> Result<Response, String> {
+        let (status, host) = (response.status(), self.image.host_and_path().0);
+        match status.as_u16() {
+            200 => Ok(response),
+            401 | 403 if self.login.is_none() => Err(format!("{status}, and the pull secret has no login for {host}")),
+            401 | 403 => Err(format!("{status}. Check the repository, and the pull secret's login for {host}")),
+            404 => Err(format!("{status}. Check the version and the architecture")),
+            _ => Err(format!("the registry answered {status}")),
+        }
+    }
+
+    async fn answer(&self, refusal: &Response) -> Result<Proof, String> {
+        let headers = refusal.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
+        let challenges: Vec<_> = headers.flat_map(http_auth::ChallengeParser::new).map_while(Result::ok).collect();
+        let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) else {
+            return Ok(Proof::Login);
+        };
+        let parameter = |name: &str| {
+            bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
+        };
+        let mut url =
+            parameter("realm").and_then(|realm| Url::parse(&realm).ok()).ok_or("its challenge has no realm")?;
+        url.query_pairs_mut()
+            .extend_pairs(parameter("service").map(|service| ("service", service)))
+            .append_pair("scope", &format!("repository:{}:pull", self.image.host_and_path().1));
+        let response = self.with_login(self.client.get(url)).send().await.map_err(failure)?;
+        let reply = serde_json::from_slice::<Token>(&body(self.accepted(response)?, DOCUMENT_LIMIT).await?).ok();
+        let token = reply.and_then(|reply| reply.token.or(reply.access_token));
+        token.map(Proof::Token).ok_or_else(|| "its token service gave no token".to_owned())
+    }
+}

@@ -1,0 +1,294 @@
+//! All objects of one kind, kept in memory by a watch. It is never behind this process's own writes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use futures::{Stream, StreamExt};
+use kube::api::{ListParams, Patch, PatchParams};
+use kube::runtime::watcher::Event;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::call;
+use crate::waker::{Readers, Requests};
+use crate::watch::{Decoded, version};
+use crate::write::{DEADLINE, Endpoint, Write};
+use crate::{Key, Kind, Result, Waker};
+
+/// The groups within its namespace that an object belongs to, such as the name of its cluster.
+pub type Index<K> = fn(&K) -> Vec<String>;
+
+pub fn no_index<K>(_: &K) -> Vec<String> {
+    Vec::new()
+}
+
+pub struct Cache<K> {
+    endpoint: Endpoint,
+    state: Mutex<State<K>>,
+    filled: CancellationToken,
+}
+
+struct Stored<K> {
+    object: Result<Arc<K>>,
+    version: Option<u64>,
+    groups: Vec<Key>,
+}
+
+struct State<K> {
+    kind: String,
+    index: Index<K>,
+    objects: HashMap<Key, Stored<K>>,
+    groups: HashMap<Key, BTreeSet<String>>,
+    object_readers: HashMap<Key, Readers>,
+    group_readers: HashMap<Key, Readers>,
+    /// Hears of every change.
+    subscriber: Option<Requests>,
+    /// The newest version that the watch has delivered.
+    watched_to: Option<u64>,
+    /// During a relist, the objects that it has not shown yet.
+    unlisted: HashSet<Key>,
+}
+
+impl<K: Kind> Cache<K> {
+    pub(crate) fn new(endpoint: Endpoint, index: Index<K>) -> Self {
+        let state = Mutex::new(State::new(endpoint.resource.kind.clone(), index));
+        Self { endpoint, state, filled: CancellationToken::new() }
+    }
+
+    /// An error means that the object exists and cannot be read, which is not the same as its absence.
+    pub fn get(&self, namespace: &str, name: &str, waker: &Waker) -> Result<Option<Arc<K>>> {
+        self.state.lock().object_readers.entry(Key::new(namespace, name)).or_default().add(waker);
+        self.peek(namespace, name)
+    }
+
+    /// Like `get`, but it registers no interest.
+    pub fn peek(&self, namespace: &str, name: &str) -> Result<Option<Arc<K>>> {
+        self.state.lock().objects.get(&Key::new(namespace, name)).map(|stored| stored.object.clone()).transpose()
+    }
+
+    /// The members of one group of the index, by name.
+    pub fn group(&self, namespace: &str, group: &str, waker: &Waker) -> Result<Vec<Arc<K>>> {
+        self.state.lock().group(Key::new(namespace, group), waker)
+    }
+
+    /// Every object that can be read. It registers no interest.
+    pub fn all(&self) -> Vec<Arc<K>> {
+        self.state.lock().objects.values().filter_map(|stored| stored.object.clone().ok()).collect()
+    }
+
+    /// Asks the API server, for a decision that a stale answer would make dangerous.
+    pub async fn get_live(&self, namespace: &str, name: &str) -> Result<Option<K>> {
+        self.endpoint.get(&Key::new(namespace, name)).await
+    }
+
+    /// Asks the API server for the objects with a label.
+    pub async fn list_live(&self, namespace: &str, label: &str, value: &str) -> Result<Vec<K>> {
+        let (kind, params) = (&self.endpoint.resource.kind, ListParams::default().labels(&format!("{label}={value}")));
+        let found = call(&format!("list {kind}s"), DEADLINE, self.endpoint.api::<K>(namespace).list(&params)).await?;
+        found.into_iter().map(|object| object.into_result(kind)).collect()
+    }
+
+    pub async fn write(&self, write: &Write<K>) -> Result<()> {
+        let stored = self.endpoint.send(write).await?;
+        let mut state = self.state.lock();
+        match stored {
+            Some(object) => state.written(object),
+            None => state.deleted(write.object()),
+        }
+        Ok(())
+    }
+
+    pub async fn write_any(&self, write: Option<Write<K>>) -> Result<()> {
+        match write {
+            Some(write) => self.write(&write).await,
+            None => Ok(()),
+        }
+    }
+
+    pub async fn patch_status(&self, object: &K, params: &PatchParams, patch: &Patch<Value>) -> Result<()> {
+        let (api, kind) = (self.endpoint.api::<K>(object.namespace()), &self.endpoint.resource.kind);
+        let action = format!("update the status of {kind} {}", object.name());
+        let stored = call(&action, DEADLINE, api.patch_status(object.name(), params, patch)).await?;
+        self.state.lock().written(stored.into_result(kind)?);
+        Ok(())
+    }
+
+    /// Requests a reconcile of every object, now and whenever it changes.
+    pub(crate) fn subscribe(&self, requests: Requests) {
+        let mut state = self.state.lock();
+        for key in state.objects.keys() {
+            requests.send((key.clone(), None)).ok();
+        }
+        state.subscriber = Some(requests);
+    }
+
+    pub(crate) fn filled(&self) -> CancellationToken {
+        self.filled.clone()
+    }
+
+    pub(crate) fn forget_past_readers(&self) {
+        let mut state = self.state.lock();
+        state.object_readers.retain(|_, readers| readers.any());
+        state.group_readers.retain(|_, readers| readers.any());
+    }
+
+    pub(crate) async fn follow(&self, changes: impl Stream<Item = Event<Decoded<K>>>) {
+        let apply = |event| {
+            let completes_list = matches!(event, Event::InitDone);
+            self.state.lock().apply(event);
+            if completes_list {
+                self.filled.cancel();
+            }
+            std::future::ready(())
+        };
+        changes.for_each(apply).await;
+    }
+}
+
+impl<K: Kind> State<K> {
+    fn new(kind: String, index: Index<K>) -> Self {
+        Self {
+            kind,
+            index,
+            objects: HashMap::new(),
+            groups: HashMap::new(),
+            object_readers: HashMap::new(),
+            group_readers: HashMap::new(),
+            subscriber: None,
+            watched_to: None,
+            unlisted: HashSet::new(),
+        }
+    }
+
+    fn group(&mut self, group: Key, waker: &Waker) -> Result<Vec<Arc<K>>> {
+        let names = self.groups.get(&group).into_iter().flatten();
+        let members = names.filter_map(|name| self.objects.get(&Key::new(&group.namespace, name)));
+        let members = members.map(|stored| stored.object.clone()).collect();
+        self.group_readers.entry(group).or_default().add(waker);
+        members
+    }
+
+    fn apply(&mut self, event: Event<Decoded<K>>) {
+        match event {
+            Event::Init => self.unlisted = self.objects.keys().cloned().collect(),
+            Event::InitApply(object) | Event::Apply(object) => {
+                self.watched_to = self.watched_to.max(version(&object));
+                self.put(object);
+            }
+            Event::Delete(object) => {
+                self.watched_to = self.watched_to.max(version(&object));
+                let key = Key::of(&object);
+                // We may have made a new object of this name since.
+                if self.objects.get(&key).is_some_and(|stored| stored.version <= version(&object)) {
+                    self.replace(key, None);
+                }
+            }
+            Event::InitDone => std::mem::take(&mut self.unlisted).into_iter().for_each(|key| self.replace(key, None)),
+        }
+    }
+
+    fn written(&mut self, object: K) {
+        // If the watch is already further on, it may have seen the object's deletion too.
+        if version(&object) > self.watched_to || self.objects.contains_key(&Key::of(&object)) {
+            self.put(Decoded::Whole(object));
+        }
+    }
+
+    fn deleted(&mut self, object: &K) {
+        let key = Key::of(object);
+        let stored = self.objects.get(&key).and_then(|stored| stored.object.as_ref().ok());
+        if stored.is_some_and(|stored| stored.uid() == object.uid()) {
+            self.replace(key, None);
+        }
+    }
+
+    fn put(&mut self, object: Decoded<K>) {
+        let (key, version) = (Key::of(&object), version(&object));
+        self.unlisted.remove(&key);
+        if version.is_some() && self.objects.get(&key).is_some_and(|stored| stored.version >= version) {
+            return;
+        }
+        let groups = match &object {
+            Decoded::Whole(object) => (self.index)(object),
+            Decoded::Broken(..) => object.label(keys::CLUSTER_NAME).map(str::to_owned).into_iter().collect(),
+        };
+        let groups = groups.into_iter().map(|name| Key { namespace: key.namespace.clone(), name }).collect();
+        let object = object.into_result(&self.kind).map(Arc::new);
+        self.replace(key, Some(Stored { object, version, groups }));
+    }
+
+    fn replace(&mut self, key: Key, new: Option<Stored<K>>) {
+        let old = self.objects.remove(&key);
+        for group in old.iter().flat_map(|old| &old.groups) {
+            self.groups.get_mut(group).map(|members| members.remove(&key.name));
+            if self.groups.get(group).is_some_and(BTreeSet::is_empty) {
+                self.groups.remove(group);
+            }
+        }
+        for group in new.iter().flat_map(|new| &new.groups) {
+            self.groups.entry(group.clone()).or_default().insert(key.name.clone());
+        }
+        let groups = old.iter().chain(&new).flat_map(|stored| &stored.groups);
+        let readers = groups.filter_map(|group| self.group_readers.remove(group));
+        readers.chain(self.object_readers.remove(&key)).for_each(|readers| readers.wake());
+        if let Some(subscriber) = &self.subscriber {
+            subscriber.send((key.clone(), None)).ok();
+        }
+        self.objects.extend(new.map(|new| (key, new)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::waker::for_test;
+    use openshift_agent_api::foreign::capi::Machine;
+
+    fn machine(name: &str, cluster: &str, version: u64) -> Machine {
+        let metadata = serde_json::json!({"name": name, "namespace": "site", "resourceVersion": version.to_string()});
+        serde_json::from_value(serde_json::json!({"metadata": metadata, "spec": {"clusterName": cluster}})).unwrap()
+    }
+
+    fn state() -> State<Machine> {
+        State::new("Machine".to_owned(), |machine| vec![machine.spec.cluster_name.clone()])
+    }
+
+    fn members(state: &mut State<Machine>, cluster: &str) -> Vec<String> {
+        let members = state.group(Key::new("site", cluster), &for_test().0).unwrap();
+        members.iter().map(|machine| machine.name().to_owned()).collect()
+    }
+
+    #[test]
+    fn a_late_event_does_not_undo_our_write() {
+        let mut state = state();
+        state.written(machine("a", "new", 5));
+        state.apply(Event::Apply(Decoded::Whole(machine("a", "old", 3))));
+        state.apply(Event::Delete(Decoded::Whole(machine("a", "old", 4))));
+        assert_eq!((members(&mut state, "new"), members(&mut state, "old")), (vec!["a".to_owned()], vec![]));
+    }
+
+    #[test]
+    fn a_late_reply_does_not_bring_a_deleted_object_back() {
+        let mut state = state();
+        state.apply(Event::Delete(Decoded::Whole(machine("a", "edge", 6))));
+        state.written(machine("a", "edge", 5));
+        assert!(state.objects.is_empty());
+    }
+
+    #[test]
+    fn a_relist_wakes_the_readers_of_what_vanished_meanwhile() {
+        let (mut state, (waker, mut woken)) = (state(), for_test());
+        state.written(machine("kept", "edge", 1));
+        state.written(machine("lost", "edge", 2));
+        state.group(Key::new("site", "edge"), &waker).unwrap();
+        state.apply(Event::Init);
+        state.apply(Event::InitApply(Decoded::Whole(machine("kept", "edge", 1))));
+        assert!(woken.try_recv().is_err());
+        state.apply(Event::InitDone);
+        assert!(woken.try_recv().is_ok());
+        assert_eq!(members(&mut state, "edge"), ["kept"]);
+    }
+}

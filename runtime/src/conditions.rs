@@ -1,0 +1,105 @@
+//! Conditions as values. Planners say what holds; the time of each change is added when status is written.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::redact::redact;
+
+pub const READY: &str = "Ready";
+pub const PAUSED: &str = "Paused";
+/// Present only while the provider's own last step fails.
+pub const RECONCILED: &str = "Reconciled";
+
+/// Why something is not so yet. Waiting is no error.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wait {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Wait {
+    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+
+    /// The condition of this type, which is False because of this wait.
+    pub fn denies(&self, type_: &str) -> Condition {
+        no(type_, self.reason, &self.message)
+    }
+}
+
+fn condition(type_: &str, status: &str, reason: &str, message: &str) -> Condition {
+    Condition {
+        type_: type_.to_owned(),
+        status: status.to_owned(),
+        reason: reason.to_owned(),
+        message: redact(message),
+        last_transition_time: Time(Timestamp::UNIX_EPOCH),
+        observed_generation: None,
+    }
+}
+
+pub fn yes(type_: &str, reason: &str, message: &str) -> Condition {
+    condition(type_, "True", reason, message)
+}
+
+pub fn no(type_: &str, reason: &str, message: &str) -> Condition {
+    condition(type_, "False", reason, message)
+}
+
+pub fn unknown(type_: &str, reason: &str, message: &str) -> Condition {
+    condition(type_, "Unknown", reason, message)
+}
+
+/// True, with its type as the reason, unless something is being waited for.
+pub fn unless(type_: &str, wait: Option<&Wait>) -> Condition {
+    wait.map_or_else(|| yes(type_, type_, ""), |wait| wait.denies(type_))
+}
+
+pub fn paused(paused: bool) -> Condition {
+    if paused { yes(PAUSED, PAUSED, "") } else { no(PAUSED, "NotPaused", "") }
+}
+
+pub fn holds(condition: &Condition) -> bool {
+    condition.status == "True"
+}
+
+pub fn find<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.type_ == type_)
+}
+
+/// Replaces the condition of the same type, or adds it.
+pub fn set(conditions: &mut Vec<Condition>, new: Condition) {
+    match conditions.iter_mut().find(|old| old.type_ == new.type_) {
+        Some(old) => *old = new,
+        None => conditions.push(new),
+    }
+}
+
+/// Dates the conditions. A time moves only when the status does, so that an unchanged status causes no write.
+pub fn stamp(conditions: &mut [Condition], before: &[Condition], generation: Option<i64>, now: Timestamp) {
+    let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+    for condition in conditions {
+        let same = find(before, &condition.type_).filter(|old| old.status == condition.status);
+        condition.last_transition_time = same.map_or(Time(now), |old| old.last_transition_time.clone());
+        // One that was carried over unexamined keeps the generation that it is true of.
+        condition.observed_generation = condition.observed_generation.or(generation);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_moves_only_with_the_status() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let mut before = vec![no("A", "Old", ""), no("B", "Old", "")];
+        stamp(&mut before, &[], Some(1), at(10));
+        let mut after = vec![no("A", "New", "other words"), yes("B", "New", "")];
+        stamp(&mut after, &before, Some(2), at(20));
+        assert_eq!(
+            after.iter().map(|condition| condition.last_transition_time.0).collect::<Vec<_>>(),
+            [at(10), at(20)]
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! Leader election on a Lease. Expiry is timed on the local monotonic clock, so skew between hosts cannot matter.
+
+use std::time::Duration;
+
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use k8s_openapi::jiff::Timestamp;
+use kube::api::{Api, PostParams};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::Result;
+use crate::error::{call, optional};
+
+/// How long a Lease must stay unchanged before another replica takes it.
+const LEASE: Duration = Duration::from_secs(30);
+/// The leader stops this long after its last renewal, well before anyone else may start.
+const RENEW_WITHIN: Duration = Duration::from_secs(20);
+const RENEW_EVERY: Duration = Duration::from_secs(5);
+const ASK_EVERY: Duration = Duration::from_secs(1);
+const CALL_DEADLINE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Candidate {
+    leases: Api<Lease>,
+    name: String,
+    identity: String,
+    /// The Lease's version as last seen, and when it was first seen.
+    seen: Option<(Option<String>, Instant)>,
+    /// When the last successful renewal was sent.
+    renewed: Instant,
+}
+
+impl Candidate {
+    pub fn new(leases: Api<Lease>, name: String) -> Self {
+        let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), fastrand::u64(..));
+        Self { leases, name, identity, seen: None, renewed: Instant::now() }
+    }
+
+    pub async fn win(&mut self) {
+        tracing::info!("waiting for Lease {}", self.name);
+        while !self.claim().await.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default() {
+            sleep(ASK_EVERY).await;
+        }
+        tracing::info!("holding Lease {}", self.name);
+    }
+
+    /// Renews the Lease, and returns when it is lost.
+    pub async fn hold(&mut self) {
+        let mut pause = RENEW_EVERY;
+        loop {
+            let deadline = self.renewed + RENEW_WITHIN;
+            let renew = async {
+                sleep(pause).await;
+                self.claim().await
+            };
+            pause = match timeout_at(deadline, renew).await {
+                Ok(Ok(true)) => RENEW_EVERY,
+                Ok(Err(error)) if Instant::now() < deadline => {
+                    tracing::warn!("{error}");
+                    ASK_EVERY
+                }
+                _ => return,
+            };
+        }
+    }
+
+    /// Lets the next replica start at once. If this fails, it starts when the Lease expires.
+    pub async fn release(&self) -> Result<()> {
+        let Some(mut lease) = self.read().await?.filter(|lease| holder(lease) == Some(&self.identity)) else {
+            return Ok(());
+        };
+        lease.spec.get_or_insert_default().holder_identity = None;
+        self.store(&lease).await
+    }
+
+    async fn claim(&mut self) -> Result<bool> {
+        let blank =
+            || Lease { metadata: ObjectMeta { name: Some(self.name.clone()), ..Default::default() }, spec: None };
+        let mut lease = self.read().await?.unwrap_or_else(blank);
+        let (now, version) = (Instant::now(), lease.metadata.resource_version.clone());
+        let unchanged_since = self.seen.take().filter(|(seen, _)| *seen == version).map_or(now, |(_, since)| since);
+        self.seen = Some((version, unchanged_since));
+        let is_ours = holder(&lease) == Some(&self.identity);
+        if !is_ours && holder(&lease).is_some() && now < unchanged_since + LEASE {
+            return Ok(false);
+        }
+        let (old, time) = (lease.spec.take().unwrap_or_default(), Some(MicroTime(Timestamp::now())));
+        lease.spec = Some(LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: LEASE.as_secs().try_into().ok(),
+            acquire_time: if is_ours { old.acquire_time } else { time.clone() },
+            renew_time: time,
+            lease_transitions: Some(old.lease_transitions.unwrap_or_default().saturating_add((!is_ours).into())),
+            ..Default::default()
+        });
+        self.store(&lease).await?;
+        self.renewed = now;
+        Ok(true)
+    }
+
+    async fn read(&self) -> Result<Option<Lease>> {
+        call(&format!("read Lease {}", self.name), CALL_DEADLINE, optional(self.leases.get(&self.name))).await
+    }
+
+    /// Of two replicas that write from the same version, one fails.
+    async fn store(&self, lease: &Lease) -> Result<()> {
+        let (action, params) = (format!("write Lease {}", self.name), PostParams::default());
+        match lease.metadata.resource_version {
+            Some(_) => call(&action, CALL_DEADLINE, self.leases.replace(&self.name, &params, lease)).await.map(drop),
+            None => call(&action, CALL_DEADLINE, self.leases.create(&params, lease)).await.map(drop),
+        }
+    }
+}
+
+fn holder(lease: &Lease) -> Option<&String> {
+    lease.spec.as_ref()?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+}

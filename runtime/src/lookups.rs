@@ -1,0 +1,135 @@
+//! Reads from outside the management cluster. They run in the background, so that a registry or a cluster that
+//! hangs delays no reconcile, and all who ask the same question share one answer.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use crate::queue::backoff;
+use crate::waker::Readers;
+use crate::{Result, Waker};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const SWEEP_PERIOD: Duration = Duration::from_secs(60);
+
+pub struct Lookups<Q, A> {
+    state: Arc<Mutex<State<Q, A>>>,
+    /// How long an answer is kept when nobody needs it.
+    keep_for: Duration,
+}
+
+struct State<Q, A> {
+    entries: HashMap<Q, Entry<A>>,
+    swept: Instant,
+}
+
+struct Entry<A> {
+    answer: Option<Result<A>>,
+    answered: Instant,
+    running: bool,
+    failures: usize,
+    readers: Readers,
+}
+
+impl<A> Entry<A> {
+    fn is_kept(&self, now: Instant, keep_for: Duration) -> bool {
+        self.running || self.readers.any() || now < self.answered + keep_for
+    }
+}
+
+impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> Lookups<Q, A> {
+    pub fn new(keep_for: Duration) -> Self {
+        Self { state: Arc::new(Mutex::new(State { entries: HashMap::new(), swept: Instant::now() })), keep_for }
+    }
+
+    /// The latest answer, or `None` until the first arrives. A failure is retried with a growing pause, and a
+    /// success is asked again once it is older than `max_age`.
+    pub fn get<F>(
+        &self,
+        question: Q,
+        max_age: Option<Duration>,
+        waker: &Waker,
+        ask: impl FnOnce() -> F,
+    ) -> Option<Result<A>>
+    where
+        F: Future<Output = Result<A>> + Send + 'static,
+    {
+        let (mut state, now) = (self.state.lock(), Instant::now());
+        if now > state.swept + SWEEP_PERIOD {
+            state.swept = now;
+            state.entries.retain(|_, entry| entry.is_kept(now, self.keep_for));
+        }
+        let blank = || Entry { answer: None, answered: now, running: false, failures: 0, readers: Readers::default() };
+        let entry = state.entries.entry(question.clone()).or_insert_with(blank);
+        if !entry.is_kept(now, self.keep_for) {
+            *entry = blank();
+        }
+        entry.readers.add(waker);
+        let due = match &entry.answer {
+            _ if entry.running => None,
+            None => Some(now),
+            Some(Ok(_)) => max_age.map(|age| entry.answered + age),
+            Some(Err(_)) => Some(entry.answered + backoff(FIRST_RETRY, entry.failures)),
+        };
+        match due {
+            Some(due) if due > now => waker.wake_at(due),
+            Some(_) => {
+                entry.running = true;
+                tokio::spawn(answer(self.state.clone(), question, ask()));
+            }
+            None => {}
+        }
+        entry.answer.clone()
+    }
+
+    /// Drops an answer that our own write has outdated.
+    pub fn forget(&self, question: &Q) {
+        if let Some(entry) = self.state.lock().entries.get_mut(question) {
+            entry.answer = None;
+            entry.readers.wake();
+        }
+    }
+}
+
+async fn answer<Q: Eq + Hash, A>(state: Arc<Mutex<State<Q, A>>>, question: Q, ask: impl Future<Output = Result<A>>) {
+    let answer = ask.await;
+    if let Some(entry) = state.lock().entries.get_mut(&question) {
+        entry.failures = if answer.is_err() { entry.failures + 1 } else { 0 };
+        (entry.answer, entry.answered, entry.running) = (Some(answer), Instant::now(), false);
+        entry.readers.wake();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+    use crate::waker::for_test;
+
+    #[tokio::test]
+    async fn a_question_is_asked_once_however_many_ask() {
+        let (lookups, (waker, mut woken)) = (Lookups::new(Duration::ZERO), for_test());
+        assert_eq!(lookups.get("q", None, &waker, || async { Ok(1) }), None);
+        assert_eq!(lookups.get("q", None, &waker, || async { Ok(2) }), None);
+        woken.recv().await;
+        assert_eq!(lookups.get("q", None, &waker, || async { Ok(3) }), Some(Ok(1)));
+        assert!(woken.try_recv().is_err());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_failure_is_reported_and_tried_again_after_a_pause() {
+        let (lookups, (waker, mut woken)) = (Lookups::new(Duration::ZERO), for_test());
+        lookups.get("q", None, &waker, || async { Err(Error::new("down")) });
+        woken.recv().await;
+        assert_eq!(lookups.get("q", None, &waker, || async { Ok(1) }), Some(Err(Error::new("down"))));
+        assert_eq!(woken.try_recv().unwrap().1, Some(Instant::now() + FIRST_RETRY));
+        tokio::time::advance(FIRST_RETRY).await;
+        lookups.get("q", None, &waker, || async { Ok(2) });
+        woken.recv().await;
+        assert_eq!(lookups.get("q", None, &waker, || async { Ok(3) }), Some(Ok(2)));
+    }
+}

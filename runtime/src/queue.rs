@@ -1,0 +1,174 @@
+//! The work queue: no object is reconciled twice at once, and no request is lost.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use crate::waker::Requests;
+use crate::{Key, Waker};
+
+/// Reconciles wait only for the management cluster; slower calls run in the background.
+const CONCURRENCY: usize = 32;
+
+pub(crate) enum Outcome {
+    Done,
+    Failed,
+    /// The object no longer exists.
+    Gone,
+}
+
+/// The wait after `failures` failures in a row, doubling from `first` up to a minute.
+pub(crate) fn backoff(first: Duration, failures: usize) -> Duration {
+    let longest = Duration::from_secs(60);
+    let delays = ExponentialBuilder::new().with_min_delay(first).with_max_delay(longest).with_max_times(16);
+    delays.build().nth(failures.saturating_sub(1)).unwrap_or(longest)
+}
+
+#[derive(Default)]
+struct Entry {
+    wanted: bool,
+    running: bool,
+    failures: usize,
+    timer: Option<Instant>,
+    /// Keeps the last reconcile's interests alive.
+    waker: Option<Waker>,
+}
+
+#[derive(Default)]
+struct Queue {
+    entries: HashMap<Key, Entry>,
+    ready: VecDeque<Key>,
+    timers: BTreeSet<(Instant, Key)>,
+}
+
+impl Queue {
+    fn request(&mut self, key: Key, time: Option<Instant>) {
+        let entry = self.entries.entry(key.clone()).or_default();
+        match time {
+            None if entry.wanted => {}
+            None => {
+                entry.wanted = true;
+                self.ready.extend((!entry.running).then_some(key));
+            }
+            Some(time) if entry.timer.is_some_and(|earlier| earlier <= time) => {}
+            Some(time) => {
+                if let Some(later) = entry.timer.replace(time) {
+                    self.timers.remove(&(later, key.clone()));
+                }
+                self.timers.insert((time, key));
+            }
+        }
+    }
+
+    /// The next key to reconcile, with its count of failures in a row.
+    fn start(&mut self) -> Option<(Key, usize)> {
+        let key = self.ready.pop_front()?;
+        let entry = self.entries.entry(key.clone()).or_default();
+        (entry.wanted, entry.running) = (false, true);
+        if let Some(time) = entry.timer.take() {
+            self.timers.remove(&(time, key.clone()));
+        }
+        Some((key, entry.failures))
+    }
+
+    fn finish(&mut self, key: Key, waker: Waker, outcome: &Outcome) {
+        let entry = self.entries.entry(key.clone()).or_default();
+        (entry.running, entry.waker) = (false, Some(waker));
+        entry.failures = if matches!(outcome, Outcome::Failed) { entry.failures + 1 } else { 0 };
+        let retry = Instant::now() + backoff(Duration::from_millis(100), entry.failures);
+        match outcome {
+            _ if entry.wanted => self.ready.push_back(key),
+            Outcome::Gone => drop(self.entries.remove(&key)),
+            Outcome::Failed => self.request(key, Some(retry)),
+            Outcome::Done => {}
+        }
+    }
+
+    fn fire_timer(&mut self) {
+        if let Some((_, key)) = self.timers.pop_first() {
+            self.entries.entry(key.clone()).or_default().timer = None;
+            self.request(key, None);
+        }
+    }
+}
+
+/// Serves requests until a reconcile panics.
+pub(crate) async fn run<F>(
+    subscribe: impl FnOnce(Requests),
+    reconcile: impl Fn(Key, Waker, usize) -> F,
+) -> anyhow::Result<()>
+where
+    F: Future<Output = Outcome> + Send + 'static,
+{
+    let (requests, mut received) = mpsc::unbounded_channel();
+    subscribe(requests.clone());
+    let (mut queue, mut running) = (Queue::default(), JoinSet::new());
+    loop {
+        // Taking all requests first folds a burst of changes into one reconcile.
+        while let Ok((key, time)) = received.try_recv() {
+            queue.request(key, time);
+        }
+        while running.len() < CONCURRENCY
+            && let Some((key, failures)) = queue.start()
+        {
+            let waker = Waker::new(key.clone(), requests.clone());
+            let work = reconcile(key.clone(), waker.clone(), failures);
+            running.spawn(async move { (work.await, key, waker) });
+        }
+        let timer = queue.timers.first().map(|(time, _)| *time);
+        tokio::select! {
+            Some((key, time)) = received.recv() => queue.request(key, time),
+            Some(finished) = running.join_next() => {
+                let (outcome, key, waker) = finished?;
+                queue.finish(key, waker, &outcome);
+            }
+            () = tokio::time::sleep_until(timer.unwrap_or_else(Instant::now)), if timer.is_some() => queue.fire_timer(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::waker::for_test;
+
+    fn key() -> Key {
+        Key::new("site", "a")
+    }
+
+    #[test]
+    fn a_change_during_a_reconcile_causes_exactly_one_more() {
+        let mut queue = Queue::default();
+        queue.request(key(), None);
+        assert!(queue.start().is_some());
+        queue.request(key(), None);
+        queue.request(key(), None);
+        assert_eq!(queue.start(), None);
+        queue.finish(key(), for_test().0, &Outcome::Gone);
+        assert_eq!((queue.start(), queue.start()), (Some((key(), 0)), None));
+        queue.finish(key(), for_test().0, &Outcome::Gone);
+        assert!(queue.entries.is_empty());
+    }
+
+    #[test]
+    fn a_failure_is_retried_and_counted() {
+        let mut queue = Queue::default();
+        queue.request(key(), None);
+        for failures in 0..3 {
+            assert_eq!(queue.start(), Some((key(), failures)));
+            queue.finish(key(), for_test().0, &Outcome::Failed);
+            assert_eq!(queue.start(), None);
+            queue.fire_timer();
+        }
+    }
+
+    #[test]
+    fn waits_double_up_to_a_minute() {
+        let waits = [1, 2, 3, 7, 100].map(|failures| backoff(Duration::from_secs(1), failures).as_secs());
+        assert_eq!(waits, [1, 2, 4, 60, 60]);
+    }
+}

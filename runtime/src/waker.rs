@@ -1,0 +1,63 @@
+//! How a change finds the reconciles that read the changed thing.
+
+use std::sync::{Arc, Weak};
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use crate::Key;
+
+/// Asks for a reconcile of the key, now or at the given time.
+pub(crate) type Requests = mpsc::UnboundedSender<(Key, Option<Instant>)>;
+
+/// Stands for one reconcile of one object. When the next has finished, this one's interests lapse.
+#[derive(Clone)]
+pub struct Waker(Arc<Target>);
+
+struct Target {
+    key: Key,
+    requests: Requests,
+}
+
+impl Waker {
+    pub(crate) fn new(key: Key, requests: Requests) -> Self {
+        Self(Arc::new(Target { key, requests }))
+    }
+
+    pub fn wake_at(&self, time: Instant) {
+        self.0.request(Some(time));
+    }
+}
+
+impl Target {
+    fn request(&self, time: Option<Instant>) {
+        // The queue is gone only while the process ends.
+        self.requests.send((self.key.clone(), time)).ok();
+    }
+}
+
+/// The reconciles that have read one thing.
+#[derive(Default)]
+pub(crate) struct Readers(Vec<Weak<Target>>);
+
+impl Readers {
+    pub fn add(&mut self, waker: &Waker) {
+        let reader = Arc::downgrade(&waker.0);
+        self.0.retain(|known| known.strong_count() > 0 && !known.ptr_eq(&reader));
+        self.0.push(reader);
+    }
+
+    pub fn wake(&self) {
+        self.0.iter().filter_map(Weak::upgrade).for_each(|target| target.request(None));
+    }
+
+    pub fn any(&self) -> bool {
+        self.0.iter().any(|reader| reader.strong_count() > 0)
+    }
+}
+
+#[cfg(test)]
+pub(crate) fn for_test() -> (Waker, mpsc::UnboundedReceiver<(Key, Option<Instant>)>) {
+    let (requests, received) = mpsc::unbounded_channel();
+    (Waker::new(Key::new("site", "reader"), requests), received)
+}
