@@ -1,21 +1,24 @@
 #!/usr/bin/env bash
-# Puts the lab's pinned Kubernetes programs in .tools/bin.
+# Puts the lab's pinned Kubernetes programs in .tools/bin, and jq, which the tests of the hosts' scripts run.
 #
 # TOOLS_DIR             where they go, in place of .tools
 # TOOLS_SOURCE          "conda" or "download"; by default conda-forge if micromamba is installed
 # KUBERNETES_BASE_URL   a mirror of https://dl.k8s.io/release
 # ETCD_BASE_URL         a mirror of https://github.com/etcd-io/etcd/releases/download
+# JQ_BASE_URL           a mirror of https://github.com/jqlang/jq/releases/download
 set -euo pipefail
 
 etcd_version=3.4.16
 kubernetes_version=1.34.3
+jq_version=1.8.1
 etcd_programs=(etcd etcdctl)
 kubernetes_programs=(kube-apiserver kube-controller-manager kubectl)
+programs=("${etcd_programs[@]}" "${kubernetes_programs[@]}" jq)
 
 tools=${TOOLS_DIR:-$(dirname "${BASH_SOURCE[0]}")/../.tools}
 mkdir -p "$tools/bin"
 tools=$(cd "$tools" && pwd)
-pins="etcd $etcd_version, Kubernetes $kubernetes_version"
+pins="etcd $etcd_version, Kubernetes $kubernetes_version, jq $jq_version"
 
 fail() {
   echo "fetch-tools: $*" >&2
@@ -24,7 +27,7 @@ fail() {
 
 up_to_date() {
   [[ -f $tools/versions && $(<"$tools/versions") == "$pins" ]] || return 1
-  for program in "${etcd_programs[@]}" "${kubernetes_programs[@]}"; do
+  for program in "${programs[@]}"; do
     [[ -x $tools/bin/$program ]] || return 1
   done
 }
@@ -32,9 +35,10 @@ up_to_date() {
 from_conda() {
   rm -rf "$tools/conda"
   micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge \
-    "etcd=$etcd_version" "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" ||
+    "etcd=$etcd_version" "jq=$jq_version" \
+    "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" ||
     fail "micromamba failed; TOOLS_SOURCE=download uses the projects' own downloads"
-  for program in "${etcd_programs[@]}" "${kubernetes_programs[@]}"; do
+  for program in "${programs[@]}"; do
     ln -sf "../conda/bin/$program" "$tools/bin/$program"
   done
 }
@@ -74,8 +78,13 @@ from_downloads() {
   tar -xzf "$staging/$release.tar.gz" -C "$staging" --no-same-owner --strip-components=1 \
     "${etcd_programs[@]/#/$release/}"
 
+  base=${JQ_BASE_URL:-https://github.com/jqlang/jq/releases/download}/jq-$jq_version
+  download "$base/jq-linux-$arch" "$staging/jq"
+  download "$base/sha256sum.txt" "$staging/sum"
+  verify "$staging/jq" "$(grep " jq-linux-$arch\$" "$staging/sum" | cut -d' ' -f1)"
+
   # Nothing is installed until everything has passed its check.
-  for program in "${etcd_programs[@]}" "${kubernetes_programs[@]}"; do
+  for program in "${programs[@]}"; do
     chmod +x "$staging/$program"
     mv -f "$staging/$program" "$tools/bin/$program"
   done

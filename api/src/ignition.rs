@@ -201,12 +201,12 @@ mod tests {
         ours.file("/b", 0o644, "b");
         ours.unit("a.service", "[Unit]".to_owned());
         let merged: Value = serde_json::from_str(&ours.beneath(Some(&user.unwrap())).unwrap()).unwrap();
-        let file = json!({"path": "/a", "mode": 384, "overwrite": true, "contents": {"source": "data:;base64,YQ=="}});
+        let file = json!({"path": "/a", "mode": 384, "overwrite": true, "contents": {"compression": null, "source": "data:;base64,YQ=="}});
         assert_eq!(merged["future"], json!({"key": 1}));
         assert_eq!(merged["storage"]["files"], json!([file]));
         assert_eq!(
             merged["systemd"]["units"],
-            json!([{"name": "a.service", "enabled": false, "contents": "[Unit]"}, {"name": "own.service"}])
+            json!([{"name": "a.service", "enabled": false, "mask": null, "contents": "[Unit]"}, {"name": "own.service"}])
         );
     }
 

@@ -7,23 +7,26 @@ use regex_lite::Regex;
 /// Well below the limit of a condition's message, and enough for the failing validations of five hosts.
 const LIMIT: usize = 8192;
 
-/// What to hide, and what stands in its place.
-const SECRETS: [(&str, &str); 6] = [
+/// Text that every match contains, what to hide, and what stands in its place. Every condition passes through here
+/// on every reconcile, and the first of the three spares most of them the search.
+const SECRETS: [(&str, &str, &str); 6] = [
     // The installer quotes a whole pull secret when it lacks a registry. It may be cut short, or quoted again.
-    (r#"(?s)\{[^{]*?\\*"auths\\*"(.*\}|.*)"#, "[pull secret]"),
-    (r#"(\\*"(?:auth|password|identitytoken)\\*"\s*:\s*\\*")[^"\\]*"#, "${1}[hidden]"),
-    (r#"(?i)((?:api_key|image_token|token|signature)=)[^&\s"']+"#, "${1}[hidden]"),
-    (r"(/by(?:apikey|token)/)[^/\s]+", "${1}[hidden]"),
-    (r"eyJ[\w-]+\.[\w-]+\.[\w-]*", "[token]"),
-    (r"(://)[^/\s]+@", "${1}[hidden]@"),
+    ("auths", r#"(?s)\{[^{]*?\\*"auths\\*"(.*\}|.*)"#, "[pull secret]"),
+    ("\"", r#"(\\*"(?:auth|password|identitytoken)\\*"\s*:\s*\\*")[^"\\]*"#, "${1}[hidden]"),
+    ("=", r#"(?i)((?:api_key|image_token|token|signature)=)[^&\s"']+"#, "${1}[hidden]"),
+    ("/by", r"(/by(?:apikey|token)/)[^/\s]+", "${1}[hidden]"),
+    ("eyJ", r"eyJ[\w-]+\.[\w-]+\.[\w-]*", "[token]"),
+    ("@", r"(://)[^/\s]+@", "${1}[hidden]@"),
 ];
 
-static PATTERNS: LazyLock<Vec<(Regex, &str)>> =
-    LazyLock::new(|| SECRETS.iter().filter_map(|(pattern, mask)| Some((Regex::new(pattern).ok()?, *mask))).collect());
+static PATTERNS: LazyLock<Vec<(&str, Regex, &str)>> = LazyLock::new(|| {
+    SECRETS.iter().filter_map(|(sign, pattern, mask)| Some((*sign, Regex::new(pattern).ok()?, *mask))).collect()
+});
 
 /// The text on one line, of bounded length, without credentials or control characters.
 pub fn redact(text: &str) -> String {
-    let masked = PATTERNS.iter().fold(text.to_owned(), |text, (secret, mask)| secret.replace_all(&text, *mask).into());
+    let likely = PATTERNS.iter().filter(|(sign, ..)| text.contains(sign));
+    let masked = likely.fold(text.to_owned(), |text, (_, secret, mask)| secret.replace_all(&text, *mask).into());
     let words = masked.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = words.collect::<Vec<_>>().join(" ");
     if line.len() > LIMIT {

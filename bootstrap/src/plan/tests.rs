@@ -1,1 +1,144 @@
+//! The safety rules, checked over every combination of the facts that they depend on.
 
+use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::record::InstallRecord;
+use openshift_agent_installer::cluster::{ClusterView, Presence, Stage};
+use openshift_agent_installer::host::HostState;
+use openshift_agent_runtime::secrets;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::observe::PullSecretSource;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Environment {
+    Missing,
+    Current,
+    Outdated,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct World {
+    phase: Phase,
+    stage: Stage,
+    held: bool,
+    nodes: i32,
+    booted: bool,
+    environment: Environment,
+    host: Option<HostState>,
+}
+
+fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
+    Arc::new(serde_json::from_value(json).unwrap())
+}
+
+fn worlds() -> Vec<World> {
+    let mut all = Vec::new();
+    for phase in [Phase::Gathering, Phase::Installing, Phase::Installed, Phase::Failed, Phase::Restarting] {
+        for stage in
+            [Stage::Unknown, Stage::Discovering, Stage::Preparing, Stage::Installing, Stage::Installed, Stage::Failed]
+        {
+            for (held, nodes) in [(true, 1), (true, 3), (false, 1), (false, 3)] {
+                for environment in [Environment::Missing, Environment::Current, Environment::Outdated] {
+                    let hosts = [
+                        (false, None),
+                        (true, None),
+                        (true, Some(HostState::Ready)),
+                        (true, Some(HostState::Installed)),
+                    ];
+                    all.extend(hosts.map(|(booted, host)| World {
+                        phase,
+                        stage,
+                        held,
+                        nodes,
+                        booted,
+                        environment,
+                        host,
+                    }));
+                }
+            }
+        }
+    }
+    all
+}
+
+impl World {
+    /// The steps for a worker of a MachineSet, on an infrastructure provider other than Metal3.
+    fn steps(self) -> Vec<Step> {
+        let accepts_hosts = matches!(self.stage, Stage::Discovering | Stage::Installed);
+        let mut view = ClusterView { stage: self.stage, held: self.held, accepts_hosts, ..Default::default() };
+        view.stored.settings.control_plane_nodes = self.nodes;
+        let host =
+            |state| Host { id: "h".to_owned(), state, bound: true, macs: vec!["aa".to_owned()], ..Default::default() };
+        let discovery = Discovery {
+            made_from: (self.environment == Environment::Outdated).then(Fingerprints::default),
+            hosts: self.host.map(host).into_iter().collect(),
+            ..Default::default()
+        };
+        let pull_secret = secrets::pull_secret_copy(Default::default(), &PullSecret::placeholder());
+        let joining = Joining {
+            control_plane: Default::default(),
+            record: InstallRecord::new(self.phase),
+            installer: Presence::Present(Box::new(view)),
+            template: None,
+            metal3: None,
+            pull_secret: PullSecretSource { name: "p".to_owned(), secret: Some(Arc::new(pull_secret)), own_copy: None },
+            boot_secret: self.booted.then(|| object(json!({"metadata": {"labels": {keys::MANAGED: ""}}}))),
+            boot_data: Some(Ok("{}".to_owned())),
+            peers: Vec::new(),
+            node_names: Vec::new(),
+            node: None,
+        };
+        let owner = json!({"apiVersion": "v", "kind": "MachineSet", "name": "s", "uid": "s", "controller": true});
+        let seen = Observed {
+            config: object(json!({"metadata": {"name": "w", "finalizers": [keys::CONFIG_FINALIZER]}, "spec": {}})),
+            paused: false,
+            machine: Some(object(json!({"metadata": {"name": "w", "ownerReferences": [owner]}, "spec": {}}))),
+            discovery: (self.environment != Environment::Missing).then_some(discovery),
+            joining: Some(Ok(joining)),
+        };
+        plan(&seen).steps
+    }
+
+    fn is_gathering(self) -> bool {
+        (self.phase, self.stage, self.held, self.nodes) == (Phase::Gathering, Stage::Discovering, true, 3)
+    }
+
+    fn takes_workers(self) -> bool {
+        self.is_gathering() || (self.phase, self.stage) == (Phase::Installed, Stage::Installed)
+    }
+}
+
+#[test]
+fn boot_data_goes_out_exactly_when_the_installer_would_take_the_host() {
+    for world in worlds() {
+        let steps = world.steps();
+        let expected = world.takes_workers() && !world.booted && world.environment == Environment::Current;
+        assert_eq!(steps.iter().any(|step| matches!(step, Step::Secret(_))), expected, "{world:?}");
+        if expected {
+            assert_eq!(matches!(steps[0], Step::ConfirmGathering { .. }), world.is_gathering(), "{world:?}");
+        }
+    }
+}
+
+#[test]
+fn a_machine_is_replaced_only_for_outdated_boot_data_and_only_before_the_install() {
+    for world in worlds() {
+        let has_started = world.host == Some(HostState::Installed) && world.environment != Environment::Missing;
+        let expected =
+            world.is_gathering() && world.booted && world.environment != Environment::Current && !has_started;
+        let steps = world.steps();
+        assert_eq!(steps.iter().any(|step| matches!(step, Step::Machine(_))), expected, "{world:?}");
+        assert!(!expected || matches!(steps[0], Step::ConfirmGathering { .. }), "{world:?}");
+    }
+}
+
+#[test]
+fn a_host_whose_installation_has_started_is_left_alone() {
+    let started = |world: &World| world.host == Some(HostState::Installed) && world.environment != Environment::Missing;
+    for world in worlds().into_iter().filter(started) {
+        assert_eq!(world.steps(), [], "{world:?}");
+    }
+}

@@ -1,1 +1,255 @@
+//! The safety rules, checked over every combination of the facts that they depend on.
 
+use openshift_agent_api::meta::kubeconfig_secret_name;
+use openshift_agent_api::record::{Failure, Identity, RecordedRelease};
+use openshift_agent_installer::cluster::{ClusterView, Presence};
+use openshift_agent_release::Release;
+use openshift_agent_runtime::Error;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::observe::Template;
+use crate::visit::ClusterFacts;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Api {
+    Unasked,
+    Down,
+    Installing,
+    Completed,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct World {
+    phase: Option<Phase>,
+    installer: Option<Stage>,
+    api: Api,
+    joined: bool,
+    retries: i32,
+    replicas: i32,
+    version: &'static str,
+}
+
+fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
+    Arc::new(serde_json::from_value(json).unwrap())
+}
+
+fn worlds() -> Vec<World> {
+    let phases = [Phase::Gathering, Phase::Installing, Phase::Installed, Phase::Failed].map(Some);
+    let stages =
+        [Stage::Unknown, Stage::Discovering, Stage::Preparing, Stage::Finalizing, Stage::Installed, Stage::Failed]
+            .map(Some);
+    let mut all = Vec::new();
+    for phase in phases.into_iter().chain([None]) {
+        for installer in stages.into_iter().chain([None]) {
+            for api in [Api::Unasked, Api::Down, Api::Installing, Api::Completed] {
+                for (joined, retries) in [(false, 0), (false, 2), (true, 0), (true, 2)] {
+                    let edits = [(3, "4.20.0"), (1, "4.20.0"), (5, "4.21.0")];
+                    all.extend(edits.map(|(replicas, version)| World {
+                        phase,
+                        installer,
+                        api,
+                        joined,
+                        retries,
+                        replicas,
+                        version,
+                    }));
+                }
+            }
+        }
+    }
+    all
+}
+
+impl World {
+    fn record(self, phase: Phase) -> InstallRecord {
+        let mut record = InstallRecord::new(phase);
+        record.release = Some(RecordedRelease {
+            reference: "quay.io/openshift-release-dev/ocp-release:4.20.0-x86_64".to_owned(),
+            image: "release@sha256:1".to_owned(),
+            version: "4.20.0".to_owned(),
+            kubernetes_version: "v1.33.5".to_owned(),
+            architecture: Default::default(),
+        });
+        record.identity = Some(Identity { cluster_id: "c".to_owned(), installer_id: "i".to_owned() });
+        let in_doubt_up_to = (self.joined || self.installer != Some(Stage::Failed)).then_some(self.retries);
+        record.failure = (phase == Phase::Failed).then(|| Failure { cause: "disk".to_owned(), in_doubt_up_to });
+        record
+    }
+
+    /// Three booted Machines of a cluster whose install has at least been set up.
+    fn observed(self) -> Observed {
+        let template =
+            json!({"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "Metal3MachineTemplate", "name": "t"});
+        let annotations =
+            Value::from_iter(self.phase.map(|phase| (keys::INSTALL_RECORD, self.record(phase).to_annotation())));
+        let member = |name: &str| Member {
+            machine: object(json!({
+                "metadata": {"name": name, "uid": name},
+                "spec": {
+                    "bootstrap": {"dataSecretName": name}, "providerID": self.joined.then_some(name),
+                    "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "Metal3Machine", "name": name},
+                },
+            })),
+            ..Default::default()
+        };
+        let state = if self.api == Api::Completed { "Completed" } else { "Partial" };
+        let version =
+            json!({"metadata": {}, "spec": {}, "status": {"history": [{"state": state, "version": "4.20.0"}]}});
+        let facts = ClusterFacts { version: serde_json::from_value(version).unwrap(), ..Default::default() };
+        let has_kubeconfig = self.joined || self.api != Api::Unasked;
+        let view = |stage| ClusterView { stage, held: true, accepts_hosts: true, ..Default::default() };
+        let mut view = self.installer.map(view);
+        view.iter_mut().for_each(|view| view.stored.release_image = "release@sha256:1".to_owned());
+        Observed {
+            control_plane: object(json!({
+                "metadata": {"name": "edge", "uid": "edge", "annotations": annotations},
+                "spec": {
+                    "distributionVersion": self.version, "replicas": self.replicas, "installRetries": self.retries,
+                    "config": {"baseDomain": "example.com"}, "machineTemplate": {"infrastructureRef": template},
+                },
+            })),
+            cluster_name: "edge".to_owned(),
+            cluster: Some(object(json!({
+                "metadata": {"name": "edge"},
+                "spec": {
+                    "controlPlaneEndpoint": {"host": "api", "port": 6443},
+                    "controlPlaneRef": {"apiGroup": "g", "kind": "OpenshiftAssistedControlPlane", "name": "edge"},
+                },
+                "status": {"initialization": {"infrastructureProvisioned": true}},
+            }))),
+            members: ["a", "b", "c"].map(member).into(),
+            template: Some(Ok(Template {
+                object: object(json!({"metadata": {"name": "t"}})),
+                machines: ApiResource::erase::<Machine>(&()),
+            })),
+            installer: view.map_or(Presence::Absent, |view| Presence::Present(Box::new(view))),
+            admin_kubeconfig_name: "edge-admin-kubeconfig".to_owned(),
+            secrets: has_kubeconfig.then(|| (kubeconfig_secret_name("edge"), object(json!({})))).into_iter().collect(),
+            release: Some(Ok(Release {
+                image: "release@sha256:2".to_owned(),
+                version: self.version.to_owned(),
+                kubernetes_version: "v1".to_owned(),
+            })),
+            workload: match self.api {
+                Api::Unasked => None,
+                Api::Down => Some(Err(Error::new("down"))),
+                Api::Installing | Api::Completed => Some(Ok(Arc::new(facts))),
+            },
+            ..Default::default()
+        }
+    }
+
+    /// Plans until the control plane and its Machines stop changing. Returns the last state and all other steps.
+    fn settle(self, mut seen: Observed) -> (Observed, Vec<Step>) {
+        for _ in 0..12 {
+            let (mut changed, mut others) = (false, Vec::new());
+            for step in plan(&seen).steps {
+                match step {
+                    Step::ControlPlane(Write::Update { new, .. }) => {
+                        (seen.control_plane, changed) = (Arc::new(new), true)
+                    }
+                    Step::Machine(Write::Update { new, .. }) => {
+                        let member =
+                            seen.members.iter_mut().find(|member| member.machine.name() == new.name()).unwrap();
+                        (member.machine, changed) = (Arc::new(new), true);
+                    }
+                    Step::MachineCondition(machine, condition) => {
+                        let member =
+                            seen.members.iter_mut().find(|member| member.machine.name() == machine.name()).unwrap();
+                        Arc::make_mut(&mut member.machine).status =
+                            serde_json::from_value(json!({"conditions": [condition]})).unwrap();
+                        changed = true;
+                    }
+                    other => others.push(other),
+                }
+            }
+            if !changed {
+                return (seen, others);
+            }
+        }
+        panic!("{self:?} never settles");
+    }
+
+    fn outcome(self) -> (InstallRecord, Vec<Step>) {
+        let (seen, steps) = self.settle(self.observed());
+        (record(&seen).unwrap(), steps)
+    }
+}
+
+fn wipes(step: &Step) -> bool {
+    matches!(step, Step::Machine(Write::Delete(_)) | Step::Installer(ClusterChange::Create(_) | ClusterChange::Start))
+}
+
+#[test]
+fn a_cluster_that_anyone_knows_to_be_installed_is_never_installed_again() {
+    let is_installed = |world: &World| {
+        world.phase == Some(Phase::Installed)
+            || world.installer == Some(Stage::Installed)
+            || (world.api == Api::Completed && world.joined)
+    };
+    for world in worlds().into_iter().filter(is_installed) {
+        let (record, steps) = world.outcome();
+        assert!(!steps.iter().any(wipes), "{world:?}: {steps:?}");
+        assert!(record.phase == Phase::Installed || record.seen_complete, "{world:?}: {record:?}");
+    }
+}
+
+#[test]
+fn a_cluster_that_had_a_node_and_does_not_answer_is_not_wiped_on_a_guess() {
+    for world in worlds().into_iter().filter(|world| world.joined && matches!(world.api, Api::Unasked | Api::Down)) {
+        let (record, steps) = world.outcome();
+        assert!(!steps.iter().any(wipes) && record.attempt == 1, "{world:?}: {steps:?}");
+    }
+}
+
+#[test]
+fn a_failed_install_is_retried_only_within_install_retries() {
+    let failed = |world: &World| world.phase == Some(Phase::Installing) && world.installer == Some(Stage::Failed);
+    let is_certain = |world: &World| world.api == Api::Installing || (!world.joined && world.api != Api::Completed);
+    for world in worlds().into_iter().filter(failed).filter(is_certain) {
+        let (record, steps) = world.outcome();
+        let expected = if world.retries > 0 { (Phase::Restarting, 2, 3) } else { (Phase::Failed, 1, 0) };
+        assert_eq!(
+            (record.phase, record.attempt, steps.iter().filter(|step| wipes(step)).count()),
+            expected,
+            "{world:?}"
+        );
+    }
+}
+
+#[test]
+fn raising_install_retries_after_a_doubtful_failure_is_the_users_word() {
+    let (phase, installer) = (Some(Phase::Installing), Some(Stage::Failed));
+    let world = World { phase, installer, api: Api::Down, joined: true, retries: 2, replicas: 3, version: "4.20.0" };
+    let (mut seen, _) = world.settle(world.observed());
+    let installed = conditions::find(&plan(&seen).status.conditions, condition::INSTALLED).unwrap().message.clone();
+    assert!(
+        installed.contains("may be running") && installed.ends_with("raise spec.installRetries to 3"),
+        "{installed}"
+    );
+    Arc::make_mut(&mut seen.control_plane).spec.install_retries = Some(3);
+    assert_eq!(record(&world.settle(seen).0).unwrap().phase, Phase::Restarting);
+}
+
+#[test]
+fn the_machines_of_an_installed_cluster_are_protected_and_no_upgrade_is_asked_of_another() {
+    for world in worlds() {
+        let (seen, steps) = world.settle(world.observed());
+        let is_installed = record(&seen).unwrap().phase == Phase::Installed;
+        assert!(!is_installed || seen.members.iter().all(|member| member.machine.is_protected()), "{world:?}");
+        assert!(is_installed || !steps.iter().any(|step| matches!(step, Step::RequestUpgrade(_))), "{world:?}");
+    }
+}
+
+#[test]
+fn a_paused_control_plane_or_an_unreadable_record_causes_no_step() {
+    for world in worlds() {
+        for (key, value) in [(keys::PAUSED, ""), (keys::DELETE_FOR_MOVE, ""), (keys::INSTALL_RECORD, "{")] {
+            let mut seen = world.observed();
+            annotate(&mut Arc::make_mut(&mut seen.control_plane).metadata, key, Some(value));
+            assert_eq!(plan(&seen).steps, [], "{key} in {world:?}");
+        }
+    }
+}

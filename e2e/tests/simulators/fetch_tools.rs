@@ -35,6 +35,8 @@ async fn fetch(tools: &Path, tampered: Option<&'static str>) -> Result<Output> {
             "SHA256SUMS" => {
                 format!("0  other.zip\n{}  {release}.tar.gz\n", sha256(etcd_archive(&release).ok()?)).into()
             }
+            "sha256sum.txt" => format!("{}  jq-linux-{ARCHITECTURE}\n", sha256("jq")).into(),
+            _ if file.starts_with("jq-") => "jq".into(),
             _ if file.ends_with(".tar.gz") => etcd_archive(&release).ok()?,
             _ => file.strip_suffix(".sha256").map_or(file.into(), sha256).into(),
         };
@@ -42,6 +44,7 @@ async fn fetch(tools: &Path, tampered: Option<&'static str>) -> Result<Output> {
     });
     let mut command = tokio::process::Command::new(repository().join("hack/fetch-tools.sh"));
     command.env("TOOLS_DIR", tools).env("TOOLS_SOURCE", "download").env("no_proxy", "127.0.0.1");
+    command.env("JQ_BASE_URL", &base);
     Ok(command.env("KUBERNETES_BASE_URL", &base).env("ETCD_BASE_URL", &base).output().await?)
 }
 
@@ -51,7 +54,7 @@ async fn programs_are_downloaded_once() -> Result<()> {
     let output = fetch(tools.path(), None).await?;
     assert!(output.status.success(), "{output:?}");
     assert!(fetch(tools.path(), Some("kubectl")).await?.status.success(), "a second run downloads nothing");
-    for program in ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kubectl"] {
+    for program in ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kubectl", "jq"] {
         assert_eq!(std::fs::read_to_string(tools.path().join("bin").join(program))?, program);
     }
     Ok(())
@@ -59,7 +62,7 @@ async fn programs_are_downloaded_once() -> Result<()> {
 
 #[tokio::test]
 async fn a_bad_checksum_installs_nothing() -> Result<()> {
-    for tampered in ["kubectl", ".tar.gz"] {
+    for tampered in ["kubectl", ".tar.gz", "sha256sum.txt"] {
         let tools = tempfile::tempdir()?;
         let output = fetch(tools.path(), Some(tampered)).await?;
         assert!(!output.status.success() && String::from_utf8(output.stderr)?.contains("has checksum"));
