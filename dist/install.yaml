@@ -1646,6 +1646,39 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - config.openshift.io
+  resources:
+  - apiservers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resourceNames:
+  - capoa-bootstrap-controller-manager
+  - capoa-controlplane-controller-manager
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - 08dff33b.cluster.x-k8s.io
+  - 09dff44b.cluster.x-k8s.io
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1787,6 +1820,39 @@ rules:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - config.openshift.io
+  resources:
+  - apiservers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resourceNames:
+  - capoa-bootstrap-controller-manager
+  - capoa-controlplane-controller-manager
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - 08dff33b.cluster.x-k8s.io
+  - 09dff44b.cluster.x-k8s.io
+  resources:
+  - leases
   verbs:
   - list
   - watch
