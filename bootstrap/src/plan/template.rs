@@ -5,12 +5,18 @@ use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::record::Phase;
+use openshift_agent_installer::host::Host;
 
 use super::Case;
 
 /// Copies the template again if it has changed, while the change can still take effect.
 pub fn follow(case: &Case, config: &mut OpenshiftAssistedConfig) {
-    let can_change = case.is_gathering() || !case.is_handed_out();
+    // A host that joins an installed cluster takes its settings only when it starts to install.
+    let is_waiting_to_join = case.joining.record.phase == Phase::Installed
+        && case.discovery.is_some()
+        && !case.hosts().iter().any(Host::has_started);
+    let can_change = case.is_gathering() || !case.is_handed_out() || is_waiting_to_join;
     let Some(template) = case.joining.template.as_ref().filter(|_| can_change) else { return };
     let spec = template.spec.template.spec.clone().unwrap_or_default();
     let annotations = template.spec.template.metadata.clone().unwrap_or_default().annotations;
@@ -19,9 +25,13 @@ pub fn follow(case: &Case, config: &mut OpenshiftAssistedConfig) {
     if copied.as_ref() == Some(&revision) {
         return;
     }
-    // A MachineDeployment may set these annotations too, so only an edit of the template's own is followed.
-    let edited = copied.as_ref().map(|copied| revision.edited_since(copied)).unwrap_or_default();
-    for key in keys::IGNITION_OVERRIDES.into_iter().filter(|key| edited.contains(key)) {
+    // A MachineDeployment may set these annotations too, so only an edit of the template's own is followed. The first
+    // time there is no telling what was edited, but the Machine has all that its MachineDeployment sets.
+    let follows = |key: &&str| match &copied {
+        Some(copied) => revision.edited_since(copied).contains(key),
+        None => case.machine.annotation(key).is_none(),
+    };
+    for key in keys::IGNITION_OVERRIDES.into_iter().filter(follows) {
         annotate(&mut config.metadata, key, annotations.get(key).map(String::as_str));
     }
     config.spec = spec;
