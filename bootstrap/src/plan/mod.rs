@@ -99,7 +99,16 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
             join(&Case { config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining }, &mut steps)
         }
     };
+    steps.extend(late_strays(seen));
     Plan { steps, status: report::status(&seen.config, &progress) }
+}
+
+/// Boot data goes on working after its own host has started to install, so another host can still turn up with it.
+fn late_strays(seen: &Observed) -> impl Iterator<Item = Step> {
+    let hosts = seen.discovery.as_ref().map_or(&[][..], |discovery| &discovery.hosts);
+    let is_taken = hosts.iter().any(|host| host.assignment.is_some() && host.has_started());
+    let strays = hosts.iter().filter(move |host| is_taken && host.assignment.is_none() && !host.going);
+    strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() }))
 }
 
 fn unowned(config: &OpenshiftAssistedConfig) -> Wait {
