@@ -1,9 +1,11 @@
 //! What must hold at the end of every test, whatever it was about.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 
 use super::Site;
-use crate::{json::Json, kinds};
+use crate::{json::Json, kinds, providers::Instance, tls};
 
 impl Site {
     /// Adds text that [`Site::finish`] must not find. Applied pull secrets are added by themselves.
@@ -25,6 +27,7 @@ impl Site {
             let forbidden = instance.tap.requests().into_iter().filter(|request| request.is_forbidden());
             problems.extend(forbidden.map(|request| format!("{binary} was refused: {}", request.message)));
             published.push((format!("the log of {binary}"), log));
+            published.push((format!("the metrics of {binary}"), self.scrape(instance).await.unwrap_or_default()));
         }
         for (name, record) in self.hosts() {
             problems.extend(record.turned_away.iter().map(|why| format!("host {name} was turned away: {why}")));
@@ -46,6 +49,13 @@ impl Site {
         problems.dedup();
         ensure!(problems.is_empty(), "{}\n\n{}", problems.join("\n"), self.describe());
         Ok(())
+    }
+
+    /// Fails for a provider that is stopped, or that serves its metrics only over HTTPS.
+    async fn scrape(&self, instance: &Instance) -> Result<String> {
+        ensure!(instance.is_started(), "it is stopped");
+        let request = tls::client(&self.lab.ca.pem)?.get(format!("http://{}/metrics", instance.metrics));
+        Ok(request.timeout(Duration::from_secs(10)).send().await?.text().await?)
     }
 
     /// `Kind name` of all that belongs to a cluster and still exists, leaving out what only a user creates.
