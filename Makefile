@@ -1,8 +1,13 @@
 # Most of a test's time is spent waiting, so more of them run at once than there are cores.
 TEST_THREADS ?= 6
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+VERSION := v$(shell sed -n 's/^version = "\(.*\)"$$/\1/p' Cargo.toml)
+CONTAINER_TOOL ?= docker
+# A placeholder. Name an image of your own, with its registry.
+export IMG ?= localhost/openshift-agent:$(VERSION)
 
-.PHONY: help tools build demo lab test lint generate
+.PHONY: help tools build run demo lab test test-e2e lint generate build-installer release
+.PHONY: docker-build docker-push install-all uninstall deploy undeploy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -13,6 +18,9 @@ tools: ## Put the pinned etcd and Kubernetes programs in .tools/
 build: ## Build both providers and the lab
 	cargo build --locked --workspace --bins
 
+run: build ## Run both providers here, against the current cluster
+	hack/run.sh $(TARGET)/debug $(ARGS)
+
 demo: tools build ## Install a five-node cluster in the lab
 	@$(TARGET)/debug/lab demo
 
@@ -22,10 +30,41 @@ lab: tools build ## Leave the lab running, for your own kubectl
 test: tools build ## Run every test
 	cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 
-lint: ## Run rustfmt, clippy and shellcheck
+test-e2e: ## Install a real cluster on a libvirt VM
+	@hack/e2e/run.sh
+
+lint: export PATH := $(PATH):$(CURDIR)/.tools/lint/bin
+lint: ## Run rustfmt, clippy, shellcheck, actionlint and the alerts' tests
+	@hack/fetch-linters.sh
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
+	actionlint .github/workflows/*.yaml
+	hack/test-alerts.sh
 
-generate: tools ## Write the CRDs and dist/ again
+generate: tools ## Write the CRDs, the API reference and dist/ again
 	hack/generate.sh
+
+build-installer: ## Write dist/ with IMG as the image
+	hack/write-manifests.sh dist
+
+release: ## Put the release assets and a local clusterctl repository in out/
+	hack/release.sh out
+
+docker-build: ## Build the image IMG with CONTAINER_TOOL
+	$(CONTAINER_TOOL) build --tag $(IMG) .
+
+docker-push: ## Push the image IMG
+	$(CONTAINER_TOOL) push $(IMG)
+
+install-all: ## Put the CRDs of both providers on the current cluster
+	@hack/deploy.sh $@
+
+uninstall: ## Delete the CRDs, unless an object of theirs exists
+	@hack/deploy.sh $@
+
+deploy: ## Put the CRDs and both providers, from IMG, on the current cluster
+	@hack/deploy.sh $@
+
+undeploy: ## Delete both providers, but keep the CRDs and all clusters
+	@hack/deploy.sh $@

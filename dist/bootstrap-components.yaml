@@ -9,11 +9,24 @@ metadata:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capi-agent-bootstrap-system/openshift-agent-bootstrap
   labels:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
     cluster.x-k8s.io/v1beta2: v1alpha2
   name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: openshift-agent-bootstrap
+          namespace: capi-agent-bootstrap-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
   group: bootstrap.cluster.x-k8s.io
   names:
     categories:
@@ -365,11 +378,24 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capi-agent-bootstrap-system/openshift-agent-bootstrap
   labels:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
     cluster.x-k8s.io/v1beta2: v1alpha2
   name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: openshift-agent-bootstrap
+          namespace: capi-agent-bootstrap-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
   group: bootstrap.cluster.x-k8s.io
   names:
     categories:
@@ -828,6 +854,22 @@ subjects:
   name: openshift-agent-bootstrap
   namespace: capi-agent-bootstrap-system
 ---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+spec:
+  ports:
+  - name: webhook
+    port: 443
+    targetPort: webhook
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: openshift-agent-bootstrap
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -851,6 +893,24 @@ spec:
         command:
         - /openshift-agent-bootstrap
         env:
+        - name: USE_INTERNAL_IMAGE_URL
+          value: "${USE_INTERNAL_IMAGE_URL:=false}"
+        - name: ASSISTED_SERVICE_NAME
+          value: "${ASSISTED_SERVICE_NAME:=assisted-service}"
+        - name: ASSISTED_INSTALLER_NAMESPACE
+          value: ${ASSISTED_INSTALLER_NAMESPACE:=""}
+        - name: IMAGE_SERVICE_NAME
+          value: "${IMAGE_SERVICE_NAME:=assisted-image-service}"
+        - name: IMAGE_SERVICE_NAMESPACE
+          value: ${IMAGE_SERVICE_NAMESPACE:=""}
+        - name: ASSISTED_CA_BUNDLE_NAME
+          value: "${ASSISTED_CA_BUNDLE_NAME:=assisted-installer-ca}"
+        - name: ASSISTED_CA_BUNDLE_NAMESPACE
+          value: "${ASSISTED_CA_BUNDLE_NAMESPACE:=assisted-installer}"
+        - name: ASSISTED_CA_BUNDLE_RESOURCE
+          value: "${ASSISTED_CA_BUNDLE_RESOURCE:=secret}"
+        - name: ASSISTED_CA_BUNDLE_KEY
+          value: "${ASSISTED_CA_BUNDLE_KEY:=ca.crt}"
         - name: NAMESPACE
           valueFrom:
             fieldRef:
@@ -866,6 +926,8 @@ spec:
           name: metrics
         - containerPort: 8081
           name: health
+        - containerPort: 9443
+          name: webhook
         readinessProbe:
           httpGet:
             path: /readyz
@@ -880,9 +942,44 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        volumeMounts:
+        - mountPath: /tmp/k8s-webhook-server/serving-certs
+          name: webhook-cert
+          readOnly: true
       securityContext:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: openshift-agent-bootstrap
       terminationGracePeriodSeconds: 15
+      volumes:
+      - name: webhook-cert
+        secret:
+          optional: true
+          secretName: openshift-agent-webhook-cert
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+spec:
+  commonName: openshift-agent-bootstrap
+  dnsNames:
+  - openshift-agent-bootstrap.capi-agent-bootstrap-system.svc
+  issuerRef:
+    kind: Issuer
+    name: openshift-agent-bootstrap
+  secretName: openshift-agent-webhook-cert
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+spec:
+  selfSigned: {}

@@ -9,11 +9,24 @@ metadata:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capi-agent-controlplane-system/openshift-agent-controlplane
   labels:
     cluster.x-k8s.io/provider: control-plane-openshift-agent
     cluster.x-k8s.io/v1beta2: v1alpha3
   name: openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: openshift-agent-controlplane
+          namespace: capi-agent-controlplane-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
   group: controlplane.cluster.x-k8s.io
   names:
     categories:
@@ -1089,6 +1102,22 @@ subjects:
   name: openshift-agent-controlplane
   namespace: capi-agent-controlplane-system
 ---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+spec:
+  ports:
+  - name: webhook
+    port: 443
+    targetPort: webhook
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: openshift-agent-controlplane
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -1127,6 +1156,8 @@ spec:
           name: metrics
         - containerPort: 8081
           name: health
+        - containerPort: 9443
+          name: webhook
         readinessProbe:
           httpGet:
             path: /readyz
@@ -1141,9 +1172,44 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        volumeMounts:
+        - mountPath: /tmp/k8s-webhook-server/serving-certs
+          name: webhook-cert
+          readOnly: true
       securityContext:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: openshift-agent-controlplane
       terminationGracePeriodSeconds: 15
+      volumes:
+      - name: webhook-cert
+        secret:
+          optional: true
+          secretName: openshift-agent-webhook-cert
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+spec:
+  commonName: openshift-agent-controlplane
+  dnsNames:
+  - openshift-agent-controlplane.capi-agent-controlplane-system.svc
+  issuerRef:
+    kind: Issuer
+    name: openshift-agent-controlplane
+  secretName: openshift-agent-webhook-cert
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+spec:
+  selfSigned: {}

@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
-# Writes the CRDs from the Rust types, and dist/ from config/.
+# Writes what follows from the Rust types, and then dist/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-kubectl=${TOOLS_DIR:-.tools}/bin/kubectl
+examples=${CARGO_TARGET_DIR:-target}/debug/examples
 cargo build --locked --workspace --example crds
-mkdir -p dist
 for provider in bootstrap controlplane; do
-  "${CARGO_TARGET_DIR:-target}/debug/examples/crds" "$provider" >"config/$provider/crds.yaml"
-  "$kubectl" kustomize "config/$provider" >"dist/$provider-components.yaml"
+  "$examples/crds" "$provider" >"config/$provider/crds.yaml"
 done
-"$kubectl" kustomize config/default >dist/install.yaml
+# What is committed names no real image.
+IMG='' hack/write-manifests.sh dist

@@ -4,6 +4,10 @@ resources:
   - crds.yaml
   - manager.yaml
   - role.yaml
+  - webhook.yaml
 labels:
   - pairs:
       cluster.x-k8s.io/provider: bootstrap-openshift-agent
+patches:
+  - path: conversion.yaml
+    target: {kind: CustomResourceDefinition}

@@ -72,6 +72,7 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
+            - {name: webhook, containerPort: 9443}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
           readinessProbe:
@@ -82,3 +83,9 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: webhook-cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
+      volumes:
+        # Optional, because only conversion needs it. The manager picks it up when it appears.
+        - name: webhook-cert
+          secret: {secretName: openshift-agent-webhook-cert, optional: true}

@@ -1,0 +1,2135 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+    pod-security.kubernetes.io/enforce: restricted
+  name: capi-agent-bootstrap-system
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+    pod-security.kubernetes.io/enforce: restricted
+  name: capi-agent-controlplane-system
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    service.beta.openshift.io/inject-cabundle: "true"
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+    cluster.x-k8s.io/v1beta2: v1alpha2
+  name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: openshift-agent-bootstrap
+          namespace: capi-agent-bootstrap-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
+  group: bootstrap.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenshiftAssistedConfig
+    plural: openshiftassistedconfigs
+    shortNames:
+    - oac
+    - oacs
+    singular: openshiftassistedconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.host.name
+      name: Host
+      type: string
+    - jsonPath: .status.host.stage
+      name: Stage
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="HostInstalled")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: OpenshiftAssistedConfig boots one Machine's host into the Assisted
+          Installer and joins it to its cluster.
+        properties:
+          spec:
+            description: How a host boots into discovery, and what its installed system
+              gets.
+            properties:
+              additionalNTPSources:
+                description: Further time servers, by name or address.
+                items:
+                  type: string
+                type: array
+              additionalTrustBundle:
+                description: Further CA certificates, as PEM, for the host to trust.
+                nullable: true
+                type: string
+              bootstrapCommandSentinelDir:
+                description: 'The directory of the files that mark those commands
+                  as done. Default: /var/lib/capoa.'
+                nullable: true
+                pattern: ^/[a-zA-Z0-9_./-]+$
+                type: string
+              cpuArchitecture:
+                default: x86_64
+                description: 'The host''s architecture: x86_64, aarch64 (or arm64),
+                  ppc64le or s390x.'
+                nullable: true
+                type: string
+              kernelArguments:
+                description: Changes to the kernel arguments of the installed system.
+                items:
+                  description: One change to the kernel's command line.
+                  properties:
+                    operation:
+                      description: append (the default), delete, or replace, whose
+                        value is key=old=new.
+                      enum:
+                      - append
+                      - replace
+                      - delete
+                      nullable: true
+                      type: string
+                    value:
+                      description: The argument, as key or key=value.
+                      nullable: true
+                      pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                      type: string
+                  type: object
+                type: array
+              nmStateConfigLabelSelector:
+                description: Selects the NMStateConfigs that give the host static
+                  addresses.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: A label selector requirement is a selector that
+                        contains values, a key, and an operator that relates the key
+                        and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: operator represents a key's relationship to
+                            a set of values. Valid operators are In, NotIn, Exists
+                            and DoesNotExist.
+                          type: string
+                        values:
+                          description: values is an array of string values. If the
+                            operator is In or NotIn, the values array must be non-empty.
+                            If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: matchLabels is a map of {key,value} pairs. A single
+                      {key,value} in the matchLabels map is equivalent to an element
+                      of matchExpressions, whose key field is "key", the operator
+                      is "In", and the values array contains only "value". The requirements
+                      are ANDed.
+                    type: object
+                type: object
+              nodeRegistration:
+                description: The name, labels and provider ID of the Node.
+                nullable: true
+                properties:
+                  kubeletExtraLabels:
+                    description: Labels for the Node, each as key=value.
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    description: 'The variable that holds the Node''s name, such as
+                      $METADATA_NAME. Default: the host keeps its own name.'
+                    nullable: true
+                    type: string
+                  providerID:
+                    description: The Node's provider ID. Metal3 needs none.
+                    nullable: true
+                    type: string
+                type: object
+              osImageVersion:
+                description: 'The version of the discovery image. Default: the cluster''s.'
+                nullable: true
+                type: string
+              postBootstrapCommands:
+                description: Shell commands that run once, as one script, after the
+                  Node has registered.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              postBootstrapKubeconfigPath:
+                description: 'The kubeconfig used to wait for the Node before postBootstrapCommands.
+                  Default: /var/lib/kubelet/kubeconfig.'
+                nullable: true
+                pattern: ^/[a-zA-Z0-9_./-]+$
+                type: string
+              preBootstrapCommands:
+                description: Shell commands that run once, as one script, before the
+                  kubelet starts.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              proxy:
+                description: The proxy that the host uses during discovery.
+                nullable: true
+                properties:
+                  httpProxy:
+                    description: The proxy for HTTP requests, as an http:// URL.
+                    nullable: true
+                    type: string
+                  httpsProxy:
+                    description: The proxy for HTTPS requests, as an http:// or https://
+                      URL.
+                    nullable: true
+                    type: string
+                  noProxy:
+                    description: Domains, addresses and CIDRs to reach directly, separated
+                      by commas.
+                    nullable: true
+                    type: string
+                type: object
+              pullSecretRef:
+                description: 'The pull secret that the host uses during discovery.
+                  Default: the control plane''s.'
+                nullable: true
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              sshAuthorizedKey:
+                description: Public keys, one on each line, for logging in as core
+                  during discovery.
+                nullable: true
+                type: string
+            type: object
+          status:
+            description: What is known of the config's boot data and host.
+            nullable: true
+            properties:
+              conditions:
+                description: Ready, DataSecretAvailable, HostApproved, HostInstalled,
+                  SpecApplied and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              dataSecretName:
+                description: The Secret that holds the boot data.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              host:
+                description: The host that was approved for the Machine.
+                nullable: true
+                properties:
+                  id:
+                    description: The installer's id for the host, which is the name
+                      of its Agent.
+                    type: string
+                  name:
+                    description: The name of the host's Node.
+                    type: string
+                  stage:
+                    description: The stage that the host's installation has reached.
+                    nullable: true
+                    type: string
+                required:
+                - id
+                - name
+                type: object
+              initialization:
+                description: The milestones that Cluster API waits for.
+                nullable: true
+                properties:
+                  dataSecretCreated:
+                    description: True once the boot data is complete.
+                    nullable: true
+                    type: boolean
+                type: object
+              observedGeneration:
+                description: The last generation that was handled without error.
+                format: int64
+                nullable: true
+                type: integer
+              v1beta1Conditions:
+                description: Ready and DataSecretAvailable in the form of Cluster
+                  API v1beta1.
+                items:
+                  description: A condition in the form of Cluster API v1beta1.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      description: The cause, in full.
+                      nullable: true
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      nullable: true
+                      type: string
+                    severity:
+                      description: How serious a False status is.
+                      nullable: true
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    service.beta.openshift.io/inject-cabundle: "true"
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+    cluster.x-k8s.io/v1beta2: v1alpha2
+  name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: openshift-agent-bootstrap
+          namespace: capi-agent-bootstrap-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
+  group: bootstrap.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenshiftAssistedConfigTemplate
+    plural: openshiftassistedconfigtemplates
+    singular: openshiftassistedconfigtemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.cpuArchitecture
+      name: Architecture
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: OpenshiftAssistedConfigTemplate is copied into an OpenshiftAssistedConfig
+          for each worker.
+        properties:
+          spec:
+            description: The config that each Machine of a MachineDeployment gets.
+            properties:
+              template:
+                description: What each config is made from.
+                properties:
+                  metadata:
+                    description: Labels and annotations of each config.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of each config.
+                    nullable: true
+                    properties:
+                      additionalNTPSources:
+                        description: Further time servers, by name or address.
+                        items:
+                          type: string
+                        type: array
+                      additionalTrustBundle:
+                        description: Further CA certificates, as PEM, for the host
+                          to trust.
+                        nullable: true
+                        type: string
+                      bootstrapCommandSentinelDir:
+                        description: 'The directory of the files that mark those commands
+                          as done. Default: /var/lib/capoa.'
+                        nullable: true
+                        pattern: ^/[a-zA-Z0-9_./-]+$
+                        type: string
+                      cpuArchitecture:
+                        default: x86_64
+                        description: 'The host''s architecture: x86_64, aarch64 (or
+                          arm64), ppc64le or s390x.'
+                        nullable: true
+                        type: string
+                      kernelArguments:
+                        description: Changes to the kernel arguments of the installed
+                          system.
+                        items:
+                          description: One change to the kernel's command line.
+                          properties:
+                            operation:
+                              description: append (the default), delete, or replace,
+                                whose value is key=old=new.
+                              enum:
+                              - append
+                              - replace
+                              - delete
+                              nullable: true
+                              type: string
+                            value:
+                              description: The argument, as key or key=value.
+                              nullable: true
+                              pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                              type: string
+                          type: object
+                        type: array
+                      nmStateConfigLabelSelector:
+                        description: Selects the NMStateConfigs that give the host
+                          static addresses.
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: A label selector requirement is a selector
+                                that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: operator represents a key's relationship
+                                    to a set of values. Valid operators are In, NotIn,
+                                    Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: values is an array of string values.
+                                    If the operator is In or NotIn, the values array
+                                    must be non-empty. If the operator is Exists or
+                                    DoesNotExist, the values array must be empty.
+                                    This array is replaced during a strategic merge
+                                    patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: matchLabels is a map of {key,value} pairs.
+                              A single {key,value} in the matchLabels map is equivalent
+                              to an element of matchExpressions, whose key field is
+                              "key", the operator is "In", and the values array contains
+                              only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                      nodeRegistration:
+                        description: The name, labels and provider ID of the Node.
+                        nullable: true
+                        properties:
+                          kubeletExtraLabels:
+                            description: Labels for the Node, each as key=value.
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            description: 'The variable that holds the Node''s name,
+                              such as $METADATA_NAME. Default: the host keeps its
+                              own name.'
+                            nullable: true
+                            type: string
+                          providerID:
+                            description: The Node's provider ID. Metal3 needs none.
+                            nullable: true
+                            type: string
+                        type: object
+                      osImageVersion:
+                        description: 'The version of the discovery image. Default:
+                          the cluster''s.'
+                        nullable: true
+                        type: string
+                      postBootstrapCommands:
+                        description: Shell commands that run once, as one script,
+                          after the Node has registered.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      postBootstrapKubeconfigPath:
+                        description: 'The kubeconfig used to wait for the Node before
+                          postBootstrapCommands. Default: /var/lib/kubelet/kubeconfig.'
+                        nullable: true
+                        pattern: ^/[a-zA-Z0-9_./-]+$
+                        type: string
+                      preBootstrapCommands:
+                        description: Shell commands that run once, as one script,
+                          before the kubelet starts.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      proxy:
+                        description: The proxy that the host uses during discovery.
+                        nullable: true
+                        properties:
+                          httpProxy:
+                            description: The proxy for HTTP requests, as an http://
+                              URL.
+                            nullable: true
+                            type: string
+                          httpsProxy:
+                            description: The proxy for HTTPS requests, as an http://
+                              or https:// URL.
+                            nullable: true
+                            type: string
+                          noProxy:
+                            description: Domains, addresses and CIDRs to reach directly,
+                              separated by commas.
+                            nullable: true
+                            type: string
+                        type: object
+                      pullSecretRef:
+                        description: 'The pull secret that the host uses during discovery.
+                          Default: the control plane''s.'
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            description: The object's name.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      sshAuthorizedKey:
+                        description: Public keys, one on each line, for logging in
+                          as core during discovery.
+                        nullable: true
+                        type: string
+                    type: object
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: A template reports nothing.
+            nullable: true
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedConfigTemplate
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    service.beta.openshift.io/inject-cabundle: "true"
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+    cluster.x-k8s.io/v1beta2: v1alpha3
+  name: openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: openshift-agent-controlplane
+          namespace: capi-agent-controlplane-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
+  group: controlplane.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenshiftAssistedControlPlane
+    plural: openshiftassistedcontrolplanes
+    shortNames:
+    - oacp
+    - oacps
+    singular: openshiftassistedcontrolplane
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.initialization.controlPlaneInitialized
+      name: Initialized
+      type: boolean
+    - jsonPath: .spec.replicas
+      name: Desired
+      priority: 1
+      type: integer
+    - jsonPath: .status.replicas
+      name: Replicas
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .status.upToDateReplicas
+      name: Up-To-Date
+      type: integer
+    - jsonPath: .status.availableReplicas
+      name: Available
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.distributionVersion
+      name: Distribution Version
+      type: string
+    - jsonPath: .status.install.stage
+      name: Stage
+      type: string
+    - jsonPath: .status.install.percent
+      name: Percent
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha3
+    schema:
+      openAPIV3Schema:
+        description: OpenshiftAssistedControlPlane installs an OpenShift or OKD cluster
+          through the Assisted Installer, and owns its control-plane Machines.
+        properties:
+          spec:
+            description: The cluster to install and keep.
+            properties:
+              config:
+                description: The choices made at install time.
+                nullable: true
+                properties:
+                  apiVIPs:
+                    description: The API's virtual addresses, one for each IP family.
+                      Together with ingressVIPs they select platform baremetal.
+                    items:
+                      anyOf:
+                      - format: ipv4
+                      - format: ipv6
+                      type: string
+                    maxItems: 2
+                    type: array
+                  baseDomain:
+                    description: The cluster's API is api.CLUSTERNAME.BASEDOMAIN.
+                    maxLength: 255
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  capabilities:
+                    description: The optional parts of OpenShift to install.
+                    nullable: true
+                    properties:
+                      additionalEnabledCapabilities:
+                        description: Capabilities to add to the baseline.
+                        items:
+                          type: string
+                        type: array
+                      baselineCapability:
+                        description: 'None, vCurrent, or v4.11 to v4.18. Default:
+                          None with VIPs, otherwise vCurrent.'
+                        nullable: true
+                        type: string
+                    type: object
+                  clusterName:
+                    description: 'The cluster''s name in DNS. Default: the Cluster''s
+                      name.'
+                    nullable: true
+                    type: string
+                  diskEncryption:
+                    description: Encryption of the installation disks.
+                    nullable: true
+                    properties:
+                      enableOn:
+                        default: none
+                        description: The roles whose disks are encrypted.
+                        enum:
+                        - none
+                        - all
+                        - masters
+                        - arbiters
+                        - workers
+                        - masters,arbiters
+                        - masters,workers
+                        - arbiters,workers
+                        - masters,arbiters,workers
+                        nullable: true
+                        type: string
+                      mode:
+                        description: Where the key is kept.
+                        enum:
+                        - tpmv2
+                        - tang
+                        nullable: true
+                        type: string
+                      tangServers:
+                        description: The Tang servers, as a JSON list of objects with
+                          url and thumbprint.
+                        nullable: true
+                        type: string
+                    type: object
+                  imageRegistryRef:
+                    description: A ConfigMap with mirrors in the key registries.conf,
+                      and optionally their CA in ca-bundle.crt.
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  ingressVIPs:
+                    description: The ingress's virtual addresses, one for each IP
+                      family.
+                    items:
+                      anyOf:
+                      - format: ipv4
+                      - format: ipv6
+                      type: string
+                    maxItems: 2
+                    type: array
+                  manifestsConfigMapRefs:
+                    description: ConfigMaps whose keys become install manifests.
+                    items:
+                      description: Names an object in the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: The object's name.
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                  mastersSchedulable:
+                    description: Lets ordinary pods run on the control plane. Always
+                      on with fewer than two workers at install time.
+                    nullable: true
+                    type: boolean
+                  networking:
+                    description: The network plug-in, the hosts' networks, and each
+                      node's share of the pod network.
+                    nullable: true
+                    properties:
+                      hostPrefixIPv4:
+                        description: 'The prefix length of each node''s share of an
+                          IPv4 pod network. Default: 23.'
+                        format: int32
+                        maximum: 25
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      hostPrefixIPv6:
+                        description: 'The prefix length of each node''s share of an
+                          IPv6 pod network. Default: 64.'
+                        format: int32
+                        maximum: 121
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      machineNetwork:
+                        description: The hosts' networks, one for each IP family.
+                          Dual stack needs them; otherwise the installer finds them.
+                        items:
+                          description: A network that the hosts are on.
+                          properties:
+                            cidr:
+                              description: The network, such as 192.0.2.0/24.
+                              format: cidr
+                              type: string
+                          required:
+                          - cidr
+                          type: object
+                        maxItems: 16
+                        type: array
+                      networkType:
+                        description: 'The network plug-in. Default: OVNKubernetes.'
+                        nullable: true
+                        type: string
+                    type: object
+                  proxy:
+                    description: The installed cluster's proxy.
+                    nullable: true
+                    properties:
+                      httpProxy:
+                        description: The proxy for HTTP requests, as an http:// URL.
+                        nullable: true
+                        type: string
+                      httpsProxy:
+                        description: The proxy for HTTPS requests, as an http:// or
+                          https:// URL.
+                        nullable: true
+                        type: string
+                      noProxy:
+                        description: Domains, addresses and CIDRs to reach directly,
+                          separated by commas.
+                        nullable: true
+                        type: string
+                    type: object
+                  pullSecretRef:
+                    description: A Secret with the key .dockerconfigjson. OKD needs
+                      none.
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  sshAuthorizedKey:
+                    description: Public keys, one on each line, for logging in to
+                      the installed nodes as core.
+                    nullable: true
+                    type: string
+                required:
+                - baseDomain
+                type: object
+              distributionVersion:
+                description: The OpenShift or OKD version, 4.14.0 or later, such as
+                  4.20.0 or 4.20.0-okd-scos.0. Raising it upgrades the cluster in
+                  place.
+                maxLength: 128
+                pattern: ^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z_.-]+)?(\+[0-9A-Za-z.-]+)?$
+                type: string
+                x-kubernetes-validations:
+                - message: the lowest supported version is 4.14.0
+                  rule: '!self.matches(''^([0-3][.]|4[.]([0-9]|1[0-3])[.])'')'
+              installRetries:
+                description: 'How often a failed first install may start again, on
+                  new Machines. Default: 0. Raise it after a failure for another try.'
+                format: int32
+                minimum: 0
+                nullable: true
+                type: integer
+              kubeconfigSecretRef:
+                description: A Secret whose key value or kubeconfig is used and published
+                  in place of the installer's kubeconfig.
+                nullable: true
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              machineTemplate:
+                description: What the control-plane Machines are made from.
+                properties:
+                  deletion:
+                    description: Another place for spec.deletion, which wins if both
+                      are set.
+                    nullable: true
+                    properties:
+                      nodeDeletionTimeoutSeconds:
+                        description: The time allowed for deleting the Node. Cluster
+                          API's default is 10.
+                        format: int32
+                        minimum: 0
+                        nullable: true
+                        type: integer
+                      nodeDrainTimeoutSeconds:
+                        description: The time allowed for draining the Node.
+                        format: int32
+                        minimum: 0
+                        nullable: true
+                        type: integer
+                      nodeVolumeDetachTimeoutSeconds:
+                        description: The time allowed for volumes to detach.
+                        format: int32
+                        minimum: 0
+                        nullable: true
+                        type: integer
+                    type: object
+                  infrastructureRef:
+                    description: Another place for spec.infrastructureRef. ClusterClass
+                      and Metal3's node reuse do not read it.
+                    nullable: true
+                    properties:
+                      apiGroup:
+                        description: The object's API group.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - apiGroup
+                    - kind
+                    - name
+                    type: object
+                  metadata:
+                    description: Labels and annotations, kept up to date on each Machine,
+                      its infrastructure machine and its config.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  spec:
+                    description: The Machines' settings, where Cluster API and Metal3
+                      look for them.
+                    nullable: true
+                    properties:
+                      deletion:
+                        description: Time limits for deleting a Machine.
+                        nullable: true
+                        properties:
+                          nodeDeletionTimeoutSeconds:
+                            description: The time allowed for deleting the Node. Cluster
+                              API's default is 10.
+                            format: int32
+                            minimum: 0
+                            nullable: true
+                            type: integer
+                          nodeDrainTimeoutSeconds:
+                            description: The time allowed for draining the Node.
+                            format: int32
+                            minimum: 0
+                            nullable: true
+                            type: integer
+                          nodeVolumeDetachTimeoutSeconds:
+                            description: The time allowed for volumes to detach.
+                            format: int32
+                            minimum: 0
+                            nullable: true
+                            type: integer
+                        type: object
+                      infrastructureRef:
+                        description: The infrastructure template that is copied for
+                          each Machine, such as a Metal3MachineTemplate.
+                        nullable: true
+                        properties:
+                          apiGroup:
+                            description: The object's API group.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          kind:
+                            description: The object's kind.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - apiGroup
+                        - kind
+                        - name
+                        type: object
+                      readinessGates:
+                        description: Further conditions that each Machine needs in
+                          order to be ready.
+                        items:
+                          description: A further condition that a Machine needs in
+                            order to be ready.
+                          properties:
+                            conditionType:
+                              description: The type of the Machine's condition.
+                              maxLength: 316
+                              minLength: 1
+                              type: string
+                            polarity:
+                              description: Positive (the default) if True is the good
+                                status, otherwise Negative.
+                              enum:
+                              - Positive
+                              - Negative
+                              nullable: true
+                              type: string
+                          required:
+                          - conditionType
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - conditionType
+                        x-kubernetes-list-type: map
+                      taints:
+                        description: Taints for each Node. They need Cluster API's
+                          feature gate MachineTaintPropagation.
+                        items:
+                          description: A taint that Cluster API puts on a Machine's
+                            Node.
+                          properties:
+                            effect:
+                              description: The taint's effect.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                            propagation:
+                              description: Whether the taint is kept in place, or
+                                set only once.
+                              enum:
+                              - Always
+                              - OnInitialization
+                              type: string
+                            value:
+                              description: The taint's value.
+                              nullable: true
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          - propagation
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - key
+                        - effect
+                        x-kubernetes-list-type: map
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of spec.infrastructureRef and infrastructureRef
+                  rule: has(self.infrastructureRef) != (has(self.spec) && has(self.spec.infrastructureRef))
+              openshiftAssistedConfigSpec:
+                description: The spec of each control-plane Machine's OpenshiftAssistedConfig.
+                nullable: true
+                properties:
+                  additionalNTPSources:
+                    description: Further time servers, by name or address.
+                    items:
+                      type: string
+                    type: array
+                  additionalTrustBundle:
+                    description: Further CA certificates, as PEM, for the host to
+                      trust.
+                    nullable: true
+                    type: string
+                  bootstrapCommandSentinelDir:
+                    description: 'The directory of the files that mark those commands
+                      as done. Default: /var/lib/capoa.'
+                    nullable: true
+                    pattern: ^/[a-zA-Z0-9_./-]+$
+                    type: string
+                  cpuArchitecture:
+                    default: x86_64
+                    description: 'The host''s architecture: x86_64, aarch64 (or arm64),
+                      ppc64le or s390x.'
+                    nullable: true
+                    type: string
+                  kernelArguments:
+                    description: Changes to the kernel arguments of the installed
+                      system.
+                    items:
+                      description: One change to the kernel's command line.
+                      properties:
+                        operation:
+                          description: append (the default), delete, or replace, whose
+                            value is key=old=new.
+                          enum:
+                          - append
+                          - replace
+                          - delete
+                          nullable: true
+                          type: string
+                        value:
+                          description: The argument, as key or key=value.
+                          nullable: true
+                          pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                          type: string
+                      type: object
+                    type: array
+                  nmStateConfigLabelSelector:
+                    description: Selects the NMStateConfigs that give the host static
+                      addresses.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: A label selector requirement is a selector
+                            that contains values, a key, and an operator that relates
+                            the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: operator represents a key's relationship
+                                to a set of values. Valid operators are In, NotIn,
+                                Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: values is an array of string values. If
+                                the operator is In or NotIn, the values array must
+                                be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced
+                                during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: matchLabels is a map of {key,value} pairs. A
+                          single {key,value} in the matchLabels map is equivalent
+                          to an element of matchExpressions, whose key field is "key",
+                          the operator is "In", and the values array contains only
+                          "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                  nodeRegistration:
+                    description: The name, labels and provider ID of the Node.
+                    nullable: true
+                    properties:
+                      kubeletExtraLabels:
+                        description: Labels for the Node, each as key=value.
+                        items:
+                          type: string
+                        type: array
+                      name:
+                        description: 'The variable that holds the Node''s name, such
+                          as $METADATA_NAME. Default: the host keeps its own name.'
+                        nullable: true
+                        type: string
+                      providerID:
+                        description: The Node's provider ID. Metal3 needs none.
+                        nullable: true
+                        type: string
+                    type: object
+                  osImageVersion:
+                    description: 'The version of the discovery image. Default: the
+                      cluster''s.'
+                    nullable: true
+                    type: string
+                  postBootstrapCommands:
+                    description: Shell commands that run once, as one script, after
+                      the Node has registered.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  postBootstrapKubeconfigPath:
+                    description: 'The kubeconfig used to wait for the Node before
+                      postBootstrapCommands. Default: /var/lib/kubelet/kubeconfig.'
+                    nullable: true
+                    pattern: ^/[a-zA-Z0-9_./-]+$
+                    type: string
+                  preBootstrapCommands:
+                    description: Shell commands that run once, as one script, before
+                      the kubelet starts.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  proxy:
+                    description: The proxy that the host uses during discovery.
+                    nullable: true
+                    properties:
+                      httpProxy:
+                        description: The proxy for HTTP requests, as an http:// URL.
+                        nullable: true
+                        type: string
+                      httpsProxy:
+                        description: The proxy for HTTPS requests, as an http:// or
+                          https:// URL.
+                        nullable: true
+                        type: string
+                      noProxy:
+                        description: Domains, addresses and CIDRs to reach directly,
+                          separated by commas.
+                        nullable: true
+                        type: string
+                    type: object
+                  pullSecretRef:
+                    description: 'The pull secret that the host uses during discovery.
+                      Default: the control plane''s.'
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  sshAuthorizedKey:
+                    description: Public keys, one on each line, for logging in as
+                      core during discovery.
+                    nullable: true
+                    type: string
+                type: object
+              releaseArchitecture:
+                description: 'The release''s architecture. Default: the one that all
+                  hosts share when the install is set up, otherwise multi.'
+                enum:
+                - x86_64
+                - amd64
+                - aarch64
+                - arm64
+                - ppc64le
+                - s390x
+                - multi
+                nullable: true
+                type: string
+              replicas:
+                description: 'The number of control-plane nodes: 1, 3, 4 or 5. Four
+                  and five need OpenShift 4.18.'
+                format: int32
+                nullable: true
+                type: integer
+                x-kubernetes-validations:
+                - message: a control plane has 1, 3, 4 or 5 nodes
+                  rule: self == 1 || (self >= 3 && self <= 5)
+              version:
+                description: The Kubernetes version, as Cluster API knows it. It starts
+                  no install and no upgrade; distributionVersion does.
+                maxLength: 256
+                minLength: 1
+                nullable: true
+                type: string
+            required:
+            - distributionVersion
+            - machineTemplate
+            type: object
+          status:
+            description: What is known of the cluster. All of it can be rebuilt.
+            nullable: true
+            properties:
+              availableReplicas:
+                description: The number of them that are Available.
+                format: int32
+                nullable: true
+                type: integer
+              conditions:
+                description: Ready sums up the others. Installed has the install's
+                  progress, or what holds it up.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              distributionVersion:
+                description: The OpenShift version that the cluster runs.
+                nullable: true
+                type: string
+              initialization:
+                description: The milestones that Cluster API waits for.
+                nullable: true
+                properties:
+                  controlPlaneInitialized:
+                    description: True once the cluster's API has answered.
+                    nullable: true
+                    type: boolean
+                type: object
+              install:
+                description: The progress of the first install.
+                nullable: true
+                properties:
+                  attempt:
+                    description: The number of this try, from 1.
+                    format: int32
+                    type: integer
+                  percent:
+                    description: The installer's estimate of how much is done.
+                    format: int32
+                    type: integer
+                  stage:
+                    description: Pending, Discovering, Preparing, Installing, Finalizing,
+                      Installed, Failed or Restarting.
+                    type: string
+                required:
+                - attempt
+                - percent
+                - stage
+                type: object
+              observedGeneration:
+                description: The last generation that was handled without error.
+                format: int64
+                nullable: true
+                type: integer
+              readyReplicas:
+                description: The number of them that are Ready.
+                format: int32
+                nullable: true
+                type: integer
+              replicas:
+                description: The number of control-plane Machines, those being deleted
+                  included.
+                format: int32
+                nullable: true
+                type: integer
+              selector:
+                description: The label selector of the control-plane Machines.
+                nullable: true
+                type: string
+              upToDateReplicas:
+                description: The number of them that are UpToDate.
+                format: int32
+                nullable: true
+                type: integer
+              version:
+                description: The Kubernetes version that the cluster runs, or is being
+                  installed with.
+                nullable: true
+                type: string
+              versions:
+                description: The same version, with the number of Machines.
+                items:
+                  description: A Kubernetes version in use.
+                  properties:
+                    replicas:
+                      description: The number of Machines with it.
+                      format: int32
+                      nullable: true
+                      type: integer
+                    version:
+                      description: The version.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - version
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - version
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedControlPlane
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap-leader-election
+  namespace: capi-agent-bootstrap-system
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane-leader-election
+  namespace: capi-agent-controlplane-system
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: capi-agent-bootstrap-system-manager
+rules:
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - openshiftassistedconfigs
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - openshiftassistedconfigs/status
+  verbs:
+  - patch
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - openshiftassistedconfigs/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - openshiftassistedconfigtemplates
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - openshiftassistedcontrolplanes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - metal3machines
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - metal3.io
+  resources:
+  - baremetalhosts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - hive.openshift.io
+  resources:
+  - clusterdeployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - extensions.hive.openshift.io
+  resources:
+  - agentclusterinstalls
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - agent-install.openshift.io
+  resources:
+  - infraenvs
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - agent-install.openshift.io
+  resources:
+  - agents
+  verbs:
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - services
+  verbs:
+  - get
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - config.openshift.io
+  resources:
+  - apiservers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resourceNames:
+  - capoa-bootstrap-controller-manager
+  - capoa-controlplane-controller-manager
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - 08dff33b.cluster.x-k8s.io
+  - 09dff44b.cluster.x-k8s.io
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: capi-agent-controlplane-system-manager
+rules:
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - openshiftassistedcontrolplanes
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - openshiftassistedcontrolplanes/status
+  verbs:
+  - patch
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - openshiftassistedcontrolplanes/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - openshiftassistedconfigs
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - openshiftassistedconfigtemplates
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  - machinedeployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines/status
+  verbs:
+  - patch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - '*'
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - hive.openshift.io
+  resources:
+  - clusterdeployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - hive.openshift.io
+  resources:
+  - clusterimagesets
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - extensions.hive.openshift.io
+  resources:
+  - agentclusterinstalls
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - agent-install.openshift.io
+  resources:
+  - agents
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - config.openshift.io
+  resources:
+  - apiservers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resourceNames:
+  - capoa-bootstrap-controller-manager
+  - capoa-controlplane-controller-manager
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - 08dff33b.cluster.x-k8s.io
+  - 09dff44b.cluster.x-k8s.io
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap-leader-election
+  namespace: capi-agent-bootstrap-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: openshift-agent-bootstrap-leader-election
+subjects:
+- kind: ServiceAccount
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane-leader-election
+  namespace: capi-agent-controlplane-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: openshift-agent-controlplane-leader-election
+subjects:
+- kind: ServiceAccount
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: capi-agent-bootstrap-system-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: capi-agent-bootstrap-system-manager
+subjects:
+- kind: ServiceAccount
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: capi-agent-controlplane-system-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: capi-agent-controlplane-system-manager
+subjects:
+- kind: ServiceAccount
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: openshift-agent-webhook-cert
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+spec:
+  ports:
+  - name: webhook
+    port: 443
+    targetPort: webhook
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: openshift-agent-bootstrap
+---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: openshift-agent-webhook-cert
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+spec:
+  ports:
+  - name: webhook
+    port: 443
+    targetPort: webhook
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: openshift-agent-controlplane
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: bootstrap-openshift-agent
+  name: openshift-agent-bootstrap
+  namespace: capi-agent-bootstrap-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: openshift-agent-bootstrap
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: openshift-agent-bootstrap
+    spec:
+      containers:
+      - args:
+        - --leader-elect
+        command:
+        - /openshift-agent-bootstrap
+        env:
+        - name: NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        image: localhost/openshift-agent:v0.1.0
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+        name: manager
+        ports:
+        - containerPort: 8080
+          name: metrics
+        - containerPort: 8081
+          name: health
+        - containerPort: 9443
+          name: webhook
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+        resources:
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts:
+        - mountPath: /tmp/k8s-webhook-server/serving-certs
+          name: webhook-cert
+          readOnly: true
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: openshift-agent-bootstrap
+      terminationGracePeriodSeconds: 15
+      volumes:
+      - name: webhook-cert
+        secret:
+          optional: true
+          secretName: openshift-agent-webhook-cert
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: control-plane-openshift-agent
+  name: openshift-agent-controlplane
+  namespace: capi-agent-controlplane-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: openshift-agent-controlplane
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: openshift-agent-controlplane
+    spec:
+      containers:
+      - args:
+        - --leader-elect
+        command:
+        - /openshift-agent-controlplane
+        env:
+        - name: NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        image: localhost/openshift-agent:v0.1.0
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+        name: manager
+        ports:
+        - containerPort: 8080
+          name: metrics
+        - containerPort: 8081
+          name: health
+        - containerPort: 9443
+          name: webhook
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+        resources:
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts:
+        - mountPath: /tmp/k8s-webhook-server/serving-certs
+          name: webhook-cert
+          readOnly: true
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: openshift-agent-controlplane
+      terminationGracePeriodSeconds: 15
+      volumes:
+      - name: webhook-cert
+        secret:
+          optional: true
+          secretName: openshift-agent-webhook-cert

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Puts those of shellcheck, actionlint and promtool that are not on the PATH in .tools/lint/bin.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+prefix=$PWD/.tools/lint
+PATH=$PATH:$prefix/bin
+
+if ! hash shellcheck actionlint 2>/dev/null; then
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge shellcheck actionlint
+fi
+
+# conda-forge's prometheus lacks promtool. Debian's package is only unpacked, because installing it starts a server.
+if ! hash promtool 2>/dev/null; then
+  staging=$(mktemp -d)
+  trap 'rm -rf "$staging"' EXIT
+  cd "$staging"
+  ((EUID != 0)) || apt-get update -qq
+  # Older releases have no package of its own for it.
+  apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
+  dpkg-deb --extract ./*.deb .
+  install -D usr/bin/promtool "$prefix/bin/promtool"
+fi
