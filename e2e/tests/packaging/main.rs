@@ -1,0 +1,8 @@
+//! What users install: the files in `dist/`, the kustomizations, the templates and the make targets.
+
+mod clusterctl;
+mod deploy;
+mod kustomize;
+mod prerequisites;
+mod support;
+mod templates;

@@ -1,0 +1,96 @@
+//! Each cluster template, filled in and installed.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use openshift_agent_e2e::{Json, Site, kinds};
+use serde_json::json;
+
+use crate::support::{read, substitute, variables};
+
+const VALUES: &[(&str, &str)] = &[
+    ("CLUSTER_NAME", "c"),
+    ("CONTROL_PLANE_MACHINE_COUNT", "3"),
+    ("WORKER_MACHINE_COUNT", "2"),
+    ("OPENSHIFT_VERSION", "4.20.0"),
+    ("BASE_DOMAIN", "lab.example"),
+    ("API_VIP", "192.168.222.40"),
+    ("INGRESS_VIP", "192.168.222.41"),
+    ("SSH_AUTHORIZED_KEY", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA key: #1"),
+    ("IMAGE_URL", "https://example.invalid/coreos.qcow2"),
+    ("IMAGE_CHECKSUM", "https://example.invalid/sha256sum.txt"),
+];
+
+async fn install(flavor: &str, control_planes: usize, workers: usize) -> Result<()> {
+    let (text, manual) = (read(&format!("dist/cluster-template{flavor}.yaml"))?, read("docs/installation.md")?);
+    for (_, name, _) in variables(&text) {
+        assert!(manual.contains(&format!("`{name}`")), "{name} is not documented");
+    }
+
+    let site = Site::new("template").await?;
+    let mut hosts = BTreeSet::new();
+    for (pool, count) in [("c-control-plane", control_planes), ("c-workers", workers)] {
+        for name in (0..count).map(|index| format!("{pool}-{index}")) {
+            site.add_host(&name, json!({"metadata": {"labels": {"pool": pool}}})).await?;
+            hosts.insert(name);
+        }
+    }
+    site.apply(json!({
+        "kind": "Secret",
+        "metadata": {"name": "pull-secret"},
+        "type": "kubernetes.io/dockerconfigjson",
+        "stringData": {".dockerconfigjson": site.pull_secret("template-password")},
+    }))
+    .await?;
+    for object in substitute(&text, VALUES)? {
+        // clusterctl puts a template in a namespace that exists.
+        assert!(kinds::is_namespaced(object.kind()) && object.namespace().is_empty());
+        site.apply(object).await?;
+    }
+    site.wait_installed("c", hosts.len()).await?;
+
+    assert_eq!(site.nodes("c").await?.iter().map(|node| node.name().to_owned()).collect::<BTreeSet<_>>(), hosts);
+    for host in site.list("BareMetalHost").await? {
+        assert_eq!(host.text("spec.image.format") == "live-iso", flavor.ends_with("live-iso"));
+    }
+    // A move takes along only what the Cluster owns, so nothing that we make may lack an owner.
+    for kind in
+        [kinds::CONFIG, "Machine", "Metal3Machine", "ClusterDeployment", "AgentClusterInstall", "InfraEnv", "Secret"]
+    {
+        for object in site.list(kind).await?.iter().filter(|object| object.name() != "pull-secret") {
+            let ours = kind != "Secret" || object.label("cluster.x-k8s.io/cluster-name").is_some();
+            assert!(!ours || object.has("metadata.ownerReferences"), "{kind} {} has no owner", object.name());
+        }
+    }
+    site.finish().await
+}
+
+#[tokio::test]
+async fn single_node_by_disk_image() -> Result<()> {
+    install("-single-node", 1, 0).await
+}
+
+#[tokio::test]
+async fn single_node_by_live_iso() -> Result<()> {
+    install("-single-node-live-iso", 1, 0).await
+}
+
+#[tokio::test]
+async fn compact_by_disk_image() -> Result<()> {
+    install("-compact", 3, 0).await
+}
+
+#[tokio::test]
+async fn compact_by_live_iso() -> Result<()> {
+    install("-compact-live-iso", 3, 0).await
+}
+
+#[tokio::test]
+async fn with_workers_by_disk_image() -> Result<()> {
+    install("", 3, 2).await
+}
+
+#[tokio::test]
+async fn with_workers_by_live_iso() -> Result<()> {
+    install("-live-iso", 3, 2).await
+}
