@@ -13,6 +13,7 @@ metadata:
     cert-manager.io/inject-ca-from: capi-agent-bootstrap-system/openshift-agent-bootstrap
   labels:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
+    cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
   name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
 spec:
@@ -39,6 +40,278 @@ spec:
     singular: openshiftassistedconfig
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: v1alpha1 is deprecated, use v1alpha2
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: OpenshiftAssistedConfig boots one Machine's host into the Assisted
+          Installer and joins it to its cluster.
+        properties:
+          spec:
+            description: How a host boots into discovery, and what its installed system
+              gets.
+            properties:
+              additionalNTPSources:
+                description: Further time servers, by name or address.
+                items:
+                  type: string
+                type: array
+              additionalTrustBundle:
+                description: Further CA certificates, as PEM, for the host to trust.
+                nullable: true
+                type: string
+              cpuArchitecture:
+                default: x86_64
+                description: 'The host''s architecture: x86_64, aarch64 (or arm64),
+                  ppc64le or s390x.'
+                nullable: true
+                type: string
+              kernelArguments:
+                description: Changes to the kernel arguments of the installed system.
+                items:
+                  description: One change to the kernel's command line.
+                  properties:
+                    operation:
+                      description: append (the default), delete, or replace, whose
+                        value is key=old=new.
+                      enum:
+                      - append
+                      - replace
+                      - delete
+                      nullable: true
+                      type: string
+                    value:
+                      description: The argument, as key or key=value.
+                      nullable: true
+                      pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                      type: string
+                  type: object
+                type: array
+              nmStateConfigLabelSelector:
+                description: Selects the NMStateConfigs that give the host static
+                  addresses.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: A label selector requirement is a selector that
+                        contains values, a key, and an operator that relates the key
+                        and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: operator represents a key's relationship to
+                            a set of values. Valid operators are In, NotIn, Exists
+                            and DoesNotExist.
+                          type: string
+                        values:
+                          description: values is an array of string values. If the
+                            operator is In or NotIn, the values array must be non-empty.
+                            If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: matchLabels is a map of {key,value} pairs. A single
+                      {key,value} in the matchLabels map is equivalent to an element
+                      of matchExpressions, whose key field is "key", the operator
+                      is "In", and the values array contains only "value". The requirements
+                      are ANDed.
+                    type: object
+                type: object
+              nodeRegistration:
+                description: The name, labels and provider ID of the Node.
+                nullable: true
+                properties:
+                  kubeletExtraLabels:
+                    description: Labels for the Node, each as key=value.
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    description: 'The variable that holds the Node''s name, such as
+                      $METADATA_NAME. Default: the host keeps its own name.'
+                    nullable: true
+                    type: string
+                type: object
+              osImageVersion:
+                description: 'The version of the discovery image. Default: the cluster''s.'
+                nullable: true
+                type: string
+              proxy:
+                description: The proxy that the host uses during discovery.
+                nullable: true
+                properties:
+                  httpProxy:
+                    description: The proxy for HTTP requests, as an http:// URL.
+                    nullable: true
+                    type: string
+                  httpsProxy:
+                    description: The proxy for HTTPS requests, as an http:// or https://
+                      URL.
+                    nullable: true
+                    type: string
+                  noProxy:
+                    description: Domains, addresses and CIDRs to reach directly, separated
+                      by commas.
+                    nullable: true
+                    type: string
+                type: object
+              pullSecretRef:
+                description: 'The pull secret that the host uses during discovery.
+                  Default: the control plane''s.'
+                nullable: true
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              sshAuthorizedKey:
+                description: Public keys, one on each line, for logging in as core
+                  during discovery.
+                nullable: true
+                type: string
+            type: object
+          status:
+            description: What is known of the config's boot data.
+            nullable: true
+            properties:
+              agentRef:
+                description: No longer set.
+                nullable: true
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              conditions:
+                description: Ready and DataSecretAvailable.
+                items:
+                  description: A condition in the form of Cluster API v1beta1.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      description: The cause, in full.
+                      nullable: true
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      nullable: true
+                      type: string
+                    severity:
+                      description: How serious a False status is.
+                      nullable: true
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              dataSecretName:
+                description: The Secret that holds the boot data.
+                nullable: true
+                type: string
+              failureMessage:
+                description: No longer set.
+                nullable: true
+                type: string
+              failureReason:
+                description: No longer set.
+                nullable: true
+                type: string
+              infraEnvRef:
+                description: No longer set.
+                nullable: true
+                properties:
+                  apiVersion:
+                    description: API version of the referent.
+                    type: string
+                  fieldPath:
+                    description: 'If referring to a piece of an object instead of
+                      an entire object, this string should contain a valid JSON/Go
+                      field access statement, such as desiredState.manifest.containers[2].
+                      For example, if the object reference is to a container within
+                      a pod, this would take on a value like: "spec.containers{name}"
+                      (where "name" refers to the name of the container that triggered
+                      the event) or if no container name is specified "spec.containers[2]"
+                      (container with index 2 in this pod). This syntax is chosen
+                      only to have some well-defined way of referencing a part of
+                      an object.'
+                    type: string
+                  kind:
+                    description: 'Kind of the referent. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds'
+                    type: string
+                  name:
+                    description: 'Name of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                    type: string
+                  namespace:
+                    description: 'Namespace of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/namespaces/'
+                    type: string
+                  resourceVersion:
+                    description: 'Specific resourceVersion to which this reference
+                      is made, if any. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#concurrency-control-and-consistency'
+                    type: string
+                  uid:
+                    description: 'UID of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#uids'
+                    type: string
+                type: object
+              observedGeneration:
+                description: The last generation that was handled without error.
+                format: int64
+                nullable: true
+                type: integer
+              ready:
+                description: True once the boot data is complete.
+                nullable: true
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedConfig
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
   - additionalPrinterColumns:
     - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
       name: Cluster
@@ -382,6 +655,7 @@ metadata:
     cert-manager.io/inject-ca-from: capi-agent-bootstrap-system/openshift-agent-bootstrap
   labels:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
+    cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
   name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
 spec:
@@ -405,6 +679,205 @@ spec:
     singular: openshiftassistedconfigtemplate
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.cpuArchitecture
+      name: Architecture
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: v1alpha1 is deprecated, use v1alpha2
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: OpenshiftAssistedConfigTemplate is copied into an OpenshiftAssistedConfig
+          for each worker.
+        properties:
+          spec:
+            description: The config that each Machine of a MachineDeployment gets.
+            properties:
+              template:
+                description: What each config is made from.
+                properties:
+                  metadata:
+                    description: Labels and annotations of each config.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of each config.
+                    nullable: true
+                    properties:
+                      additionalNTPSources:
+                        description: Further time servers, by name or address.
+                        items:
+                          type: string
+                        type: array
+                      additionalTrustBundle:
+                        description: Further CA certificates, as PEM, for the host
+                          to trust.
+                        nullable: true
+                        type: string
+                      cpuArchitecture:
+                        default: x86_64
+                        description: 'The host''s architecture: x86_64, aarch64 (or
+                          arm64), ppc64le or s390x.'
+                        nullable: true
+                        type: string
+                      kernelArguments:
+                        description: Changes to the kernel arguments of the installed
+                          system.
+                        items:
+                          description: One change to the kernel's command line.
+                          properties:
+                            operation:
+                              description: append (the default), delete, or replace,
+                                whose value is key=old=new.
+                              enum:
+                              - append
+                              - replace
+                              - delete
+                              nullable: true
+                              type: string
+                            value:
+                              description: The argument, as key or key=value.
+                              nullable: true
+                              pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                              type: string
+                          type: object
+                        type: array
+                      nmStateConfigLabelSelector:
+                        description: Selects the NMStateConfigs that give the host
+                          static addresses.
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: A label selector requirement is a selector
+                                that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: operator represents a key's relationship
+                                    to a set of values. Valid operators are In, NotIn,
+                                    Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: values is an array of string values.
+                                    If the operator is In or NotIn, the values array
+                                    must be non-empty. If the operator is Exists or
+                                    DoesNotExist, the values array must be empty.
+                                    This array is replaced during a strategic merge
+                                    patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: matchLabels is a map of {key,value} pairs.
+                              A single {key,value} in the matchLabels map is equivalent
+                              to an element of matchExpressions, whose key field is
+                              "key", the operator is "In", and the values array contains
+                              only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                      nodeRegistration:
+                        description: The name, labels and provider ID of the Node.
+                        nullable: true
+                        properties:
+                          kubeletExtraLabels:
+                            description: Labels for the Node, each as key=value.
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            description: 'The variable that holds the Node''s name,
+                              such as $METADATA_NAME. Default: the host keeps its
+                              own name.'
+                            nullable: true
+                            type: string
+                        type: object
+                      osImageVersion:
+                        description: 'The version of the discovery image. Default:
+                          the cluster''s.'
+                        nullable: true
+                        type: string
+                      proxy:
+                        description: The proxy that the host uses during discovery.
+                        nullable: true
+                        properties:
+                          httpProxy:
+                            description: The proxy for HTTP requests, as an http://
+                              URL.
+                            nullable: true
+                            type: string
+                          httpsProxy:
+                            description: The proxy for HTTPS requests, as an http://
+                              or https:// URL.
+                            nullable: true
+                            type: string
+                          noProxy:
+                            description: Domains, addresses and CIDRs to reach directly,
+                              separated by commas.
+                            nullable: true
+                            type: string
+                        type: object
+                      pullSecretRef:
+                        description: 'The pull secret that the host uses during discovery.
+                          Default: the control plane''s.'
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            description: The object's name.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      sshAuthorizedKey:
+                        description: Public keys, one on each line, for logging in
+                          as core during discovery.
+                        nullable: true
+                        type: string
+                    type: object
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: A template reports nothing.
+            nullable: true
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedConfigTemplate
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
   - additionalPrinterColumns:
     - jsonPath: .spec.template.spec.cpuArchitecture
       name: Architecture

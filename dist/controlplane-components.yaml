@@ -13,6 +13,7 @@ metadata:
     cert-manager.io/inject-ca-from: capi-agent-controlplane-system/openshift-agent-controlplane
   labels:
     cluster.x-k8s.io/provider: control-plane-openshift-agent
+    cluster.x-k8s.io/v1beta1: v1alpha2
     cluster.x-k8s.io/v1beta2: v1alpha3
   name: openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io
 spec:
@@ -39,6 +40,553 @@ spec:
     singular: openshiftassistedcontrolplane
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.initialized
+      name: Initialized
+      type: boolean
+    - jsonPath: .spec.replicas
+      name: Desired
+      priority: 1
+      type: integer
+    - jsonPath: .status.replicas
+      name: Replicas
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .status.updatedReplicas
+      name: Up-To-Date
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.distributionVersion
+      name: Distribution Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    deprecated: true
+    deprecationWarning: v1alpha2 is deprecated, use v1alpha3
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: OpenshiftAssistedControlPlane in its older form.
+        properties:
+          spec:
+            description: The cluster to install and keep.
+            properties:
+              config:
+                description: The choices made at install time.
+                nullable: true
+                properties:
+                  apiVIPs:
+                    description: The API's virtual addresses, one for each IP family.
+                      Together with ingressVIPs they select platform baremetal.
+                    items:
+                      anyOf:
+                      - format: ipv4
+                      - format: ipv6
+                      type: string
+                    maxItems: 2
+                    type: array
+                  baseDomain:
+                    description: The cluster's API is api.CLUSTERNAME.BASEDOMAIN.
+                    maxLength: 255
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  capabilities:
+                    description: The optional parts of OpenShift to install.
+                    nullable: true
+                    properties:
+                      additionalEnabledCapabilities:
+                        description: Capabilities to add to the baseline.
+                        items:
+                          type: string
+                        type: array
+                      baselineCapability:
+                        description: 'None, vCurrent, or v4.11 to v4.18. Default:
+                          None with VIPs, otherwise vCurrent.'
+                        nullable: true
+                        type: string
+                    type: object
+                  clusterName:
+                    description: 'The cluster''s name in DNS. Default: the Cluster''s
+                      name.'
+                    nullable: true
+                    type: string
+                  diskEncryption:
+                    description: Encryption of the installation disks.
+                    nullable: true
+                    properties:
+                      enableOn:
+                        default: none
+                        description: The roles whose disks are encrypted.
+                        enum:
+                        - none
+                        - all
+                        - masters
+                        - arbiters
+                        - workers
+                        - masters,arbiters
+                        - masters,workers
+                        - arbiters,workers
+                        - masters,arbiters,workers
+                        nullable: true
+                        type: string
+                      mode:
+                        description: Where the key is kept.
+                        enum:
+                        - tpmv2
+                        - tang
+                        nullable: true
+                        type: string
+                      tangServers:
+                        description: The Tang servers, as a JSON list of objects with
+                          url and thumbprint.
+                        nullable: true
+                        type: string
+                    type: object
+                  imageRegistryRef:
+                    description: A ConfigMap with mirrors in the key registries.conf,
+                      and optionally their CA in ca-bundle.crt.
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  ingressVIPs:
+                    description: The ingress's virtual addresses, one for each IP
+                      family.
+                    items:
+                      anyOf:
+                      - format: ipv4
+                      - format: ipv6
+                      type: string
+                    maxItems: 2
+                    type: array
+                  manifestsConfigMapRefs:
+                    description: ConfigMaps whose keys become install manifests.
+                    items:
+                      description: Names an object in the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: The object's name.
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                  mastersSchedulable:
+                    description: Lets ordinary pods run on the control plane. Always
+                      on with fewer than two workers at install time.
+                    nullable: true
+                    type: boolean
+                  proxy:
+                    description: The installed cluster's proxy.
+                    nullable: true
+                    properties:
+                      httpProxy:
+                        description: The proxy for HTTP requests, as an http:// URL.
+                        nullable: true
+                        type: string
+                      httpsProxy:
+                        description: The proxy for HTTPS requests, as an http:// or
+                          https:// URL.
+                        nullable: true
+                        type: string
+                      noProxy:
+                        description: Domains, addresses and CIDRs to reach directly,
+                          separated by commas.
+                        nullable: true
+                        type: string
+                    type: object
+                  pullSecretRef:
+                    description: A Secret with the key .dockerconfigjson. OKD needs
+                      none.
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  sshAuthorizedKey:
+                    description: Public keys, one on each line, for logging in to
+                      the installed nodes as core.
+                    nullable: true
+                    type: string
+                required:
+                - baseDomain
+                type: object
+              distributionVersion:
+                description: The OpenShift or OKD version.
+                type: string
+              machineTemplate:
+                description: What the control-plane Machines are made from.
+                properties:
+                  infrastructureRef:
+                    description: The infrastructure template that is copied for each
+                      Machine.
+                    properties:
+                      apiVersion:
+                        description: API version of the referent.
+                        type: string
+                      fieldPath:
+                        description: 'If referring to a piece of an object instead
+                          of an entire object, this string should contain a valid
+                          JSON/Go field access statement, such as desiredState.manifest.containers[2].
+                          For example, if the object reference is to a container within
+                          a pod, this would take on a value like: "spec.containers{name}"
+                          (where "name" refers to the name of the container that triggered
+                          the event) or if no container name is specified "spec.containers[2]"
+                          (container with index 2 in this pod). This syntax is chosen
+                          only to have some well-defined way of referencing a part
+                          of an object.'
+                        type: string
+                      kind:
+                        description: 'Kind of the referent. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds'
+                        type: string
+                      name:
+                        description: 'Name of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                        type: string
+                      namespace:
+                        description: 'Namespace of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/namespaces/'
+                        type: string
+                      resourceVersion:
+                        description: 'Specific resourceVersion to which this reference
+                          is made, if any. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#concurrency-control-and-consistency'
+                        type: string
+                      uid:
+                        description: 'UID of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#uids'
+                        type: string
+                    type: object
+                  metadata:
+                    description: Labels and annotations for each Machine.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  nodeDeletionTimeout:
+                    description: The time allowed for deleting a Node.
+                    nullable: true
+                    type: string
+                  nodeDrainTimeout:
+                    description: The time allowed for draining a Node, such as 5m.
+                    nullable: true
+                    type: string
+                  nodeVolumeDetachTimeout:
+                    description: The time allowed for volumes to detach.
+                    nullable: true
+                    type: string
+                required:
+                - infrastructureRef
+                type: object
+              openshiftAssistedConfigSpec:
+                description: The spec of each control-plane Machine's OpenshiftAssistedConfig.
+                nullable: true
+                properties:
+                  additionalNTPSources:
+                    description: Further time servers, by name or address.
+                    items:
+                      type: string
+                    type: array
+                  additionalTrustBundle:
+                    description: Further CA certificates, as PEM, for the host to
+                      trust.
+                    nullable: true
+                    type: string
+                  cpuArchitecture:
+                    default: x86_64
+                    description: 'The host''s architecture: x86_64, aarch64 (or arm64),
+                      ppc64le or s390x.'
+                    nullable: true
+                    type: string
+                  kernelArguments:
+                    description: Changes to the kernel arguments of the installed
+                      system.
+                    items:
+                      description: One change to the kernel's command line.
+                      properties:
+                        operation:
+                          description: append (the default), delete, or replace, whose
+                            value is key=old=new.
+                          enum:
+                          - append
+                          - replace
+                          - delete
+                          nullable: true
+                          type: string
+                        value:
+                          description: The argument, as key or key=value.
+                          nullable: true
+                          pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                          type: string
+                      type: object
+                    type: array
+                  nmStateConfigLabelSelector:
+                    description: Selects the NMStateConfigs that give the host static
+                      addresses.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: A label selector requirement is a selector
+                            that contains values, a key, and an operator that relates
+                            the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: operator represents a key's relationship
+                                to a set of values. Valid operators are In, NotIn,
+                                Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: values is an array of string values. If
+                                the operator is In or NotIn, the values array must
+                                be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced
+                                during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: matchLabels is a map of {key,value} pairs. A
+                          single {key,value} in the matchLabels map is equivalent
+                          to an element of matchExpressions, whose key field is "key",
+                          the operator is "In", and the values array contains only
+                          "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                  nodeRegistration:
+                    description: The name, labels and provider ID of the Node.
+                    nullable: true
+                    properties:
+                      kubeletExtraLabels:
+                        description: Labels for the Node, each as key=value.
+                        items:
+                          type: string
+                        type: array
+                      name:
+                        description: 'The variable that holds the Node''s name, such
+                          as $METADATA_NAME. Default: the host keeps its own name.'
+                        nullable: true
+                        type: string
+                    type: object
+                  osImageVersion:
+                    description: 'The version of the discovery image. Default: the
+                      cluster''s.'
+                    nullable: true
+                    type: string
+                  proxy:
+                    description: The proxy that the host uses during discovery.
+                    nullable: true
+                    properties:
+                      httpProxy:
+                        description: The proxy for HTTP requests, as an http:// URL.
+                        nullable: true
+                        type: string
+                      httpsProxy:
+                        description: The proxy for HTTPS requests, as an http:// or
+                          https:// URL.
+                        nullable: true
+                        type: string
+                      noProxy:
+                        description: Domains, addresses and CIDRs to reach directly,
+                          separated by commas.
+                        nullable: true
+                        type: string
+                    type: object
+                  pullSecretRef:
+                    description: 'The pull secret that the host uses during discovery.
+                      Default: the control plane''s.'
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  sshAuthorizedKey:
+                    description: Public keys, one on each line, for logging in as
+                      core during discovery.
+                    nullable: true
+                    type: string
+                type: object
+              replicas:
+                description: The number of control-plane nodes.
+                format: int32
+                nullable: true
+                type: integer
+            required:
+            - distributionVersion
+            - machineTemplate
+            type: object
+          status:
+            description: What is known of the cluster.
+            nullable: true
+            properties:
+              clusterDeploymentRef:
+                description: No longer set.
+                nullable: true
+                properties:
+                  apiVersion:
+                    description: API version of the referent.
+                    type: string
+                  fieldPath:
+                    description: 'If referring to a piece of an object instead of
+                      an entire object, this string should contain a valid JSON/Go
+                      field access statement, such as desiredState.manifest.containers[2].
+                      For example, if the object reference is to a container within
+                      a pod, this would take on a value like: "spec.containers{name}"
+                      (where "name" refers to the name of the container that triggered
+                      the event) or if no container name is specified "spec.containers[2]"
+                      (container with index 2 in this pod). This syntax is chosen
+                      only to have some well-defined way of referencing a part of
+                      an object.'
+                    type: string
+                  kind:
+                    description: 'Kind of the referent. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds'
+                    type: string
+                  name:
+                    description: 'Name of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                    type: string
+                  namespace:
+                    description: 'Namespace of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/namespaces/'
+                    type: string
+                  resourceVersion:
+                    description: 'Specific resourceVersion to which this reference
+                      is made, if any. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#concurrency-control-and-consistency'
+                    type: string
+                  uid:
+                    description: 'UID of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#uids'
+                    type: string
+                type: object
+              conditions:
+                description: The current version's conditions, in the form of Cluster
+                  API v1beta1.
+                items:
+                  description: A condition in the form of Cluster API v1beta1.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      description: The cause, in full.
+                      nullable: true
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      nullable: true
+                      type: string
+                    severity:
+                      description: How serious a False status is.
+                      nullable: true
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              distributionVersion:
+                description: The OpenShift version that the cluster runs.
+                nullable: true
+                type: string
+              failureMessage:
+                description: No longer set.
+                nullable: true
+                type: string
+              failureReason:
+                description: No longer set.
+                nullable: true
+                type: string
+              initialized:
+                description: True once the cluster's API has answered.
+                nullable: true
+                type: boolean
+              ready:
+                description: True while the cluster is Available.
+                nullable: true
+                type: boolean
+              readyReplicas:
+                description: The number of them that are Ready.
+                format: int32
+                nullable: true
+                type: integer
+              replicas:
+                description: The number of control-plane Machines.
+                format: int32
+                nullable: true
+                type: integer
+              selector:
+                description: The label selector of the control-plane Machines.
+                nullable: true
+                type: string
+              unavailableReplicas:
+                description: The number of available Machines that are lacking.
+                format: int32
+                nullable: true
+                type: integer
+              updatedReplicas:
+                description: The number of them that are UpToDate.
+                format: int32
+                nullable: true
+                type: integer
+              version:
+                description: Its Kubernetes version.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedControlPlane
+        type: object
+    served: true
+    storage: false
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
   - additionalPrinterColumns:
     - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
       name: Cluster
@@ -702,6 +1250,7 @@ spec:
                 maxLength: 256
                 minLength: 1
                 nullable: true
+                pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$
                 type: string
             required:
             - distributionVersion

@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 examples=${CARGO_TARGET_DIR:-target}/debug/examples
-cargo build --locked --workspace --example crds
+cargo build --locked --workspace --example crds --example reference
+"$examples/reference" >docs/api.md
 for provider in bootstrap controlplane; do
   "$examples/crds" "$provider" >"config/$provider/crds.yaml"
 done

@@ -59,7 +59,7 @@ wire_types! {
         }]))]
         pub distribution_version: String,
         /// The Kubernetes version, as Cluster API knows it. It starts no install and no upgrade; distributionVersion does.
-        #[schemars(length(min = 1, max = 256))]
+        #[schemars(length(min = 1, max = 256), regex(pattern = r"^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$"))]
         pub version: Option<String>,
         /// The release's architecture. Default: the one that all hosts share when the install is set up, otherwise multi.
         #[schemars(extend("enum" = ["x86_64", "amd64", "aarch64", "arm64", "ppc64le", "s390x", "multi"]))]

@@ -7,6 +7,8 @@ pub const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
 pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+/// On a Node: the Machine that core has linked it to.
+pub const NODE_MACHINE: &str = "cluster.x-k8s.io/machine";
 pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
 pub const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
 pub const CLONED_FROM_GROUP_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
@@ -35,6 +37,8 @@ pub const MADE_FROM: &str = "openshift-agent.cluster.x-k8s.io/made-from";
 pub const TEMPLATE_REVISION: &str = "openshift-agent.cluster.x-k8s.io/template-revision";
 /// The labels and annotations that came from the control plane, so that their removal can follow too.
 pub const PROPAGATED: &str = "openshift-agent.cluster.x-k8s.io/propagated";
+/// What the API version that an object is read at has no field for.
+pub const CONVERSION_LEFTOVERS: &str = "openshift-agent.cluster.x-k8s.io/conversion";
 /// A label on the Secrets and ConfigMaps that the providers write. It outlives a restore that drops owners.
 pub const MANAGED: &str = "openshift-agent.cluster.x-k8s.io/managed";
 /// Core skips pre-drain hooks for a Machine without a Node, so holding a deletion takes both kinds.

@@ -7,6 +7,7 @@ pub mod check;
 pub mod common;
 pub mod config;
 pub mod control_plane;
+pub mod conversion;
 pub mod fingerprint;
 pub mod foreign;
 pub mod ignition;
@@ -22,9 +23,10 @@ use kube::CustomResourceExt;
 
 /// The definitions of the providers' own kinds.
 pub fn definitions() -> Vec<CustomResourceDefinition> {
-    vec![
+    let current = [
         config::OpenshiftAssistedConfig::crd(),
         config::OpenshiftAssistedConfigTemplate::crd(),
         control_plane::OpenshiftAssistedControlPlane::crd(),
-    ]
+    ];
+    current.map(conversion::older::served_too).into()
 }

@@ -1,6 +1,7 @@
 //! Carries out the planner's steps.
 
 use k8s_openapi::api::core::v1::Node;
+use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_runtime::workload::Workload;
@@ -25,6 +26,12 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
                 _ => Err(Error::stale(format!("the install of {control_plane} has moved on"))),
             }
         }
+        Step::RemoveUnlinkedNode(name) => {
+            if let Err(error) = remove_unlinked_node(seen, name).await {
+                tracing::warn!("Node {name} may be left behind: {error}");
+            }
+            Ok(())
+        }
         Step::LinkNode { labels, provider_id } => {
             let sighting = seen.joining.iter().flatten().find_map(|joining| joining.node.as_ref());
             let sighting = sighting.ok_or_else(|| Error::stale("no Node was seen"))?;
@@ -37,5 +44,14 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
             provider.nodes.forget(&sighting.question);
             patched
         }
+    }
+}
+
+async fn remove_unlinked_node(seen: &Observed, name: &str) -> Result<()> {
+    let cluster =
+        Workload::connect(seen.kubeconfig.as_ref().ok_or_else(|| Error::stale("there is no kubeconfig"))?).await?;
+    match cluster.get::<Node>(name).await?.filter(|node| node.annotation(keys::NODE_MACHINE).is_none()) {
+        Some(node) => cluster.delete(&node).await,
+        None => Ok(()),
     }
 }

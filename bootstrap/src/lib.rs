@@ -1,6 +1,7 @@
 //! The bootstrap provider. It owns all that is per host: boot data, the host's approval, and its Node's link.
 
 mod apply;
+mod milestones;
 mod observe;
 mod on_host;
 mod plan;
@@ -16,6 +17,7 @@ use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_installer::HostInstaller;
 use openshift_agent_installer::kube_api::{Addresses, KubeHosts};
 use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::events::Milestone;
 use openshift_agent_runtime::hub::{Hub, Reach};
 use openshift_agent_runtime::lookups::Lookups;
 use openshift_agent_runtime::reconcile::{Plan, Provider};
@@ -77,6 +79,10 @@ impl Provider for Bootstrap {
 
     fn conditions(status: &mut ConfigStatus) -> &mut Vec<Condition> {
         &mut status.conditions
+    }
+
+    fn milestone(&self, before: &ConfigStatus, after: &ConfigStatus) -> Option<Milestone> {
+        milestones::between(before, after)
     }
 
     fn complete(status: &mut ConfigStatus, handled: Option<i64>) {

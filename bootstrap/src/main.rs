@@ -17,7 +17,7 @@ struct Command {
 
 fn main() -> ExitCode {
     let Command { flags, addresses } = Command::parse_from(flags::arguments());
-    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub| {
+    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub, _| {
         Ok(Bootstrap::new(hub, addresses.complete(flags.own_namespace.as_deref())?))
     })
 }

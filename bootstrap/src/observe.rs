@@ -34,6 +34,8 @@ pub struct Observed {
     pub discovery: Option<Discovery>,
     /// Read only while the Machine is on its way to a Node.
     pub joining: Option<Result<Joining, Wait>>,
+    /// Read only while the config is being deleted from a cluster that stays.
+    pub kubeconfig: Option<Arc<Secret>>,
 }
 
 #[derive(Clone)]
@@ -101,6 +103,12 @@ impl NodeQuestion {
     }
 }
 
+impl Observed {
+    pub fn hosts(&self) -> &[Host] {
+        self.discovery.as_ref().map_or(&[], |discovery| &discovery.hosts)
+    }
+}
+
 impl Joining {
     pub fn medium(&self) -> Medium {
         match self.metal3.as_ref().and_then(|metal3| metal3.machine.live_iso()) {
@@ -123,7 +131,11 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
     };
     let paused = config.is_paused() || cluster.as_ref().is_some_and(|cluster| cluster.spec.paused == Some(true));
     let discovery = provider.installer.discovery(&config, waker)?;
-    let mut seen = Observed { config, paused, machine, discovery, joining: None };
+    let mut seen = Observed { config, paused, machine, discovery, joining: None, kubeconfig: None };
+    if let Some(cluster) = cluster.as_ref().filter(|cluster| seen.config.is_deleting() && !cluster.is_deleting()) {
+        seen.kubeconfig =
+            provider.secrets.get(cluster.namespace(), &kubeconfig_secret_name(cluster.name()), waker).await?;
+    }
     if let Some(machine) = seen.machine.as_ref().filter(|machine| !machine.has_joined() && !machine.is_deleting())
         && !paused
         && !seen.config.is_deleting()
@@ -230,7 +242,7 @@ async fn node(
     phase: Phase,
     waker: &Waker,
 ) -> Result<Option<NodeSighting>> {
-    let hosts = seen.discovery.as_ref().map_or(&[][..], |discovery| &discovery.hosts);
+    let hosts = seen.hosts();
     // Importing a cluster drops its hosts, and leaves only the name in our own status.
     let remembered = seen.config.status.as_ref().and_then(|status| status.host.as_ref());
     let remembered =

@@ -2,6 +2,8 @@
 //! the kubeconfig and upgrades.
 
 mod apply;
+mod metrics;
+mod milestones;
 mod observe;
 mod plan;
 mod visit;
@@ -18,11 +20,13 @@ use openshift_agent_installer::ClusterInstaller;
 use openshift_agent_installer::kube_api::KubeClusters;
 use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::events::Milestone;
 use openshift_agent_runtime::hub::{Hub, Reach};
 use openshift_agent_runtime::lookups::Lookups;
 use openshift_agent_runtime::reconcile::{Plan, Provider};
 use openshift_agent_runtime::references::References;
 use openshift_agent_runtime::{Result, Waker};
+use prometheus_client::registry::Registry;
 
 use observe::Observed;
 use plan::Step;
@@ -44,12 +48,15 @@ pub struct ControlPlanes {
     installer: Box<dyn ClusterInstaller>,
     releases: Lookups<Request, Release>,
     visits: Lookups<Occasion, Arc<ClusterFacts>>,
+    durations: metrics::Durations,
 }
 
 impl ControlPlanes {
-    pub fn new(hub: Arc<Hub>) -> Self {
+    pub fn new(hub: Arc<Hub>, registry: &mut Registry) -> Self {
+        let control_planes = hub.cache(Reach::Reconciled, no_index);
         Self {
-            control_planes: hub.cache(Reach::Reconciled, no_index),
+            durations: metrics::register(registry, control_planes.clone()),
+            control_planes,
             clusters: hub.cache(Reach::Namespace, no_index),
             machines: hub.cache(Reach::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
             deployments: hub.cache(Reach::Namespace, |group: &MachineDeployment| vec![group.spec.cluster_name.clone()]),
@@ -89,6 +96,10 @@ impl Provider for ControlPlanes {
 
     fn conditions(status: &mut ControlPlaneStatus) -> &mut Vec<Condition> {
         &mut status.conditions
+    }
+
+    fn milestone(&self, before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Milestone> {
+        milestones::between(before, after).inspect(|milestone| self.durations.count(milestone, before))
     }
 
     fn complete(status: &mut ControlPlaneStatus, handled: Option<i64>) {

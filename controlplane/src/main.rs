@@ -14,5 +14,5 @@ struct Command {
 
 fn main() -> ExitCode {
     let Command { flags } = Command::parse_from(flags::arguments());
-    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub| Ok(ControlPlanes::new(hub)))
+    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub, registry| Ok(ControlPlanes::new(hub, registry)))
 }

@@ -1,6 +1,6 @@
 //! Gathers the snapshot that the planner works from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
@@ -70,6 +70,7 @@ pub struct Pending {
 #[derive(Clone)]
 pub struct Template {
     pub object: Arc<DynamicObject>,
+    pub resource: ApiResource,
     /// The kind of the machines made from it.
     pub machines: ApiResource,
 }
@@ -81,6 +82,15 @@ impl Observed {
 
     pub fn published_kubeconfig(&self) -> Option<&Arc<Secret>> {
         self.secrets.get(&kubeconfig_secret_name(&self.cluster_name))
+    }
+
+    /// The user's Secrets that the control plane and its workers refer to.
+    pub fn named_secrets(&self) -> BTreeSet<&str> {
+        let spec = &self.control_plane.spec;
+        let templates = self.groups.iter().filter_map(|group| group.template.as_ref()?.spec.template.spec.as_ref());
+        let of_hosts =
+            templates.chain(&spec.openshift_assisted_config_spec).map(|host| referenced(&host.pull_secret_ref));
+        of_hosts.chain([spec.pull_secret(), referenced(&spec.kubeconfig_secret_ref)]).flatten().collect()
     }
 
     pub fn facts(&self) -> Option<&ClusterFacts> {
@@ -184,7 +194,7 @@ async fn template(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) 
             .ok_or_else(|| format!("{} is no kind of template", resource.kind))?;
         let machines =
             ApiResource::from_gvk(&kube::api::GroupVersionKind::gvk(&resource.group, &resource.version, kind));
-        Ok(Template { object, machines })
+        Ok(Template { object, resource, machines })
     });
     let names = InstallRecord::of(&seen.control_plane).ok().flatten().map(|record| record.pending_machines);
     if let Ok(template) = &template {
@@ -206,14 +216,12 @@ async fn secrets_and_config_maps(provider: &ControlPlanes, seen: &mut Observed, 
     seen.admin_kubeconfig_name =
         admin_kubeconfig.unwrap_or_else(|| provider.installer.kubeconfig_secret(control_plane));
     let (copy, published) = (pull_secret_copy_name(control_plane.name()), kubeconfig_secret_name(&seen.cluster_name));
-    let named = [
-        spec.pull_secret(),
-        referenced(&spec.kubeconfig_secret_ref),
-        view.and_then(|view| view.password_secret.as_deref()),
-    ];
-    for name in named.into_iter().flatten().chain([copy.as_str(), &published, &seen.admin_kubeconfig_name]) {
-        let secret = provider.secrets.get(namespace, name, waker).await?;
-        seen.secrets.extend(secret.map(|secret| (name.to_owned(), secret)));
+    let own = [copy, published, seen.admin_kubeconfig_name.clone()]
+        .into_iter()
+        .chain(view.and_then(|view| view.password_secret.clone()));
+    for name in seen.named_secrets().into_iter().map(str::to_owned).chain(own).collect::<Vec<_>>() {
+        let secret = provider.secrets.get(namespace, &name, waker).await?;
+        seen.secrets.extend(secret.map(|secret| (name, secret)));
     }
     let Some(config) = &spec.config else { return Ok(()) };
     let manifests = config.manifests_config_map_refs.iter().map(|map| map.name.clone()).filter(|name| !name.is_empty());

@@ -54,6 +54,8 @@ pub struct Host {
     pub registered: Timestamp,
     pub going: bool,
     pub bound: bool,
+    /// Removing the host from the installer would delete its Node.
+    pub takes_node_along: bool,
     /// Empty until the inventory arrives.
     pub macs: Vec<String>,
     pub own_name: String,
@@ -84,6 +86,10 @@ pub struct Assignment {
     pub made_from: Option<Fingerprints>,
 }
 
+pub fn is_joined_stage(stage: &str) -> bool {
+    matches!(stage, "Joined" | "Done")
+}
+
 impl Host {
     /// The name that its Node has, or would have.
     pub fn name(&self) -> &str {
@@ -105,7 +111,7 @@ impl Host {
 
     /// True once its kubelet has registered.
     pub fn has_joined(&self) -> bool {
-        self.state == HostState::Installed || matches!(self.stage.as_str(), "Joined" | "Done")
+        self.state == HostState::Installed || is_joined_stage(&self.stage)
     }
 
     /// What keeps the host from being installed, or what made its installation fail.
@@ -150,6 +156,10 @@ pub enum HostChange {
     Approve {
         host: String,
         assignment: Assignment,
+    },
+    /// Lets the host be removed without its Node, as our own approval does.
+    SpareNode {
+        host: String,
     },
     /// Takes an approval back.
     Withdraw {

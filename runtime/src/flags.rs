@@ -12,6 +12,7 @@ pub enum LogFormat {
 }
 
 #[derive(Args, Debug)]
+#[command(args_override_self = true)]
 pub struct Flags {
     /// The management cluster's kubeconfig. Default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount.
     #[arg(long)]
@@ -56,6 +57,10 @@ pub struct Flags {
     #[arg(long, default_value_t = 9443)]
     pub webhook_port: u16,
 
+    /// The interface that it listens on. Default: all.
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub webhook_host: String,
+
     /// The directory with the webhook server's tls.crt and tls.key.
     #[arg(long, default_value = "/tmp/k8s-webhook-server/serving-certs")]
     pub webhook_cert_dir: PathBuf,
@@ -75,6 +80,12 @@ pub struct Flags {
     #[arg(long = "log-json-split-stream", alias = "log-text-split-stream", hide = true)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     go_logger_switches: Vec<bool>,
+}
+
+impl Flags {
+    pub(crate) fn webhook_address(&self) -> String {
+        if self.webhook_port == 0 { "0".to_owned() } else { format!("{}:{}", self.webhook_host, self.webhook_port) }
+    }
 }
 
 /// The process's arguments. Go's flag parser reads `_` in a flag's name as `-`, so this does too.

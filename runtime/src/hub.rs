@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::ApiResource;
+use kube::runtime::watcher::Config;
 use kube::{Client, Resource};
 use openshift_agent_api::keys;
 use parking_lot::Mutex;
@@ -28,6 +29,8 @@ pub enum Reach {
     Reconciled,
     /// A kind without namespaces.
     Cluster,
+    /// The objects of one name in any namespace, of a kind that Kubernetes itself serves.
+    Named(&'static str),
 }
 
 pub struct Hub {
@@ -43,7 +46,8 @@ pub struct Hub {
 impl Hub {
     pub(crate) fn new(client: Client, namespace: String, watch_filter: String) -> Self {
         let resource = ApiResource::erase::<CustomResourceDefinition>(&());
-        let changes = watch::changes(&client, &resource, "", None);
+        // CRDs are large, and a list that is a moment old does no harm here, so the API server's cache may answer.
+        let changes = watch::changes(&client, &resource, "", Config::default().any_semantic());
         let crds = Arc::new(Cache::new(Endpoint { client: client.clone(), resource }, no_index));
         let (followed, swept) = (crds.clone(), crds.clone());
         keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
@@ -54,20 +58,27 @@ impl Hub {
     /// Starts a cache. If the kind's CRD is missing, the cache says so and waits for it.
     pub fn cache<K: Kind + Resource<DynamicType = ()>>(&self, reach: Reach, index: Index<K>) -> Arc<Cache<K>> {
         let resource = ApiResource::erase::<K>(&());
-        let namespace = if matches!(reach, Reach::Cluster) { "" } else { &self.namespace };
-        let filtered = matches!(reach, Reach::Reconciled) && !self.watch_filter.is_empty();
-        let selector = filtered.then(|| format!("{}={}", keys::WATCH_FILTER, self.watch_filter));
-        let changes = watch::changes(&self.client, &resource, namespace, selector);
+        let (namespace, config) = match reach {
+            Reach::Reconciled if !self.watch_filter.is_empty() => (
+                self.namespace.as_str(),
+                Config::default().labels(&format!("{}={}", keys::WATCH_FILTER, self.watch_filter)),
+            ),
+            Reach::Reconciled | Reach::Namespace => (self.namespace.as_str(), Config::default()),
+            Reach::Cluster => ("", Config::default()),
+            Reach::Named(name) => ("", Config::default().fields(&format!("metadata.name={name}"))),
+        };
+        let changes = watch::changes(&self.client, &resource, namespace, config);
         let (crd, catalog) = (crd_name(&resource), Catalog(self.catalog.0.clone()));
         let cache = Arc::new(Cache::new(Endpoint { client: self.client.clone(), resource }, index));
         self.fillings.lock().push(cache.filled());
         let (followed, swept) = (cache.clone(), cache.clone());
         let follow = async move {
             catalog.0.filled().cancelled().await;
-            if !catalog.has(&crd) {
+            let is_missing = || !matches!(reach, Reach::Named(_)) && !catalog.has(&crd);
+            if is_missing() {
                 tracing::warn!("waiting for the CRD {crd}, which is not installed");
             }
-            while !catalog.has(&crd) {
+            while is_missing() {
                 tokio::time::sleep(Duration::from_millis(500)).await;
             }
             followed.follow(changes).await;
@@ -85,7 +96,7 @@ impl Hub {
         }
         let references =
             Arc::new(References::new(Endpoint { client: self.client.clone(), resource: resource.clone() }));
-        let changes = watch::changes(&self.client, resource, &self.namespace, None);
+        let changes = watch::changes(&self.client, resource, &self.namespace, Config::default());
         let (followed, swept) = (references.clone(), references.clone());
         keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
         started.insert(key, references.clone());

@@ -14,15 +14,20 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::flags::Flags;
+use crate::go_provider::GoProvider;
 use crate::hub::Hub;
 use crate::leader::Candidate;
-use crate::metrics::ReconcileMetrics;
+use crate::metrics::Metrics;
 use crate::queue::{self, Outcome};
 use crate::reconcile::{Provider, reconcile};
-use crate::{logging, servers};
+use crate::{logging, servers, tls, webhook};
 
 /// Runs a provider until the process is told to stop. `name` is the program's.
-pub fn run<P: Provider>(name: &str, flags: &Flags, build: impl FnOnce(Arc<Hub>) -> anyhow::Result<P>) -> ExitCode {
+pub fn run<P: Provider>(
+    name: &str,
+    flags: &Flags,
+    build: impl FnOnce(Arc<Hub>, &mut Registry) -> anyhow::Result<P>,
+) -> ExitCode {
     logging::start(flags);
     rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     // A watch that has died leaves a cache that looks healthy, so any panic ends the process.
@@ -65,7 +70,7 @@ fn lease_name(name: &str, flags: &Flags) -> String {
 async fn manage<P: Provider>(
     name: &str,
     flags: &Flags,
-    build: impl FnOnce(Arc<Hub>) -> anyhow::Result<P>,
+    build: impl FnOnce(Arc<Hub>, &mut Registry) -> anyhow::Result<P>,
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let client = connect(flags).await.context("cannot find the management cluster")?;
@@ -73,13 +78,19 @@ async fn manage<P: Provider>(
     let leases = Api::namespaced(client.clone(), own_namespace);
     let mut candidate = flags.leader_elect.then(|| Candidate::new(leases, lease_name(name, flags)));
     let hub = Arc::new(Hub::new(client.clone(), flags.namespace.clone(), flags.watch_filter.clone()));
-    let provider = Arc::new(build(hub.clone())?);
-
     let mut registry = Registry::with_prefix("openshift_agent");
-    let metrics = ReconcileMetrics::register(&mut registry);
+    let provider = Arc::new(build(hub.clone(), &mut registry)?);
+    let go_provider = GoProvider::watch(&hub);
+
+    let metrics = Metrics::register(&mut registry);
     let ready = CancellationToken::new();
     let health = servers::serve(servers::bind(&flags.health_probe_bind_address)?, None, servers::health(ready.clone()));
-    let tls = flags.metrics_secure.then(|| servers::self_signed(flags.enable_http2)).transpose()?;
+    let secured = |directory| tls::follow(hub.clone(), directory, flags.enable_http2);
+    let webhook_listener = servers::bind(&flags.webhook_address())?;
+    let tls = webhook_listener.as_ref().map(|_| secured(Some(flags.webhook_cert_dir.clone()))).transpose()?;
+    // Every replica converts, from the start: filling the caches may itself need conversions.
+    let conversions = servers::serve(webhook_listener, tls, webhook::routes());
+    let tls = flags.metrics_secure.then(|| secured(None)).transpose()?;
     let scrapes =
         servers::serve(servers::bind(&flags.metrics_bind_address)?, tls, servers::metrics(Arc::new(registry)));
 
@@ -87,19 +98,20 @@ async fn manage<P: Provider>(
         hub.filled().await;
         ready.cancel();
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "{name} is ready");
-        let Some(candidate) = &mut candidate else { return control(provider, metrics).await };
+        let Some(candidate) = &mut candidate else { return act(provider, &client, &go_provider, &metrics).await };
         candidate.win().await;
         tokio::select! {
             // After a freeze, the lost Lease must be noticed before any more work starts.
             biased;
             () = candidate.hold() => bail!("lost the Lease"),
-            ended = control(provider, metrics) => ended,
+            ended = act(provider, &client, &go_provider, &metrics) => ended,
         }
     };
     tokio::select! {
         ended = lead => ended?,
         ended = health => ended?,
         ended = scrapes => ended?,
+        ended = conversions => ended?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
@@ -109,13 +121,36 @@ async fn manage<P: Provider>(
     Ok(())
 }
 
-async fn control<P: Provider>(provider: Arc<P>, metrics: ReconcileMetrics) -> anyhow::Result<()> {
-    let run = |key: crate::Key, waker, failures| {
-        let (provider, metrics) = (provider.clone(), metrics.clone());
+/// Reconciles, except while the Go provider runs.
+async fn act<P: Provider>(
+    provider: Arc<P>,
+    client: &Client,
+    go_provider: &GoProvider,
+    metrics: &Metrics,
+) -> anyhow::Result<()> {
+    metrics.leader.set(1);
+    loop {
+        if let Some(sign) = go_provider.sign() {
+            tracing::warn!("waiting for the Go provider to stop: {sign} shows that it is running");
+            metrics.waiting_for_go_provider.set(1);
+            go_provider.until_running_is(false).await;
+            metrics.waiting_for_go_provider.set(0);
+            tracing::info!("the Go provider has stopped");
+        }
+        tokio::select! {
+            ended = control(&provider, client, metrics) => return ended,
+            () = go_provider.until_running_is(true) => {}
+        }
+    }
+}
+
+async fn control<P: Provider>(provider: &Arc<P>, client: &Client, metrics: &Metrics) -> anyhow::Result<()> {
+    let run = |key: crate::Key, waker, history| {
+        let (provider, client, metrics) = (provider.clone(), client.clone(), metrics.clone());
         let span = tracing::warn_span!("reconcile", namespace = %key.namespace, name = %key.name);
         let timed = async move {
             let began = Instant::now();
-            let outcome = reconcile(&*provider, &key, &waker, failures).await;
+            let outcome = reconcile(&*provider, &client, &key, &waker, history).await;
             metrics.count(began.elapsed(), matches!(outcome, Outcome::Failed));
             outcome
         };

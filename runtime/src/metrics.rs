@@ -3,20 +3,35 @@
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 #[derive(Clone)]
-pub(crate) struct ReconcileMetrics {
+pub(crate) struct Metrics {
+    pub leader: Gauge,
+    pub waiting_for_go_provider: Gauge,
     total: Counter,
     errors: Counter,
     seconds: Histogram,
 }
 
-impl ReconcileMetrics {
+impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         let seconds = Histogram::new(exponential_buckets(0.001, 4.0, 9));
-        let metrics = Self { total: Counter::default(), errors: Counter::default(), seconds };
+        let metrics = Self {
+            leader: Gauge::default(),
+            waiting_for_go_provider: Gauge::default(),
+            total: Counter::default(),
+            errors: Counter::default(),
+            seconds,
+        };
+        registry.register("leader", "1 if this replica is the one that acts", metrics.leader.clone());
+        registry.register(
+            "waiting_for_go_provider",
+            "1 while it stands still for the Go provider",
+            metrics.waiting_for_go_provider.clone(),
+        );
         registry.register("reconciles", "Reconciles run", metrics.total.clone());
         registry.register("reconcile_errors", "Reconciles that failed", metrics.errors.clone());
         registry.register("reconcile_duration_seconds", "How long a reconcile took", metrics.seconds.clone());

@@ -16,6 +16,8 @@ const CONCURRENCY: usize = 32;
 
 pub(crate) enum Outcome {
     Done,
+    /// Done, with a write of the status.
+    Reported,
     Failed,
     /// The object no longer exists.
     Gone,
@@ -28,11 +30,19 @@ pub(crate) fn backoff(first: Duration, failures: usize) -> Duration {
     delays.build().nth(failures.saturating_sub(1)).unwrap_or(longest)
 }
 
+/// What a reconcile knows of the earlier ones for its object.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct History {
+    /// In a row.
+    pub failures: usize,
+    pub reported: Option<Instant>,
+}
+
 #[derive(Default)]
 struct Entry {
     wanted: bool,
     running: bool,
-    failures: usize,
+    history: History,
     timer: Option<Instant>,
     /// Keeps the last reconcile's interests alive.
     waker: Option<Waker>,
@@ -64,27 +74,28 @@ impl Queue {
         }
     }
 
-    /// The next key to reconcile, with its count of failures in a row.
-    fn start(&mut self) -> Option<(Key, usize)> {
+    fn start(&mut self) -> Option<(Key, History)> {
         let key = self.ready.pop_front()?;
         let entry = self.entries.entry(key.clone()).or_default();
         (entry.wanted, entry.running) = (false, true);
         if let Some(time) = entry.timer.take() {
             self.timers.remove(&(time, key.clone()));
         }
-        Some((key, entry.failures))
+        Some((key, entry.history))
     }
 
     fn finish(&mut self, key: Key, waker: Waker, outcome: &Outcome) {
         let entry = self.entries.entry(key.clone()).or_default();
         (entry.running, entry.waker) = (false, Some(waker));
-        entry.failures = if matches!(outcome, Outcome::Failed) { entry.failures + 1 } else { 0 };
-        let retry = Instant::now() + backoff(Duration::from_millis(100), entry.failures);
+        let History { failures, reported } = &mut entry.history;
+        *failures = if matches!(outcome, Outcome::Failed) { *failures + 1 } else { 0 };
+        *reported = matches!(outcome, Outcome::Reported).then(Instant::now).or(*reported);
+        let retry = Instant::now() + backoff(Duration::from_millis(100), *failures);
         match outcome {
             _ if entry.wanted => self.ready.push_back(key),
             Outcome::Gone => drop(self.entries.remove(&key)),
             Outcome::Failed => self.request(key, Some(retry)),
-            Outcome::Done => {}
+            Outcome::Done | Outcome::Reported => {}
         }
     }
 
@@ -99,7 +110,7 @@ impl Queue {
 /// Serves requests until a reconcile panics.
 pub(crate) async fn run<F>(
     subscribe: impl FnOnce(Requests),
-    reconcile: impl Fn(Key, Waker, usize) -> F,
+    reconcile: impl Fn(Key, Waker, History) -> F,
 ) -> anyhow::Result<()>
 where
     F: Future<Output = Outcome> + Send + 'static,
@@ -113,10 +124,10 @@ where
             queue.request(key, time);
         }
         while running.len() < CONCURRENCY
-            && let Some((key, failures)) = queue.start()
+            && let Some((key, history)) = queue.start()
         {
             let waker = Waker::new(key.clone(), requests.clone());
-            let work = reconcile(key.clone(), waker.clone(), failures);
+            let work = reconcile(key.clone(), waker.clone(), history);
             running.spawn(async move { (work.await, key, waker) });
         }
         let timer = queue.timers.first().map(|(time, _)| *time);
@@ -149,7 +160,7 @@ mod tests {
         queue.request(key(), None);
         assert_eq!(queue.start(), None);
         queue.finish(key(), for_test().0, &Outcome::Gone);
-        assert_eq!((queue.start(), queue.start()), (Some((key(), 0)), None));
+        assert_eq!((queue.start(), queue.start()), (Some((key(), History::default())), None));
         queue.finish(key(), for_test().0, &Outcome::Gone);
         assert!(queue.entries.is_empty());
     }
@@ -159,7 +170,7 @@ mod tests {
         let mut queue = Queue::default();
         queue.request(key(), None);
         for failures in 0..3 {
-            assert_eq!(queue.start(), Some((key(), failures)));
+            assert_eq!(queue.start(), Some((key(), History { failures, reported: None })));
             queue.finish(key(), for_test().0, &Outcome::Failed);
             assert_eq!(queue.start(), None);
             queue.fire_timer();

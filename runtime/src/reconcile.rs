@@ -1,19 +1,22 @@
 //! The shape of every reconcile: observe, plan, apply, then at most one status write.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::jiff::Timestamp;
-use kube::Resource;
 use kube::api::{Patch, PatchParams};
 use kube::core::object::HasStatus;
+use kube::{Client, Resource};
 use openshift_agent_api::meta::Meta;
 use serde::Serialize;
 use serde_json::json;
+use tokio::time::Instant;
 
 use crate::cache::Cache;
 use crate::conditions::{self, READY, RECONCILED};
-use crate::queue::Outcome;
+use crate::events::{self, Milestone};
+use crate::queue::{History, Outcome};
 use crate::write::FIELD_MANAGER;
 use crate::{Error, Key, Kind, Result, Waker};
 
@@ -21,6 +24,9 @@ use crate::{Error, Key, Kind, Result, Waker};
 const PASSES: usize = 8;
 /// A conflict is routine, and is reported only once it has come this often in a row.
 const QUIET_CONFLICTS: usize = 8;
+
+/// The least time between two status writes, if no condition changes its status or reason.
+const PROGRESS_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Plan<Step, Status> {
     /// Applied in order, up to the first that fails.
@@ -48,25 +54,46 @@ pub trait Provider: Send + Sync + 'static {
 
     /// Fills in what follows from the dated conditions. `handled` is the generation, after a pass without error.
     fn complete(status: &mut Self::Status, handled: Option<i64>);
+
+    /// Called once for each change of status that was stored.
+    fn milestone(&self, before: &Self::Status, after: &Self::Status) -> Option<Milestone>;
 }
 
-pub(crate) async fn reconcile<P: Provider>(provider: &P, key: &Key, waker: &Waker, failures: usize) -> Outcome {
+pub(crate) async fn reconcile<P: Provider>(
+    provider: &P,
+    client: &Client,
+    key: &Key,
+    waker: &Waker,
+    history: History,
+) -> Outcome {
     let mut planned = None;
     let result = advance(provider, key, waker, &mut planned).await;
     let failure = match &result {
         Ok(()) if planned.is_none() => return Outcome::Gone,
-        Err(error) if error.is_stale() && failures < QUIET_CONFLICTS => {
+        Err(error) if error.is_stale() && history.failures < QUIET_CONFLICTS => {
             tracing::debug!("planning again: {error}");
             return Outcome::Failed;
         }
         other => other.as_ref().err(),
     };
     let reported = match planned {
-        Some((object, status)) => report(provider, &object, status, failure).await,
-        None => Ok(()),
+        Some((object, status)) => {
+            let (mut before, mut after) = finish::<P>(&object, status, failure);
+            let is_progress = states(P::conditions(&mut before)).eq(states(P::conditions(&mut after)));
+            match history.reported.map(|time| time + PROGRESS_PAUSE).filter(|due| is_progress && *due > Instant::now())
+            {
+                _ if before == after => Ok(Outcome::Done),
+                Some(due) => {
+                    waker.wake_at(due);
+                    Ok(Outcome::Done)
+                }
+                None => report(provider, client, &object, &before, &after).await.map(|()| Outcome::Reported),
+            }
+        }
+        None => Ok(Outcome::Done),
     };
     match result.and(reported) {
-        Ok(()) => Outcome::Done,
+        Ok(outcome) => outcome,
         Err(error) => {
             tracing::warn!("{error}");
             Outcome::Failed
@@ -98,12 +125,12 @@ async fn advance<P: Provider>(
     Ok(())
 }
 
-async fn report<P: Provider>(
-    provider: &P,
-    object: &P::Object,
-    mut status: P::Status,
-    failure: Option<&Error>,
-) -> Result<()> {
+fn states(conditions: &[Condition]) -> impl Iterator<Item = (&str, &str, &str, Option<i64>)> {
+    conditions.iter().map(|it| (it.type_.as_str(), it.status.as_str(), it.reason.as_str(), it.observed_generation))
+}
+
+/// The stored status, and the planned one with its dates and any failure.
+fn finish<P: Provider>(object: &P::Object, mut status: P::Status, failure: Option<&Error>) -> (P::Status, P::Status) {
     let mut stored = object.status().cloned().unwrap_or_default();
     let (all, generation) = (P::conditions(&mut status), object.meta().generation);
     all.retain(|condition| condition.type_ != RECONCILED);
@@ -116,7 +143,17 @@ async fn report<P: Provider>(
     }
     conditions::stamp(all, P::conditions(&mut stored), generation, Timestamp::now());
     P::complete(&mut status, generation.filter(|_| failure.is_none()));
-    if status == stored || provider.objects().peek(object.namespace(), object.name())?.is_none() {
+    (stored, status)
+}
+
+async fn report<P: Provider>(
+    provider: &P,
+    client: &Client,
+    object: &P::Object,
+    before: &P::Status,
+    status: &P::Status,
+) -> Result<()> {
+    if provider.objects().peek(object.namespace(), object.name())?.is_none() {
         return Ok(());
     }
     let patch = json!([
@@ -125,5 +162,9 @@ async fn report<P: Provider>(
     ]);
     let patch = Patch::Json(serde_json::from_value(patch).map_err(|error| Error::new(error.to_string()))?);
     let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..Default::default() };
-    provider.objects().patch_status(object, &params, &patch).await
+    provider.objects().patch_status(object, &params, &patch).await?;
+    if let Some(milestone) = provider.milestone(before, status) {
+        events::publish(client, object, milestone).await;
+    }
+    Ok(())
 }

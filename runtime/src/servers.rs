@@ -1,4 +1,4 @@
-//! The health and metrics servers.
+//! Listeners, and the health and metrics routes.
 
 use std::net::{Ipv6Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -9,7 +9,6 @@ use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum_server::tls_rustls::RustlsConfig;
 use prometheus_client::registry::Registry;
-use rustls::ServerConfig;
 use tokio_util::sync::CancellationToken;
 
 /// Binds an address as Go writes it: `host:port`, or `:port` for every interface. `0` means no server.
@@ -44,16 +43,6 @@ pub(crate) fn metrics(registry: Arc<Registry>) -> Router {
             .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     };
     Router::new().route("/metrics", get(scrape))
-}
-
-/// A certificate made at start, as the Go provider uses for its metrics.
-pub(crate) fn self_signed(http2: bool) -> anyhow::Result<RustlsConfig> {
-    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let config = config.with_safe_default_protocol_versions()?.with_no_client_auth();
-    let mut config = config.with_single_cert(vec![made.cert.der().clone()], made.signing_key.into())?;
-    config.alpn_protocols = http2.then(|| b"h2".to_vec()).into_iter().chain([b"http/1.1".to_vec()]).collect();
-    Ok(RustlsConfig::from_config(Arc::new(config)))
 }
 
 /// Serves until the listener fails. Without a listener it never returns.

@@ -102,10 +102,9 @@ pub(crate) fn changes<K: Kind>(
     client: &Client,
     resource: &ApiResource,
     namespace: &str,
-    selector: Option<String>,
+    config: watcher::Config,
 ) -> impl Stream<Item = watcher::Event<Decoded<K>>> + Send + use<K> {
     let kind = resource.kind.clone();
-    let config = watcher::Config { label_selector: selector, ..Default::default() };
     watcher(api(client, resource, namespace), config).default_backoff().filter_map(move |event| {
         let event = event.map_err(|error| tracing::warn!(kind, "watch failed: {}", redact(&causes(&error))));
         std::future::ready(event.ok())

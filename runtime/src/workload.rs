@@ -7,10 +7,11 @@ use kube::api::{Api, Patch, PatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, Resource};
 use openshift_agent_api::check::text;
+use openshift_agent_api::meta::Meta;
 use serde_json::Value;
 
 use crate::error::{call, optional};
-use crate::write::FIELD_MANAGER;
+use crate::write::{FIELD_MANAGER, only_as_read};
 use crate::{Error, Kind, Result};
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -63,6 +64,14 @@ impl Workload {
         let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..Default::default() };
         call(&action, DEADLINE, Api::<K>::all(self.0.clone()).patch(name, &params, &Patch::Merge(patch))).await?;
         tracing::info!("updated {} {name} in the cluster", K::kind(&()));
+        Ok(())
+    }
+
+    /// Fails if the object has changed since it was read.
+    pub async fn delete<K: Kind + Resource<DynamicType = ()>>(&self, object: &K) -> Result<()> {
+        let action = format!("delete {} {} in the cluster", K::kind(&()), object.name());
+        call(&action, DEADLINE, Api::<K>::all(self.0.clone()).delete(object.name(), &only_as_read(object))).await?;
+        tracing::info!("deleted {} {} in the cluster", K::kind(&()), object.name());
         Ok(())
     }
 

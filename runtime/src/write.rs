@@ -105,11 +105,7 @@ impl Endpoint {
                 Some(call(&action, DEADLINE, api.patch(name, &params, &Patch::Merge(patch))).await?)
             }
             Write::Delete(object) => {
-                let only_this = Preconditions {
-                    uid: object.meta().uid.clone(),
-                    resource_version: object.meta().resource_version.clone(),
-                };
-                let params = DeleteParams::background().preconditions(only_this);
+                let params = only_as_read(&**object);
                 call(&action, DEADLINE, optional(api.delete(name, &params))).await?.and_then(|reply| reply.left())
             }
         };
@@ -118,6 +114,11 @@ impl Endpoint {
         let is_going = |object: &K| object.is_deleting() || matches!(write, Write::Delete(_));
         Ok(stored.filter(|object| !(is_going(object) && object.finalizers().is_empty())))
     }
+}
+
+pub(crate) fn only_as_read(object: &impl Meta) -> DeleteParams {
+    let (uid, resource_version) = (object.metadata().uid.clone(), object.metadata().resource_version.clone());
+    DeleteParams::background().preconditions(Preconditions { uid, resource_version })
 }
 
 /// The JSON merge patch from one object to another.

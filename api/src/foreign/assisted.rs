@@ -25,6 +25,7 @@ partial_types! {
         pub platform: Platform,
         pub pull_secret_ref: Option<LocalRef>,
         pub installed: bool,
+        pub preserve_on_delete: bool,
         pub cluster_metadata: Option<ClusterMetadata>,
     }
 

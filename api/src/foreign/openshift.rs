@@ -1,10 +1,32 @@
-//! What the providers read in a workload cluster.
+//! OpenShift's own kinds.
 
 use kube::CustomResource;
 
 use super::Condition;
 
+/// A cluster that has this CRD is OpenShift.
+pub const API_SERVER_CRD: &str = "apiservers.config.openshift.io";
+
 partial_types! {
+    #[derive(CustomResource)]
+    #[kube(group = "config.openshift.io", version = "v1", kind = "APIServer", root = "ApiServer")]
+    pub struct ApiServerSpec {
+        pub tls_adherence: String,
+        pub tls_security_profile: Option<TlsProfile>,
+    }
+
+    pub struct TlsProfile {
+        #[serde(rename = "type")]
+        pub type_: String,
+        pub custom: Option<CustomTlsProfile>,
+    }
+
+    pub struct CustomTlsProfile {
+        pub ciphers: Vec<String>,
+        #[serde(rename = "minTLSVersion")]
+        pub min_tls_version: String,
+    }
+
     #[derive(CustomResource)]
     #[kube(group = "config.openshift.io", version = "v1", kind = "ClusterVersion")]
     #[kube(status = "ClusterVersionStatus", derive = "Default")]

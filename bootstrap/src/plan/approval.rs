@@ -13,7 +13,13 @@ use super::report::Progress;
 use super::{Case, Step, disk, identity, metadata};
 use crate::on_host;
 
-pub fn plan<'a>(case: &Case<'a>, settings: &HostSettings, steps: &mut Vec<Step>) -> Progress<'a> {
+/// `late_edits` are the settings that changed after the host had booted with them.
+pub fn plan<'a>(
+    case: &Case<'a>,
+    settings: &HostSettings,
+    late_edits: &[String],
+    steps: &mut Vec<Step>,
+) -> Progress<'a> {
     let host = match identity::choose(case) {
         Ok(host) => host,
         Err(wait) => return Progress::waiting(true, wait),
@@ -21,7 +27,7 @@ pub fn plan<'a>(case: &Case<'a>, settings: &HostSettings, steps: &mut Vec<Step>)
     // Even unapproved, a stray host blocks the install.
     let strays = case.hosts().iter().filter(|other| other.id != host.id && !other.going);
     steps.extend(strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() })));
-    let assignment = match assignment(case, host, settings) {
+    let assignment = match assignment(case, host, settings, late_edits) {
         Ok(assignment) => assignment,
         Err(wait) => return Progress::waiting(true, wait),
     };
@@ -41,12 +47,13 @@ pub fn plan<'a>(case: &Case<'a>, settings: &HostSettings, steps: &mut Vec<Step>)
     Progress::chosen(host, approval)
 }
 
-fn assignment(case: &Case, host: &Host, settings: &HostSettings) -> Result<Assignment, Wait> {
+fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[String]) -> Result<Assignment, Wait> {
     let (node, variables) = (&settings.node, metadata::variables(case, &settings.node)?);
     let bare_metal_host = case.joining.metal3.as_ref().and_then(|metal3| metal3.host.as_deref());
     // From a disk image the installer always writes to the disk that Metal3 wrote to.
     let needs_disk = bare_metal_host.filter(|_| case.joining.medium() == Medium::LiveIso);
     let asked_name = node.name.as_ref().zip(variables.as_ref()).map(|(name, variables)| name.resolve(variables));
+    let current = host::fingerprints(&case.config.spec, case.config.all_annotations());
     Ok(Assignment {
         control_plane: case.machine.is_control_plane(),
         name: Some(identity::name(case, host, asked_name.filter(|name| !name.is_empty()))?),
@@ -54,7 +61,7 @@ fn assignment(case: &Case, host: &Host, settings: &HostSettings) -> Result<Assig
         installer_arguments: node.installer_arguments.clone(),
         node_labels: node_labels(case, node, variables.as_ref())?,
         ignition: on_host::installed(node, variables.as_ref()).beneath(node.ignition.as_ref()),
-        made_from: Some(host::fingerprints(&case.config.spec, case.config.all_annotations())),
+        made_from: Some(late_edits.iter().fold(current, |given, name| given.with(name, &"an earlier value"))),
     })
 }
 

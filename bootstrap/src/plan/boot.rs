@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::check::host::HostSettings;
+use openshift_agent_api::check::template::Template;
 use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
 use openshift_agent_api::pull_secret::PullSecret;
@@ -41,7 +42,8 @@ pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
     let cluster = match open_cluster(case, settings) {
         // The install is starting, with this host.
         Err(_) if case.is_handed_out() && case.joining.record.phase == Phase::Installing && discovery.is_some() => {
-            return Ok(Booted::Current { late_edits: Vec::new() });
+            let made_from = discovery.and_then(|discovery| discovery.made_from.as_ref());
+            return Ok(Booted::Current { late_edits: late_edits(&fingerprints(case, settings), made_from) });
         }
         other => other?,
     };
@@ -54,9 +56,7 @@ pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
             if case.joining.boot_secret.is_none() {
                 hand_out(case, discovery, steps)?;
             }
-            Ok(Booted::Current {
-                late_edits: edited.into_iter().filter(|name| *name != PULL_SECRET).map(str::to_owned).collect(),
-            })
+            Ok(Booted::Current { late_edits: late_edits(&request.made_from, made_from) })
         }
         (true, _) => Err(replace_machine(case, &edited, steps)),
         (false, Some(discovery)) if edited.is_empty() => {
@@ -139,13 +139,28 @@ fn request(
         let metadata = secrets::managed(&pull_secret, &case.machine.spec.cluster_name, &**case.config);
         steps.extend(secrets::keep(stored.as_ref(), secrets::pull_secret_copy(metadata, &content)).map(Step::Secret));
     }
-    // On Metal3 the name comes through the installer instead.
-    let name = settings.node.name.as_ref().filter(|_| case.joining.metal3.is_none());
-    let ignition = on_host::discovery(name).beneath(settings.discovery_ignition.as_ref());
+    let ignition = on_host::discovery(name_to_find(case, settings)).beneath(settings.discovery_ignition.as_ref());
+    let made_from = fingerprints(case, settings).with(CLUSTER, &cluster.incarnation).with(PULL_SECRET, &content);
+    Ok(DiscoveryRequest {
+        machine: case.machine.name().to_owned(),
+        cluster: case.machine.spec.cluster_name.clone(),
+        control_plane: case.joining.control_plane.name().to_owned(),
+        settings: settings.discovery.clone(),
+        ignition,
+        pull_secret,
+        made_from,
+    })
+}
+
+/// The name that the host must find for itself. On Metal3 it comes through the installer instead.
+fn name_to_find<'a>(case: &Case, settings: &'a HostSettings) -> Option<&'a Template> {
+    settings.node.name.as_ref().filter(|_| case.joining.metal3.is_none())
+}
+
+/// The config's settings that go into the boot data.
+fn fingerprints(case: &Case, settings: &HostSettings) -> Fingerprints {
     let discovery = &settings.discovery;
-    let made_from = Fingerprints::default()
-        .with(CLUSTER, &cluster.incarnation)
-        .with(PULL_SECRET, &content)
+    Fingerprints::default()
         .with("cpuArchitecture", &discovery.architecture)
         .with("osImageVersion", &discovery.os_image_version)
         .with("proxy", &discovery.proxy)
@@ -153,17 +168,13 @@ fn request(
         .with("sshAuthorizedKey", &discovery.ssh_keys)
         .with("additionalTrustBundle", &discovery.trust_bundle)
         .with("nmStateConfigLabelSelector", &discovery.static_network)
-        .with("nodeRegistration.name", &name.map(on_host::shell_word))
-        .with(keys::DISCOVERY_IGNITION, &settings.discovery_ignition);
-    Ok(DiscoveryRequest {
-        machine: case.machine.name().to_owned(),
-        cluster: case.machine.spec.cluster_name.clone(),
-        control_plane: case.joining.control_plane.name().to_owned(),
-        settings: discovery.clone(),
-        ignition,
-        pull_secret,
-        made_from,
-    })
+        .with("nodeRegistration.name", &name_to_find(case, settings).map(on_host::shell_word))
+        .with(keys::DISCOVERY_IGNITION, &settings.discovery_ignition)
+}
+
+fn late_edits(now: &Fingerprints, made_from: Option<&Fingerprints>) -> Vec<String> {
+    let edited = made_from.into_iter().flat_map(|made_from| now.edited_since(made_from));
+    edited.filter(|name| ![CLUSTER, PULL_SECRET].contains(name)).map(str::to_owned).collect()
 }
 
 fn name_taken(secret: &str) -> Wait {

@@ -6,6 +6,7 @@ use openshift_agent_installer::host::Disk;
 use openshift_agent_runtime::conditions::Wait;
 
 const GIGABYTE: i64 = 1_000_000_000;
+const GIBIBYTE: i64 = 1 << 30;
 /// `0x` and sixteen digits. A vendor's extension adds sixteen more.
 const WWN_LENGTH: usize = 18;
 
@@ -27,9 +28,22 @@ pub fn choose(host: &BareMetalHost, disks: &[Disk]) -> Result<String, Wait> {
                 "has several disks that would do. Set its spec.rootDeviceHints",
             ));
         }
-        (Some(hints), _) => (eligible.iter().filter(|disk| matches(hints, disk)))
-            .min_by_key(|disk| (disk.size_bytes, &disk.id))
-            .ok_or_else(|| wait("NoInstallationDisk", "has no usable disk that matches its spec.rootDeviceHints"))?,
+        (Some(hints), _) => {
+            let smallest = |unit| {
+                eligible.iter().filter(|disk| matches(hints, disk, unit)).min_by_key(|disk| (disk.size_bytes, &disk.id))
+            };
+            // The installer reads minSizeGigabytes as GB, and Ironic as GiB. The user may have meant either.
+            match (smallest(GIGABYTE), smallest(GIBIBYTE)) {
+                (Some(one), Some(other)) if one.id != other.id => {
+                    let problem =
+                        "has a minSizeGigabytes that selects another disk in GB than in GiB. Add a second hint";
+                    return Err(wait("AmbiguousInstallationDisk", problem));
+                }
+                (found, _) => found.ok_or_else(|| {
+                    wait("NoInstallationDisk", "has no usable disk that matches its spec.rootDeviceHints")
+                })?,
+            }
+        }
     };
     Ok(chosen.id.clone())
 }
@@ -42,7 +56,7 @@ fn describe(disk: &Disk) -> String {
     format!("{} ({})", disk.path, facts.join(", "))
 }
 
-fn matches(hints: &RootDeviceHints, disk: &Disk) -> bool {
+fn matches(hints: &RootDeviceHints, disk: &Disk, size_unit: i64) -> bool {
     let equals = |hint: &str, values: &[&str]| hint.is_empty() || values.contains(&hint);
     // The inventory has one WWN, with the extension if there is one.
     let (wwn, extension) = disk.wwn.split_at_checked(WWN_LENGTH).unwrap_or((&disk.wwn, ""));
@@ -54,7 +68,7 @@ fn matches(hints: &RootDeviceHints, disk: &Disk) -> bool {
         && equals(&hints.wwn_vendor_extension, &[&format!("0x{extension}")])
         && disk.model.contains(&hints.model)
         && disk.vendor.contains(&hints.vendor)
-        && hints.min_size_gigabytes.is_none_or(|least| disk.size_bytes / GIGABYTE >= least)
+        && hints.min_size_gigabytes.is_none_or(|least| disk.size_bytes / size_unit >= least)
         && hints.rotational.is_none_or(|rotational| rotational == (disk.drive_type == "HDD"))
 }
 
@@ -103,6 +117,7 @@ mod tests {
         assert_eq!(chosen(Value::Null, 2).as_deref(), Ok("data"));
         assert_eq!(chosen(Value::Null, 3), Err("AmbiguousInstallationDisk"));
         assert_eq!(chosen(json!({}), 3), Err("AmbiguousInstallationDisk"));
+        assert_eq!(chosen(json!({"minSizeGigabytes": 460}), 3), Err("AmbiguousInstallationDisk"));
         assert_eq!(chosen(Value::Null, 1), Err("NoInstallationDisk"));
         for hints in [
             json!({"deviceName": "/dev/sdc"}),

@@ -45,6 +45,8 @@ pub enum Step {
     ConfirmGathering {
         control_plane: String,
     },
+    /// Deletes the Node of this name, unless a Machine has it. A cluster that does not answer holds nothing up.
+    RemoveUnlinkedNode(String),
     LinkNode {
         labels: BTreeMap<String, String>,
         provider_id: Option<String>,
@@ -92,20 +94,20 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
     let progress = match (&seen.machine, &seen.joining) {
         (None, _) => Progress::waiting(false, unowned(&seen.config)),
         (Some(machine), Some(Err(wait))) => Progress::waiting(machine.has_boot_data(), wait.clone()),
-        (Some(_), None) => {
-            Progress::joined(seen.discovery.iter().flat_map(|it| &it.hosts).find(|it| it.assignment.is_some()))
-        }
+        (Some(_), None) => Progress::joined(seen.hosts().iter().find(|it| it.assignment.is_some())),
         (Some(machine), Some(Ok(joining))) => {
             join(&Case { config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining }, &mut steps)
         }
     };
     steps.extend(late_strays(seen));
+    let exposed = seen.hosts().iter().filter(|host| host.takes_node_along && host.has_started() && !host.going);
+    steps.extend(exposed.map(|host| Step::Installer(HostChange::SpareNode { host: host.id.clone() })));
     Plan { steps, status: report::status(&seen.config, &progress) }
 }
 
 /// Boot data goes on working after its own host has started to install, so another host can still turn up with it.
 fn late_strays(seen: &Observed) -> impl Iterator<Item = Step> {
-    let hosts = seen.discovery.as_ref().map_or(&[][..], |discovery| &discovery.hosts);
+    let hosts = seen.hosts();
     let is_taken = hosts.iter().any(|host| host.assignment.is_some() && host.has_started());
     let strays = hosts.iter().filter(move |host| is_taken && host.assignment.is_none() && !host.going);
     strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() }))
@@ -157,7 +159,10 @@ fn discover<'a>(case: &Case<'a>, settings: Result<HostSettings, Wait>, steps: &m
         Err(wait) => return Progress::waiting(case.is_handed_out(), wait),
     };
     match boot::plan(case, &settings, steps) {
-        Ok(boot::Booted::Current { late_edits }) => Progress { late_edits, ..approval::plan(case, &settings, steps) },
+        Ok(boot::Booted::Current { late_edits }) => {
+            let progress = approval::plan(case, &settings, &late_edits, steps);
+            Progress { late_edits, ..progress }
+        }
         Ok(boot::Booted::Forgotten) => Progress::forgotten(link::plan(case, Some(&settings), steps)),
         Err(wait) => Progress::waiting(case.is_handed_out(), wait),
     }

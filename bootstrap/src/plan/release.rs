@@ -3,26 +3,33 @@
 use openshift_agent_api::config::{ConfigStatus, condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_installer::host::{HostChange, HostState};
+use openshift_agent_installer::host::{HostChange, HostState, is_joined_stage};
 use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::reconcile::Plan;
 use openshift_agent_runtime::write::Write;
 
 use super::Step;
+use super::report::host_status;
 use crate::observe::Observed;
 
 /// This starts with the Machine's deletion, and does not wait for the config's. Core deletes the config only after
 /// the host is free, and a host that boots again while its old Agent exists gets no new one.
 pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatus> {
-    let hosts = seen.discovery.as_ref().map_or(&[][..], |discovery| &discovery.hosts);
+    let hosts = seen.hosts();
     let is_installing = hosts.iter().any(|host| host.state == HostState::Installing);
     let still_needed = seen.machine.as_ref().filter(|machine| {
         machine.is_protected() || (!machine.is_deleting() && (machine.is_control_plane() || is_installing))
     });
     let mut steps = Vec::new();
+    // The host goes on installing while a hook holds its Machine, and its Agent is gone before its Node is removed.
+    let (stored, latest) = (status.host.clone(), hosts.iter().find_map(host_status));
+    status.host = latest.or(stored.clone());
     let (reason, message) = match (still_needed, hosts.first(), &seen.discovery) {
         (Some(machine), ..) => {
             ("WaitingForMachineDeletion", format!("Machine {} still needs its host", machine.name()))
+        }
+        (None, Some(first), _) if status.host != stored => {
+            ("WaitingForAssistedInstaller", format!("removing Agent {}", first.id))
         }
         (None, Some(first), _) => {
             let present = hosts.iter().filter(|host| !host.going);
@@ -37,7 +44,17 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
             ("WaitingForAssistedInstaller", format!("waiting for the installer to remove InfraEnv {}", discovery.name))
         }
         (None, None, None) => {
-            let finalizer = Write::remove_finalizer(&seen.config, keys::CONFIG_FINALIZER);
+            // Core deletes the config after the host is gone. Until then, the finalizer stays.
+            let finalizer =
+                Write::remove_finalizer(&seen.config, keys::CONFIG_FINALIZER).filter(|_| seen.config.is_deleting());
+            // Core removes only a Node that it had linked to the Machine.
+            let is_unlinked = seen
+                .machine
+                .as_ref()
+                .is_some_and(|machine| machine.node_name().is_none() && !machine.is_control_plane());
+            let joined = status.host.as_ref().filter(|host| host.stage.as_deref().is_some_and(is_joined_stage));
+            let orphan = joined.filter(|_| is_unlinked && finalizer.is_some() && seen.kubeconfig.is_some());
+            steps.extend(orphan.map(|host| Step::RemoveUnlinkedNode(host.name.clone())));
             steps.extend(finalizer.map(Step::Config));
             ("DeletionCompleted", String::new())
         }

@@ -74,11 +74,6 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
                 | "BootDataOutdated"
         )
     };
-    let host = progress.host.filter(|host| host.assignment.is_some()).map(|host| HostStatus {
-        id: host.id.clone(),
-        name: host.name().to_owned(),
-        stage: Some(host.stage.clone()).filter(|stage| !stage.is_empty()),
-    });
     ConfigStatus {
         conditions: vec![
             conditions::unless(READY, data.or(progress.installation.as_ref().err().filter(needs_user))),
@@ -90,9 +85,15 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
         ],
         data_secret_name: progress.handed_out.then(|| config.name().to_owned()),
         initialization: progress.handed_out.then_some(ConfigInitialization { data_secret_created: Some(true) }),
-        host: host.or(before.host),
+        host: progress.host.and_then(host_status).or(before.host),
         ..before
     }
+}
+
+/// `None` for a host that is not approved.
+pub fn host_status(host: &Host) -> Option<HostStatus> {
+    let stage = Some(host.stage.clone()).filter(|stage| !stage.is_empty());
+    host.assignment.is_some().then(|| HostStatus { id: host.id.clone(), name: host.name().to_owned(), stage })
 }
 
 fn too_late(config: &OpenshiftAssistedConfig, progress: &Progress) -> Option<Wait> {

@@ -98,6 +98,7 @@ impl World {
             machine: Some(object(json!({"metadata": {"name": "w", "ownerReferences": [owner]}, "spec": {}}))),
             discovery: (self.environment != Environment::Missing).then_some(discovery),
             joining: Some(Ok(joining)),
+            kubeconfig: None,
         };
         plan(&seen).steps
     }

@@ -44,7 +44,13 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
     let installer_is_done = matches!(seen.installer, Presence::Absent | Presence::Taken(_));
     steps.extend((!installer_is_done).then_some(Step::Installer(ClusterChange::Remove)));
     if !seen.members.is_empty() {
-        return Wait::new("WaitingForMachineDeletion", format!("waiting for the removal of {}", names(&seen.members)));
+        // A dead installer holds the Machines too, through their Agents.
+        let also =
+            if installer_is_done { String::new() } else { format!(", and of {}", removal_title(&seen.installer)) };
+        return Wait::new(
+            "WaitingForMachineDeletion",
+            format!("waiting for the removal of {}{also}", names(&seen.members)),
+        );
     }
     if !installer_is_done {
         return Wait::new(
@@ -53,7 +59,7 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
         );
     }
     // Garbage collection would take these too, but a new cluster of the same name must not find them meanwhile.
-    let secrets = kubeconfig::own_secrets(seen).filter(|_| is_in_use && !matches!(seen.installer, Presence::Taken(_)));
+    let secrets = kubeconfig::own_secrets(seen).filter(|_| is_in_use);
     steps.extend(secrets.filter_map(Write::delete).map(Step::Secret));
     steps.extend(Write::remove_finalizer(&seen.control_plane, keys::CONTROL_PLANE_FINALIZER).map(Step::ControlPlane));
     Wait::new("DeletionCompleted", "")

@@ -71,8 +71,12 @@ impl Planner<'_> {
 
     /// Another try wipes every host, so it needs either proof that there is no cluster or the user's own word.
     fn obstacle_to_retry(&self, failure: &Failure) -> Option<String> {
-        if self.seen.published_kubeconfig().is_some() && self.seen.workload.is_none() {
-            return Some("Checking whether the cluster came up all the same".to_owned());
+        let has_kubeconfig = self.seen.published_kubeconfig().is_some()
+            || self.seen.secrets.contains_key(&self.seen.admin_kubeconfig_name);
+        if has_kubeconfig && self.seen.workload.is_none() {
+            return Some(
+                "Checking, through the published kubeconfig, whether the cluster came up all the same".to_owned(),
+            );
         }
         let is_confirmed = self.stage() == Some(Stage::Failed) && self.seen.facts().is_some();
         let in_doubt_up_to = failure.in_doubt_up_to.filter(|_| !is_confirmed);

@@ -30,7 +30,9 @@ impl Planner<'_> {
         }
         let installer = self.keep_imported().err();
         let growth = self.grow(installer.as_ref()).err();
-        Upkeep { installer, growth, upgrade: self.seen.facts().map(|facts| self.upgrade(facts)) }
+        let upgrade = self.seen.facts().map(|facts| self.upgrade(facts));
+        self.mark_to_move();
+        Upkeep { installer, growth, upgrade }
     }
 
     fn note_running_release(&mut self, facts: &ClusterFacts) {
@@ -107,6 +109,10 @@ impl Planner<'_> {
                 "its kubeconfig. Set spec.kubeconfigSecretRef of {}",
                 self.control_plane().name()
             )));
+        }
+        // While the cluster is known to it, the installer may delete the Node of each Agent that it removes.
+        if let Some(host) = self.seen.hosts.iter().find(|host| host.going) {
+            return Err(lacks(&format!("the removal of {} to end", host.title())));
         }
         let pull_secret = self.keep_pull_secret()?;
         let settings =

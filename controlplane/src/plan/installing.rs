@@ -60,7 +60,8 @@ impl Planner<'_> {
             self.record.identity = Some(identity.clone());
         }
         self.record.seen_complete |= self.seen.facts().is_some_and(|facts| facts.version.running().is_some());
-        let installer_has_given_up = matches!(self.stage(), None | Some(Stage::Failed | Stage::Discovering));
+        let installer_has_given_up =
+            matches!(self.stage(), None | Some(Stage::Failed | Stage::Discovering | Stage::Unknown));
         if self.stage() == Some(Stage::Installed) || (self.record.seen_complete && installer_has_given_up) {
             (self.record.phase, self.record.failure) = (Phase::Installed, None);
         }

@@ -8,6 +8,7 @@ use openshift_agent_api::control_plane::{GROUP, KIND};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, owner_reference};
 use openshift_agent_api::record::Phase;
+use openshift_agent_installer::cluster::Presence;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{secrets, workload};
@@ -15,14 +16,15 @@ use openshift_agent_runtime::{secrets, workload};
 use super::{Planner, Step};
 use crate::observe::Observed;
 
-fn is_ours(secret: &Secret) -> bool {
+pub fn is_ours(secret: &Secret) -> bool {
     secrets::is_ours(secret, GROUP, KIND) || secret.owner("hive.openshift.io", "ClusterDeployment").is_some()
 }
 
 /// The installer's kubeconfig and the published one, unless they are the user's own.
 pub fn own_secrets(seen: &Observed) -> impl Iterator<Item = &Arc<Secret>> {
     let both = [seen.secrets.get(&seen.admin_kubeconfig_name), seen.published_kubeconfig()];
-    both.into_iter().flatten().filter(|secret| is_ours(secret))
+    // Someone else's ClusterDeployment of the same name has an admin kubeconfig of the same name.
+    both.into_iter().flatten().filter(|secret| is_ours(secret) && !matches!(seen.installer, Presence::Taken(_)))
 }
 
 fn unavailable(message: impl Into<String>) -> Wait {
@@ -33,7 +35,9 @@ impl<'a> Planner<'a> {
     /// Metal3 finds each Node through this kubeconfig, so it is published long before the install has ended.
     pub fn keep_kubeconfig(&mut self) -> Result<(), Wait> {
         let not_yet = || unavailable("the installer makes the kubeconfig when the install starts");
-        if matches!(self.record.phase, Phase::Gathering | Phase::Restarting) || self.cluster.is_deleting() {
+        let is_foreign = matches!(self.seen.installer, Presence::Taken(_));
+        if matches!(self.record.phase, Phase::Gathering | Phase::Restarting) || self.cluster.is_deleting() || is_foreign
+        {
             return self.seen.published_kubeconfig().map(drop).ok_or_else(not_yet);
         }
         self.keep_admin_secrets();

@@ -9,6 +9,7 @@ mod installing;
 mod kubeconfig;
 mod machines;
 mod mirror_manifests;
+mod movable;
 mod parts;
 mod protection;
 mod questions;
@@ -113,7 +114,8 @@ pub fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
     };
     let status = planner.report(progress, kubeconfig);
     // Nothing is done on the strength of a record until it is stored. The write fails if our view was stale.
-    let is_blank = planner.record == InstallRecord::new(Phase::Gathering);
+    let is_new = seen.control_plane.annotation(keys::INSTALL_RECORD).is_none();
+    let is_blank = is_new && planner.record == InstallRecord::new(Phase::Gathering);
     let store = Write::edit(&seen.control_plane, |control_plane| {
         if InstallRecord::of(control_plane).ok().flatten().as_ref() != Some(&planner.record) {
             annotate(&mut control_plane.metadata, keys::INSTALL_RECORD, Some(&planner.record.to_annotation()));
@@ -146,8 +148,12 @@ fn record(seen: &Observed) -> Result<InstallRecord, Wait> {
     // Evidence also beats a record that an old copy of the manifest has put back.
     let has_started =
         seen.installer.view().is_some_and(|view| view.stage.has_started() || view.kubeconfig_secret.is_some());
-    if record.phase == Phase::Gathering && (has_started || has_a_node(seen)) {
-        record.phase = Phase::Installing;
+    let has_published = seen.published_kubeconfig().is_some_and(|secret| kubeconfig::is_ours(secret));
+    let is_installed = seen.installer.view().is_some_and(|view| view.stage == Stage::Installed);
+    match record.phase {
+        Phase::Gathering if has_started || has_published || has_a_node(seen) => record.phase = Phase::Installing,
+        Phase::Restarting if is_installed => record.phase = Phase::Installing,
+        _ => {}
     }
     Ok(record)
 }

@@ -46,7 +46,7 @@ impl Planner<'_> {
             conditions::paused(false),
         ];
         all.extend(self.machine_conditions(
-            progress.as_ref().ok().and_then(|upkeep| upkeep.growth.as_deref()).or(wait.map(|it| it.reason)),
+            progress.as_ref().ok().and_then(|upkeep| upkeep.growth.as_deref()).or(wait.map(|it| it.message.as_str())),
         ));
         if let Ok(upkeep) = progress {
             let earlier = before
@@ -143,6 +143,7 @@ impl Planner<'_> {
         if !self.inputs.problems.is_empty() {
             waits.push(Wait::new("InvalidSpec", self.inputs.problems.to_string()));
         }
+        waits.extend(self.version_ahead().map(|message| Wait::new("InvalidSpec", message)));
         if !edits.is_empty() {
             let message = format!(
                 "{} changed after the install started, and the cluster does not have the change",

@@ -3,7 +3,9 @@
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::check::host;
 use openshift_agent_api::config::condition::{HOST_APPROVED, READY};
+use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::version::Version;
 use openshift_agent_installer::cluster::ClusterView;
 use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -19,6 +21,16 @@ impl<'a> Planner<'a> {
         self.seen.members.iter().chain(workers)
     }
 
+    /// Core takes such a control plane for one that is upgrading, and makes no worker.
+    pub fn version_ahead(&self) -> Option<String> {
+        let (asked, running) =
+            (self.control_plane().spec.version.as_ref()?, &self.record.release.as_ref()?.kubernetes_version);
+        let parse = |text: &str| Version::parse(text.trim_start_matches('v')).ok();
+        let message =
+            format!("spec.version is {asked}, above the release's Kubernetes {running}, so Cluster API adds no worker");
+        parse(running)?.is_older_than(&parse(asked)?).then_some(message)
+    }
+
     pub fn check_roster(&self, view: &ClusterView, settings: &ClusterSettings) -> Result<(), Wait> {
         let (roster, hosts): (Vec<_>, _) = (self.roster(settings).collect(), &self.seen.hosts);
         let mut obstacles: Vec<_> = roster.iter().filter_map(|member| obstacle(member, hosts)).collect();
@@ -31,6 +43,7 @@ impl<'a> Planner<'a> {
             obstacles.push(format!(
                 "{members} of {wanted_members} control-plane Machines and {workers} of {wanted_workers} workers exist"
             ));
+            obstacles.extend(self.version_ahead());
         }
         if obstacles.is_empty() {
             let is_expected =
@@ -75,6 +88,12 @@ fn obstacle(member: &Member, hosts: &[Host]) -> Option<String> {
     let Some(config) = member.config.as_ref().filter(|_| !member.machine.is_deleting()) else {
         return about(if member.machine.is_deleting() { "is being deleted" } else { "its config does not exist" });
     };
+    // Core replaces it only as other workers become available, and before the install none does.
+    let is_outdated =
+        foreign::condition(member.machine.conditions(), "UpToDate").is_some_and(|it| it.reason == "NotUpToDate");
+    if is_outdated && !member.machine.is_control_plane() {
+        return about("its MachineDeployment has changed. If it is not replaced, scale the deployment to 0 and back");
+    }
     let approved = config.condition(HOST_APPROVED).or(config.condition(READY));
     let Some(approved) = approved else { return about("the bootstrap provider has not taken up its config") };
     // A step of the bootstrap provider that keeps failing says more than the wait that follows from it.

@@ -36,7 +36,7 @@ fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
 }
 
 fn worlds() -> Vec<World> {
-    let phases = [Phase::Gathering, Phase::Installing, Phase::Installed, Phase::Failed].map(Some);
+    let phases = [Phase::Gathering, Phase::Installing, Phase::Installed, Phase::Failed, Phase::Restarting].map(Some);
     let stages =
         [Stage::Unknown, Stage::Discovering, Stage::Preparing, Stage::Finalizing, Stage::Installed, Stage::Failed]
             .map(Some);
@@ -122,6 +122,7 @@ impl World {
             members: ["a", "b", "c"].map(member).into(),
             template: Some(Ok(Template {
                 object: object(json!({"metadata": {"name": "t"}})),
+                resource: ApiResource::erase::<Machine>(&()),
                 machines: ApiResource::erase::<Machine>(&()),
             })),
             installer: view.map_or(Presence::Absent, |view| Presence::Present(Box::new(view))),
@@ -187,7 +188,7 @@ fn a_cluster_that_anyone_knows_to_be_installed_is_never_installed_again() {
     let is_installed = |world: &World| {
         world.phase == Some(Phase::Installed)
             || world.installer == Some(Stage::Installed)
-            || (world.api == Api::Completed && world.joined)
+            || (world.api == Api::Completed && world.joined && world.phase != Some(Phase::Restarting))
     };
     for world in worlds().into_iter().filter(is_installed) {
         let (record, steps) = world.outcome();
@@ -198,7 +199,9 @@ fn a_cluster_that_anyone_knows_to_be_installed_is_never_installed_again() {
 
 #[test]
 fn a_cluster_that_had_a_node_and_does_not_answer_is_not_wiped_on_a_guess() {
-    for world in worlds().into_iter().filter(|world| world.joined && matches!(world.api, Api::Unasked | Api::Down)) {
+    // In `Restarting` the decision has been made, by the rules that the other tests cover.
+    let undecided = worlds().into_iter().filter(|world| world.phase != Some(Phase::Restarting));
+    for world in undecided.filter(|world| world.joined && matches!(world.api, Api::Unasked | Api::Down)) {
         let (record, steps) = world.outcome();
         assert!(!steps.iter().any(wipes) && record.attempt == 1, "{world:?}: {steps:?}");
     }
@@ -251,5 +254,59 @@ fn a_paused_control_plane_or_an_unreadable_record_causes_no_step() {
             annotate(&mut Arc::make_mut(&mut seen.control_plane).metadata, key, Some(value));
             assert_eq!(plan(&seen).steps, [], "{key} in {world:?}");
         }
+    }
+}
+
+fn plain(phase: Phase, installer: Option<Stage>) -> World {
+    World {
+        phase: Some(phase),
+        installer,
+        api: Api::Unasked,
+        joined: false,
+        retries: 1,
+        replicas: 3,
+        version: "4.20.0",
+    }
+}
+
+#[test]
+fn a_retry_waits_for_a_look_at_the_cluster_even_if_its_kubeconfig_is_not_published_yet() {
+    let world = plain(Phase::Installing, Some(Stage::Failed));
+    let mut seen = world.observed();
+    seen.secrets.insert(seen.admin_kubeconfig_name.clone(), Arc::default());
+    assert_eq!(record(&world.settle(seen).0).unwrap().phase, Phase::Failed);
+}
+
+#[test]
+fn a_kubeconfig_that_we_published_beats_a_record_from_before_the_install() {
+    let world = plain(Phase::Gathering, None);
+    let mut seen = world.observed();
+    seen.secrets.insert(kubeconfig_secret_name("edge"), object(json!({"metadata": {"labels": {keys::MANAGED: ""}}})));
+    let (seen, steps) = world.settle(seen);
+    assert_eq!((record(&seen).unwrap().phase, steps.iter().any(wipes)), (Phase::Failed, false));
+}
+
+#[test]
+fn a_rebuilt_record_without_a_release_can_go_back_to_gathering() {
+    for (phase, installer) in [(Phase::Installing, Some(Stage::Discovering)), (Phase::Restarting, None)] {
+        let world = plain(phase, installer);
+        let mut seen = Observed { members: Vec::new(), release: None, ..world.observed() };
+        let rebuilt = InstallRecord::new(phase).to_annotation();
+        annotate(&mut Arc::make_mut(&mut seen.control_plane).metadata, keys::INSTALL_RECORD, Some(&rebuilt));
+        assert!(wanted_release(&world.settle(seen).0).is_some(), "{phase:?}");
+    }
+}
+
+#[test]
+fn a_kubernetes_version_above_the_releases_is_named() {
+    for (version, applied) in [("v1.33.5", true), ("1.32.0", true), ("v1.34.0", false)] {
+        let mut seen = plain(Phase::Gathering, None).observed();
+        Arc::make_mut(&mut seen.control_plane).spec.version = Some(version.to_owned());
+        let status = plan(&seen).status;
+        assert_eq!(
+            conditions::find(&status.conditions, condition::SPEC_APPLIED).map(conditions::holds),
+            Some(applied),
+            "{version}"
+        );
     }
 }

@@ -54,7 +54,7 @@ fn main() -> Result<()> {
         let mut providers = Vec::new();
         for provider in Provider::BOTH {
             let instance = Instance::new(lab, provider, Launch::default()).await?;
-            instance.start().await?;
+            instance.serve_older_versions().await?;
             providers.push(instance);
         }
         // Slow enough to follow.

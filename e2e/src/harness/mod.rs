@@ -3,6 +3,7 @@
 mod audit;
 mod controls;
 mod manifests;
+mod moving;
 mod objects;
 mod restore;
 mod waiting;

@@ -50,7 +50,7 @@ impl Site {
     }
 
     /// Owners first, so that their new UIDs are known.
-    async fn recreate(&self, mut pending: Vec<Value>) -> Result<()> {
+    pub(super) async fn recreate(&self, mut pending: Vec<Value>) -> Result<()> {
         let mut new_uids = HashMap::new();
         while !pending.is_empty() {
             let waiting: Vec<_> = pending.iter().map(|object| object.uid().to_owned()).collect();

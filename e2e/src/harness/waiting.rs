@@ -13,7 +13,7 @@ use crate::{json::Json, kinds, process::tail, sim::View};
 
 /// Generous, because many tests share few cores. `LAB_TIMEOUT` gives another, in seconds.
 fn patience() -> Duration {
-    Duration::from_secs(std::env::var("LAB_TIMEOUT").ok().and_then(|text| text.parse().ok()).unwrap_or(120))
+    Duration::from_secs(std::env::var("LAB_TIMEOUT").ok().and_then(|text| text.parse().ok()).unwrap_or(240))
 }
 
 impl Site {

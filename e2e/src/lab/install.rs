@@ -9,7 +9,7 @@ use super::{crds, repository};
 use crate::{
     api::Api,
     json::{Json, parse_yaml},
-    providers::Provider,
+    providers::{Provider, conversion::without_conversion},
 };
 
 pub struct Account {
@@ -21,10 +21,11 @@ pub struct Account {
 pub async fn providers(api: &Api) -> Result<Vec<Account>> {
     let path = std::env::var_os("LAB_INSTALL_YAML").map_or_else(|| repository().join("dist/install.yaml"), Into::into);
     let text = std::fs::read_to_string(&path).with_context(|| format!("reading {}", path.display()))?;
-    let (definitions, mut objects): (Vec<_>, Vec<_>) = parse_yaml(&text)?
+    let (mut definitions, mut objects): (Vec<_>, Vec<_>) = parse_yaml(&text)?
         .into_iter()
         .filter(|object| !object.text("apiVersion").starts_with("cert-manager.io/"))
         .partition(|object| object.kind() == "CustomResourceDefinition");
+    definitions.iter_mut().for_each(without_conversion);
     crds::install(api, definitions).await?;
     objects.sort_by_key(|object| object.kind() != "Namespace");
     for object in &objects {

@@ -15,15 +15,20 @@ use crate::{
 fn run(scratch: &Scratch, program: &str, flags: &[&str]) -> Result<Process> {
     let flags: Vec<_> = flags.iter().map(|flag| format!("--{flag}")).collect();
     // Trades memory for processor time, which the tests are short of.
-    let mut env = vec![("GOGC".into(), "300".into())];
+    let mut env = vec![("GOGC".into(), "800".into()), ("GOMEMLIMIT".into(), "1536MiB".into())];
     if cfg!(target_arch = "aarch64") {
         env.push(("ETCD_UNSUPPORTED_ARCH".into(), "arm64".into()));
     }
     scratch.spawn(&format!("{program}.log"), &tool(program)?, &flags, &env)
 }
 
-pub async fn start_api_server(scratch: &Scratch, ca: &Authority, metal3: Metal3Version) -> Result<(Api, Vec<Process>)> {
-    let (clients, peers, address) = (free_address()?, free_address()?, free_address()?);
+pub async fn start_api_server(
+    scratch: &Scratch,
+    ca: &Authority,
+    clients: std::net::SocketAddr,
+    metal3: Metal3Version,
+) -> Result<(Api, Vec<Process>)> {
+    let (peers, address) = (free_address()?, free_address()?);
     let etcd = run(
         scratch,
         "etcd",
@@ -64,6 +69,7 @@ pub async fn start_api_server(scratch: &Scratch, ca: &Authority, metal3: Metal3V
             "enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "enable-priority-and-fairness=false",
             "profiling=false",
+            "feature-gates=SizeBasedListCostEstimate=false",
         ],
     )?;
     let api = Api::new(&format!("https://{address}"), &ca.pem, &token, metal3)?;

@@ -5,6 +5,7 @@ mod install;
 mod kubernetes;
 
 use std::{
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -18,7 +19,7 @@ use crate::{
     api::Api,
     forward_proxy::ForwardProxy,
     kinds::Metal3Version,
-    process::{Process, Scratch},
+    process::{Process, Scratch, free_address},
     registry::{self, Registry},
     serve::Listener,
     sim::{self, Surroundings, World},
@@ -30,6 +31,8 @@ pub struct Options {
     pub metal3: Metal3Version,
     /// Leaves out `dist/install.yaml`, for driving the simulators by hand.
     pub without_providers: bool,
+    /// Tests that give a name here share a lab only with each other, so they may change what all its sites see.
+    pub apart: &'static str,
 }
 
 pub struct Lab {
@@ -45,6 +48,7 @@ pub struct Lab {
     pub service_ca: String,
     pub(crate) accounts: Vec<Account>,
     pub scratch: Scratch,
+    etcd: SocketAddr,
     programs: Vec<Process>,
 }
 
@@ -54,7 +58,8 @@ impl Lab {
         rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
         let scratch = Scratch::new()?;
         let ca = Authority::new("lab")?;
-        let (api, mut programs) = kubernetes::start_api_server(&scratch, &ca, options.metal3).await?;
+        let etcd = free_address()?;
+        let (api, mut programs) = kubernetes::start_api_server(&scratch, &ca, etcd, options.metal3).await?;
         crds::install(&api, crds::foreign(options.metal3)?).await?;
         let accounts = if options.without_providers { Vec::new() } else { install::providers(&api).await? };
         programs.push(kubernetes::start_controller_manager(&scratch, &api)?);
@@ -87,6 +92,7 @@ impl Lab {
             service_ca: service_ca_pem,
             accounts,
             scratch,
+            etcd,
             programs,
         })
     }
@@ -111,6 +117,13 @@ impl Lab {
             }
         };
         started.map_err(|error| anyhow!("the lab did not start: {error}"))
+    }
+
+    /// What etcd holds under a key, which shows the API version that an object is stored in.
+    pub async fn stored(&self, key: &str) -> Result<String> {
+        let mut etcdctl = tokio::process::Command::new(tool("etcdctl")?);
+        etcdctl.env_clear().args([&format!("--endpoints=http://{}", self.etcd), "get", "--print-value-only", key]);
+        Ok(String::from_utf8(etcdctl.output().await?.stdout)?)
     }
 
     /// False once etcd, the API server or the controller manager has ended.

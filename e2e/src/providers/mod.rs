@@ -1,5 +1,6 @@
 //! The real provider binaries, as child processes.
 
+pub(crate) mod conversion;
 mod tap;
 
 use std::{

@@ -70,7 +70,14 @@ impl Tap {
     pub async fn serve(self: &Arc<Self>, lab: &Lab) -> anyhow::Result<(String, JoinHandle<()>)> {
         let (tap, api, listener) = (self.clone(), lab.api.with_own_connections()?, Listener::bind().await?);
         let (url, tls) = (format!("https://{}", listener.address), lab.ca.acceptor(&["127.0.0.1"])?);
-        Ok((url, listener.serve(Some(tls), move |request| tap.clone().forward(api.clone(), request))))
+        Ok((
+            url,
+            listener.serve(Some(tls), move |request| {
+                // In a task of its own, a write goes through even if its sender is killed meanwhile.
+                let forwarding = tokio::spawn(tap.clone().forward(api.clone(), request));
+                async move { forwarding.await.ok()? }
+            }),
+        ))
     }
 
     pub fn requests(&self) -> Vec<ApiRequest> {

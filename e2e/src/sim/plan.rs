@@ -12,9 +12,23 @@ use super::{Namespace, World};
 use crate::{
     api::{ApiError, ApiResult, path_of},
     json::{Json, changes, merged, timestamp},
+    kinds,
 };
 
 const RETRY: Duration = Duration::from_millis(500);
+
+/// Kinds that no user applies. Once their field managers are cleared, the API server stops tracking them, which is
+/// most of what a write costs it.
+const UNTRACKED: [&str; 8] = [
+    "Agent",
+    "AgentClusterInstall",
+    "ClusterDeployment",
+    "InfraEnv",
+    "Machine",
+    "MachineSet",
+    "Metal3Machine",
+    kinds::CONFIG,
+];
 
 enum Write {
     /// All or none.
@@ -130,6 +144,9 @@ impl Plan {
                     let read = || target.at("metadata.resourceVersion").clone();
                     let version = versions.entry(target.uid().to_owned()).or_insert_with(read);
                     patch["metadata"]["resourceVersion"] = version.clone();
+                    if UNTRACKED.contains(&target.kind()) {
+                        patch["metadata"]["managedFields"] = json!([{}]);
+                    }
                     let outcome = world.api.patch(&(path_of(&target) + subresource), &patch).await.map(|stored| {
                         *version = stored.at("metadata.resourceVersion").clone();
                         world.record(stored, false);

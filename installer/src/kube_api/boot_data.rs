@@ -8,6 +8,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, ValueEnum};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret, Service};
 use openshift_agent_api::check::text::{self, causes};
+use openshift_agent_api::foreign::openshift::API_SERVER_CRD;
 use openshift_agent_runtime::hub::Hub;
 use openshift_agent_runtime::{Error, Result};
 use parking_lot::Mutex;
@@ -21,7 +22,6 @@ const IGNITION_LIMIT: usize = 1000 << 10;
 const DEFAULT_CA: (&str, &str) = ("assisted-installer", "assisted-installer-ca");
 /// OpenShift puts its service CA in this ConfigMap in every namespace.
 const SERVICE_CA: (&str, &str) = ("openshift-service-ca.crt", "service-ca.crt");
-const OPENSHIFT_CRD: &str = "apiservers.config.openshift.io";
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum CaResource {
@@ -133,7 +133,7 @@ impl Fetcher {
             let Addresses { assisted_service_name: name, assisted_installer_namespace: namespace, .. } =
                 &self.addresses;
             let namespace = if namespace.is_empty() { infra_env_namespace } else { namespace };
-            let on_openshift = self.hub.catalog.has(OPENSHIFT_CRD);
+            let on_openshift = self.hub.catalog.has(API_SERVER_CRD);
             let scheme = if on_openshift { "https" } else { "http" };
             url = moved(&url, &format!("{scheme}://{name}.{namespace}.svc.cluster.local:8090"))?;
             if on_openshift {

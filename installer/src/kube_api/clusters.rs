@@ -90,7 +90,12 @@ impl KubeClusters {
     async fn remove(&self, owner: &ControlPlane) -> Result<()> {
         let (deployments, installs) = (&self.reader.deployments, &self.reader.installs);
         match (self.deployment(owner)?, self.install(owner)?) {
-            (_, Some(install)) if !install.is_deleting() => installs.write(&Write::Delete(install)).await?,
+            (deployment, Some(install)) if !install.is_deleting() => {
+                // One that the Go provider made lacks this.
+                let preserve = deployment.and_then(|it| Write::edit(&it, |it| it.spec.preserve_on_delete = true));
+                deployments.write_any(preserve).await?;
+                installs.write(&Write::Delete(install)).await?;
+            }
             (Some(_), Some(_)) => {}
             (Some(deployment), None) => deployments.write_any(Write::delete(&deployment)).await?,
             (None, Some(install)) => {
@@ -147,7 +152,7 @@ impl ClusterInstaller for KubeClusters {
             ClusterChange::MarkInstalled => {
                 let (deployment, install) = self.present(owner)?;
                 let mark = Write::edit(&deployment, |deployment| {
-                    deployment.spec.installed = true;
+                    (deployment.spec.installed, deployment.spec.preserve_on_delete) = (true, true);
                     deployment.spec.cluster_metadata = install.spec.cluster_metadata.clone();
                 });
                 self.reader.deployments.write_any(mark).await

@@ -16,13 +16,14 @@ use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{Error, Result, Waker};
 
 use super::boot_data::{Addresses, Fetcher};
-use super::{Reader, objects, views};
+use super::{Reader, SKIP_SPOKE_CLEANUP, objects, views};
 use crate::cluster::Presence;
 use crate::host::{Discovery, Host, HostChange, Medium};
 use crate::{HostInstaller, Installer};
 
-/// Without it the installer deletes the Node undrained, and holds the Agent for ever if the cluster is down.
-const SKIP_SPOKE_CLEANUP: &str = "agent.agent-install.openshift.io/skip-spoke-cleanup";
+fn spare_node(agent: &mut Agent) {
+    annotate(&mut agent.metadata, SKIP_SPOKE_CLEANUP, Some("true"));
+}
 
 pub struct KubeHosts {
     reader: Reader,
@@ -101,12 +102,17 @@ impl HostInstaller for KubeHosts {
                 self.edit_agent(config, host, |agent| agent.spec.cluster_deployment_name = Some(cluster)).await
             }
             HostChange::Approve { host, assignment } => {
-                self.edit_agent(config, host, |agent| objects::approve(agent, assignment)).await
+                let approve = |agent: &mut Agent| {
+                    objects::approve(agent, assignment);
+                    // Now, since deleting a moved cluster's leftovers removes the Agent without us.
+                    spare_node(agent);
+                };
+                self.edit_agent(config, host, approve).await
             }
+            HostChange::SpareNode { host } => self.edit_agent(config, host, spare_node).await,
             HostChange::Withdraw { host } => self.edit_agent(config, host, |agent| agent.spec.approved = false).await,
             HostChange::RemoveHost { host } => {
-                self.edit_agent(config, host, |agent| annotate(&mut agent.metadata, SKIP_SPOKE_CLEANUP, Some("true")))
-                    .await?;
+                self.edit_agent(config, host, spare_node).await?;
                 self.reader.agents.write_any(Write::delete(&self.agent(config, host)?)).await
             }
         }

@@ -23,6 +23,8 @@ pub use hosts::KubeHosts;
 use crate::cluster::Presence;
 use crate::host::Host;
 
+/// Without it the installer deletes the Node undrained, and holds the Agent for ever if the cluster is down.
+const SKIP_SPOKE_CLEANUP: &str = "agent.agent-install.openshift.io/skip-spoke-cleanup";
 const INFRA_ENV_LABEL: &str = "infraenvs.agent-install.openshift.io";
 
 /// The name of the installer's object for a control plane or a Machine. The installer puts it in labels.

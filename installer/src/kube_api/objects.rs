@@ -64,6 +64,8 @@ pub fn deployment(owner: &OpenshiftAssistedControlPlane, request: &ClusterReques
         cluster_install_ref: Some(install),
         platform: Platform { agent_bare_metal: Some(AgentBareMetal::default()) },
         pull_secret_ref: Some(LocalRef::to(&request.pull_secret)),
+        // Otherwise, when the install object goes, the installer reboots late-bound nodes into discovery.
+        preserve_on_delete: true,
         ..Default::default()
     };
     ClusterDeployment { metadata: cluster_object(owner), spec }

@@ -14,8 +14,8 @@ use openshift_agent_api::record::Identity;
 use openshift_agent_api::redact::redact;
 use url::Url;
 
-use super::INFRA_ENV_LABEL;
 use super::objects::INSTALL_CONFIG_OVERRIDES;
+use super::{INFRA_ENV_LABEL, SKIP_SPOKE_CLEANUP};
 use crate::cluster::{ClusterRequest, ClusterView, Stage};
 use crate::host::{Assignment, Discovery, Host, HostState};
 
@@ -176,6 +176,7 @@ pub fn host(agent: &Agent) -> Host {
         registered: agent.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
         going: agent.is_deleting(),
         bound: spec.cluster_deployment_name.is_some(),
+        takes_node_along: spec.approved && agent.annotation(SKIP_SPOKE_CLEANUP).is_none(),
         macs: status.inventory.interfaces.iter().filter_map(|card| filled(&card.mac_address.to_lowercase())).collect(),
         own_name: status.inventory.hostname.clone(),
         given_name: filled(&spec.hostname),

@@ -1,0 +1,76 @@
+//! `clusterctl move`, with the same lab as source and target.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::{
+    api::{path_of, unless_missing},
+    json::Json,
+    kinds,
+};
+
+/// The kinds whose CRDs clusterctl installed, with Secrets and ConfigMaps. It sees no other.
+fn movable_kinds() -> Vec<&'static str> {
+    [kinds::CLUSTER_API, kinds::METAL3, kinds::GENERIC, kinds::PROVIDERS, &["Secret", "ConfigMap"]].concat()
+}
+
+/// Clusters, what is marked to move, and all that they own, owners first.
+fn select(mut candidates: Vec<Value>) -> (Vec<Value>, Vec<Value>) {
+    let is_root = |object: &mut Value| object.kind() == "Cluster";
+    let mut selected: Vec<_> = candidates.extract_if(.., is_root).collect();
+    loop {
+        let is_owned = |object: &mut Value| {
+            object
+                .items("metadata.ownerReferences")
+                .iter()
+                .any(|owner| selected.iter().any(|it| owner["uid"] == it.uid()))
+        };
+        let owned: Vec<_> = candidates.extract_if(.., is_owned).collect();
+        if owned.is_empty() {
+            selected
+                .extend(candidates.extract_if(.., |object| object.label("clusterctl.cluster.x-k8s.io/move").is_some()));
+            return (selected, candidates);
+        }
+        selected.extend(owned);
+    }
+}
+
+impl Site {
+    /// Pauses the Cluster and deletes what clusterctl would move, under running providers and a running installer.
+    /// Then it removes all that stayed behind, bar the hosts, and creates the moved objects as a target would get them.
+    pub async fn move_cluster(&self, cluster: &str) -> Result<()> {
+        self.patch("Cluster", cluster, json!({"spec": {"paused": true}})).await?;
+        self.wait_until("the pause", |view| {
+            view.all(kinds::CONFIG).chain(view.all(kinds::CONTROL_PLANE)).all(|it| it.is("Paused"))
+        })
+        .await?;
+        let mut candidates = Vec::new();
+        for kind in movable_kinds() {
+            candidates.extend(self.list(kind).await?);
+        }
+        let (moved, left) = select(candidates);
+        for object in moved.iter().rev() {
+            let mark = json!({"metadata": {"annotations": {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}}});
+            unless_missing(self.api.patch(&path_of(object), &mark).await)?;
+            unless_missing(self.api.delete(object).await)?;
+            unless_missing(self.api.patch(&path_of(object), &json!({"metadata": {"finalizers": null}})).await)?;
+        }
+        for object in &left {
+            unless_missing(self.api.delete(object).await)?;
+        }
+        let kinds = [movable_kinds(), kinds::INSTALLER.to_vec()].concat();
+        self.wait_until("the source to be empty", |view| kinds.iter().all(|kind| view.all(kind).next().is_none()))
+            .await?;
+
+        let turn = self.simulated.turn.lock().await;
+        let image_sets = self.simulated.state.lock().image_sets_used.clone();
+        for name in image_sets {
+            unless_missing(self.delete("ClusterImageSet", &name).await)?;
+        }
+        self.recreate(moved).await?;
+        drop(turn);
+        self.patch("Cluster", cluster, json!({"spec": {"paused": false}})).await?;
+        Ok(())
+    }
+}
