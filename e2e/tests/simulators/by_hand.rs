@@ -18,7 +18,7 @@ pub async fn site(name: &str) -> Result<Site> {
 
 /// With a pull secret and an image set, and no providers.
 pub async fn site_with(name: &str, metal3: Metal3Version) -> Result<Site> {
-    let site = Site::unstarted(name, Options { metal3, without_providers: true }).await?;
+    let site = Site::unstarted(name, Options { metal3, without_providers: true, ..Options::default() }).await?;
     secret(&site, "pull", ".dockerconfigjson", &site.pull_secret("first-password")).await?;
     image_set(&site).await?;
     Ok(site)

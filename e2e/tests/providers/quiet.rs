@@ -1,0 +1,44 @@
+//! A settled cluster costs nothing.
+
+use crate::support::*;
+
+/// Makes each provider reconcile all that it has, by a change that means nothing to it.
+async fn nudge(site: &Site) -> Result<()> {
+    for (provider, kind) in [(Provider::Bootstrap, CONFIG), (Provider::ControlPlane, CONTROL_PLANE)] {
+        for object in site.list(kind).await? {
+            let before = site.reconciles(provider).await?;
+            let mark = annotation("kubectl.kubernetes.io/nudge", object.text("metadata.resourceVersion"));
+            site.patch(kind, object.name(), mark).await?;
+            site.wait_reconciles(provider, before).await?;
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_settled_cluster_causes_no_write_no_registry_request_and_holds_no_connection() -> Result<()> {
+    let site = installed("quiet", &ClusterManifests::new("c", 3, 1), 4).await?;
+    site.wait_for("ClusterDeployment", "c", |it| it.flag("spec.installed")).await?;
+    site.wait_for_count(CONFIG, 4, |it| it.is("Ready")).await?;
+    site.wait_condition("c", "UpgradeCompleted", "True", &[]).await?;
+    nudge(&site).await?;
+    let visits = || site.workload("c", |it| it.requests.len()).unwrap_or_default();
+    let is_closed = |_: &_| site.workload("c", |it| it.open_connections()) == Some(0);
+    site.wait_until("the connections to close", is_closed).await?;
+    let (writes, lookups, looks) = (site.writes().len(), site.lab.registry.requests(&site.namespace).len(), visits());
+    let all_writes = Provider::BOTH.map(|provider| site.provider(provider).tap.writes().len());
+
+    nudge(&site).await?;
+    assert_eq!((site.writes().len(), visits()), (writes, looks));
+
+    site.start_providers().await?;
+    site.wait_until("a look at the cluster", |_| visits() > looks).await?;
+    site.wait_until("the connections to close", is_closed).await?;
+    nudge(&site).await?;
+    for (provider, before) in Provider::BOTH.into_iter().zip(all_writes) {
+        let later = site.provider(provider).tap.writes().split_off(before);
+        assert!(later.is_empty(), "{later:?}");
+    }
+    assert_eq!(site.lab.registry.requests(&site.namespace).len(), lookups);
+    site.finish().await
+}

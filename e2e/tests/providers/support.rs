@@ -1,0 +1,196 @@
+//! Short ways to say what most of these tests say.
+
+use std::collections::BTreeSet;
+
+pub use anyhow::{Context, Result};
+pub use openshift_agent_e2e::{
+    ClusterManifests, Infrastructure, Json, Provider, Reachability, Site,
+    json::{base64, merged},
+    kinds::{CONFIG, CONFIG_TEMPLATE, CONTROL_PLANE},
+};
+pub use serde_json::{Value, json};
+
+pub const INSTALL: &str = "AgentClusterInstall";
+pub const RECORD: &str = "openshift-agent.cluster.x-k8s.io/install";
+pub const REPOSITORY: &str = "cluster.x-k8s.io/release-image-repository-override";
+pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+pub const OCP: &str = "quay.io/openshift-release-dev/ocp-release";
+pub const WRITING: &str = "Writing image to disk";
+
+/// The single-node cluster `c`.
+pub fn single() -> ClusterManifests {
+    ClusterManifests::new("c", 1, 0)
+}
+
+pub fn spec(patch: Value) -> Value {
+    json!({"spec": patch})
+}
+
+pub fn config(patch: Value) -> Value {
+    json!({"spec": {"config": patch}})
+}
+
+pub fn annotation(key: &str, value: impl Into<Value>) -> Value {
+    json!({"metadata": {"annotations": {key: value.into()}}})
+}
+
+pub fn config_map(name: &str, data: Value) -> Value {
+    json!({"kind": "ConfigMap", "metadata": {"name": name}, "data": data})
+}
+
+pub fn pull_secret(name: &str, content: &str) -> Value {
+    let data = json!({".dockerconfigjson": base64(content)});
+    json!({"kind": "Secret", "metadata": {"name": name}, "type": "kubernetes.io/dockerconfigjson", "data": data})
+}
+
+pub fn infrastructure_template(name: &str) -> Value {
+    json!({"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "Metal3MachineTemplate", "name": name})
+}
+
+pub fn is_control_plane(machine: &Value) -> bool {
+    machine.label(CONTROL_PLANE_LABEL).is_some()
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in {text:?}");
+    }
+}
+
+/// A site whose cluster has installed.
+pub async fn installed(name: &str, cluster: &ClusterManifests, machines: usize) -> Result<Site> {
+    let site = Site::new(name).await?;
+    site.apply_cluster(cluster).await?;
+    site.wait_ready(&cluster.name, machines).await?;
+    Ok(site)
+}
+
+/// A site whose hosts have booted, and do not register until [`Steps::proceed`].
+pub async fn gathering(name: &str, cluster: &ClusterManifests, hosts: usize) -> Result<Site> {
+    let site = Site::new(name).await?;
+    site.cluster_knobs(&cluster.name, |knobs| knobs.hold_registration = true);
+    site.apply_cluster(cluster).await?;
+    site.wait_until("the hosts to boot", |_| site.boots() == hosts).await?;
+    Ok(site)
+}
+
+/// A site whose hosts are writing their disks until [`Steps::proceed`].
+pub async fn installing(name: &str, cluster: &ClusterManifests) -> Result<Site> {
+    let site = Site::new(name).await?;
+    site.cluster_knobs(&cluster.name, |knobs| knobs.hold_at = Some(WRITING));
+    site.apply_cluster(cluster).await?;
+    site.wait_condition(&cluster.name, "Installed", "False", &[WRITING]).await?;
+    site.wait_condition(&cluster.name, "KubeconfigAvailable", "True", &[]).await?;
+    Ok(site)
+}
+
+pub trait Steps {
+    /// Lifts every hold on the simulators.
+    fn proceed(&self, cluster: &str);
+    fn boots(&self) -> usize;
+    fn by_digest(&self, repository: &str, tag: &str) -> String;
+    /// Each host that was used was booted once and installed once, in one install of cluster `c`.
+    fn assert_installed_once(&self, hosts: usize);
+    async fn uids(&self, kind: &str) -> Result<BTreeSet<String>>;
+    /// Patches a control plane, and returns it once the provider has handled that generation.
+    async fn edit(&self, name: &str, patch: Value) -> Result<Value>;
+    /// Returns the control plane after a whole pass that began later than this call.
+    async fn after_a_pass(&self, name: &str) -> Result<Value>;
+    /// Waits for a control plane's condition whose reason and message together have all the `parts`.
+    async fn wait_condition(&self, name: &str, type_: &str, status: &str, parts: &[&str]) -> Result<Value>;
+    async fn wait_stage(&self, name: &str, stage: &str) -> Result<Value>;
+    /// Waits until the cluster is installed and its control plane has nothing left to report.
+    async fn wait_ready(&self, name: &str, machines: usize) -> Result<Value>;
+    async fn scale_workers(&self, cluster: &str, replicas: usize) -> Result<()>;
+    async fn reconciles(&self, provider: Provider) -> Result<usize>;
+    /// Waits until the provider has ended more reconciles than that.
+    async fn wait_reconciles(&self, provider: Provider, more_than: usize) -> Result<()>;
+    /// Deletes the Cluster, and checks that nothing is left and that every host is free.
+    async fn delete_and_finish(self, cluster: &str) -> Result<()>;
+}
+
+impl Steps for Site {
+    fn proceed(&self, cluster: &str) {
+        self.cluster_knobs(cluster, |knobs| (knobs.hold_registration, knobs.hold_at) = (false, None));
+    }
+
+    fn boots(&self) -> usize {
+        self.hosts().values().map(|host| host.boots.len()).sum()
+    }
+
+    fn by_digest(&self, repository: &str, tag: &str) -> String {
+        format!("{repository}@{}", self.lab.registry.release(tag).expect("a tag of the lab's").digest)
+    }
+
+    #[track_caller]
+    fn assert_installed_once(&self, hosts: usize) {
+        let counts = self.hosts().into_values().map(|host| (host.boots.len(), host.installs.len()));
+        let used: Vec<_> = counts.filter(|counts| *counts != (0, 0)).collect();
+        assert_eq!((used, self.installs_begun("c")), (vec![(1, 1); hosts], 1), "{}", self.describe());
+    }
+
+    async fn uids(&self, kind: &str) -> Result<BTreeSet<String>> {
+        Ok(self.list(kind).await?.iter().filter(|it| !it.deleting()).map(|it| it.uid().to_owned()).collect())
+    }
+
+    async fn edit(&self, name: &str, patch: Value) -> Result<Value> {
+        let generation = self.patch(CONTROL_PLANE, name, patch).await?.number("metadata.generation");
+        self.wait_for(CONTROL_PLANE, name, |it| it.number("status.observedGeneration") >= generation).await
+    }
+
+    async fn after_a_pass(&self, name: &str) -> Result<Value> {
+        // `spec.version` starts nothing, and a new value makes a new generation.
+        let generation = self.get(CONTROL_PLANE, name).await?.number("metadata.generation");
+        self.edit(name, spec(json!({"version": format!("v1.33.5+{generation}")}))).await
+    }
+
+    async fn wait_condition(&self, name: &str, type_: &str, status: &str, parts: &[&str]) -> Result<Value> {
+        let passes = |object: &Value| {
+            let text = format!("{} {}", object.reason(type_), object.message(type_));
+            object.condition(type_)["status"] == status && parts.iter().all(|part| text.contains(part))
+        };
+        self.wait_for(CONTROL_PLANE, name, passes).await.with_context(|| format!("{type_}={status} with {parts:?}"))
+    }
+
+    async fn wait_stage(&self, name: &str, stage: &str) -> Result<Value> {
+        let waited = self.wait_for(CONTROL_PLANE, name, |it| it.text("status.install.stage") == stage).await;
+        waited.with_context(|| format!("stage {stage}"))
+    }
+
+    async fn wait_ready(&self, name: &str, machines: usize) -> Result<Value> {
+        self.wait_installed(name, machines).await?;
+        let is_ready = |it: &Value| {
+            it.is("Ready") && it.is("AcceptingHosts") && it.at("status.availableReplicas") == it.at("status.replicas")
+        };
+        self.wait_for(CONTROL_PLANE, name, is_ready).await
+    }
+
+    async fn scale_workers(&self, cluster: &str, replicas: usize) -> Result<()> {
+        self.patch("MachineDeployment", &format!("{cluster}-workers"), spec(json!({"replicas": replicas}))).await?;
+        Ok(())
+    }
+
+    async fn reconciles(&self, provider: Provider) -> Result<usize> {
+        let url = format!("http://{}/metrics", self.provider(provider).metrics);
+        let text = openshift_agent_e2e::tls::client(&self.lab.ca.pem)?.get(url).send().await?.text().await?;
+        let counters = text.lines().filter(|line| !line.starts_with('#') && line.contains("reconciles_total"));
+        Ok(counters.filter_map(|line| line.rsplit(' ').next()?.parse::<usize>().ok()).sum())
+    }
+
+    async fn wait_reconciles(&self, provider: Provider, more_than: usize) -> Result<()> {
+        let ended = || async { Ok((self.reconciles(provider).await? > more_than).then_some(())) };
+        openshift_agent_e2e::process::poll("a reconcile", ended).await
+    }
+
+    async fn delete_and_finish(self, cluster: &str) -> Result<()> {
+        self.delete("Cluster", cluster).await?;
+        self.wait_nothing_left().await?;
+        self.wait_for_count("BareMetalHost", 0, |host| host.has("spec.consumerRef")).await?;
+        // The installer may never have seen this one.
+        let is_ours = |set: &Value| set.name().starts_with(&self.namespace);
+        assert_eq!(self.list("ClusterImageSet").await?.into_iter().find(is_ours), None);
+        self.finish().await
+    }
+}

@@ -1,0 +1,138 @@
+//! Swapping the Go provider for ours, under clusters in each state.
+
+use openshift_agent_e2e::{Options, json::timestamp, process::poll};
+
+use crate::{go_provider, support::*};
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Reached {
+    Booted,
+    Installing,
+    Installed,
+}
+
+async fn left_by_the_go_provider(options: Options, reached: Reached) -> Result<Site> {
+    let site = Site::unstarted("takeover", options).await?;
+    site.knobs(|knobs| knobs.image_service = true);
+    site.cluster_knobs("c", |knobs| knobs.hold_at = (reached == Reached::Installing).then_some(WRITING));
+    site.apply_cluster(&ClusterManifests::new("c", 3, 1).spare_workers(1)).await?;
+    go_provider::boot(&site, 1).await?;
+    site.wait_until("the hosts to boot", |_| site.boots() == 4).await?;
+    if reached > Reached::Booted {
+        go_provider::install(&site, 4).await?;
+    }
+    if reached == Reached::Installed {
+        site.wait_for(INSTALL, "c", |install| install.is("Completed")).await?;
+        site.wait_for_count("Machine", 4, |machine| machine.has("status.nodeRef")).await?;
+    }
+    Ok(site)
+}
+
+/// Fails if a Machine was replaced, a host provisioned again, or the install started again.
+async fn carries_on(site: Site) -> Result<()> {
+    let (machines, install) = (site.uids("Machine").await?, site.uids(INSTALL).await?);
+    site.wait_for(CONTROL_PLANE, "c", |it| it.annotation(RECORD).is_some()).await?;
+    site.proceed("c");
+    let control_plane = site.wait_ready("c", 4).await?;
+    assert!(control_plane.is("MachinesUpToDate") && control_plane.is("SpecApplied"), "{}", site.describe());
+    assert_eq!((site.uids("Machine").await?, site.uids(INSTALL).await?), (machines, install));
+    let rewritten = site.get("Secret", "c-admin-kubeconfig").await?.secret("kubeconfig");
+    site.wait_for("Secret", "c-kubeconfig", |published| published.secret("value") == rewritten).await?;
+    let spares_its_node =
+        |agent: &Value| agent.annotation("agent.agent-install.openshift.io/skip-spoke-cleanup").is_some();
+    site.wait_for_count("Agent", 4, spares_its_node).await?;
+    site.wait_for("ClusterDeployment", "c", |deployment| deployment.flag("spec.preserveOnDelete")).await?;
+    site.scale_workers("c", 2).await?;
+    site.wait_ready("c", 5).await?;
+    site.assert_installed_once(5);
+
+    // Its finalizers are released. Its image set stays, since other namespaces may use it.
+    site.delete("Cluster", "c").await?;
+    site.wait_gone("Cluster", "c").await?;
+    site.delete("ClusterImageSet", &format!("go-{}", site.namespace)).await?;
+    site.wait_nothing_left().await?;
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_cluster_whose_hosts_have_only_booted_carries_on() -> Result<()> {
+    let site = left_by_the_go_provider(Options::default(), Reached::Booted).await?;
+    site.start_providers().await?;
+    carries_on(site).await
+}
+
+#[tokio::test]
+async fn a_half_installed_cluster_carries_on() -> Result<()> {
+    let site = left_by_the_go_provider(Options::default(), Reached::Installing).await?;
+    site.start_providers().await?;
+    carries_on(site).await
+}
+
+/// Makes etcd hold the site's objects of a kind in the older version, as the Go provider's release 0.4 left them.
+async fn store_in_older_version(site: &Site, kind: &str, crd: &str) -> Result<()> {
+    let path = site.api.path("CustomResourceDefinition", "", crd);
+    let current = site.api.read(&path).await?.at("spec.versions").clone();
+    let mut swapped = current.clone();
+    (swapped[0]["storage"], swapped[1]["storage"]) = (json!(true), json!(false));
+    site.api.patch(&path, &spec(json!({"versions": swapped}))).await?;
+    let older = format!(
+        "\"apiVersion\":\"{}/{}\",\"kind\":\"{kind}\"",
+        crd.split_once('.').context("no group")?.1,
+        current[0].text("name")
+    );
+    for object in site.list(kind).await? {
+        poll("the older version in etcd", || async {
+            site.patch(
+                kind,
+                object.name(),
+                annotation("example.com/touched", openshift_agent_e2e::json::random_text(8)),
+            )
+            .await?;
+            let key = format!(
+                "/registry/{}/{}/{}/{}",
+                crd.split_once('.').context("no group")?.1,
+                openshift_agent_e2e::kinds::plural(kind),
+                site.namespace,
+                object.name()
+            );
+            Ok(site.lab.stored(&key).await?.starts_with(&format!("{{{older}")).then_some(()))
+        })
+        .await?;
+    }
+    site.api.patch(&path, &spec(json!({"versions": current}))).await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn ours_waits_for_the_go_provider_and_then_takes_an_installed_cluster_stored_in_the_older_versions() -> Result<()>
+{
+    let site = left_by_the_go_provider(Options { apart: "takeover", ..Options::default() }, Reached::Installed).await?;
+    let (name, selector) = ("capoa-controlplane-controller-manager", json!({"app": "go"}));
+    let pod = json!({"metadata": {"labels": selector}, "spec": {"containers": [{"name": "manager", "image": "go"}]}});
+    site.apply(json!({"kind": "Deployment", "metadata": {"name": name}, "spec": {"selector": {"matchLabels": selector}, "template": pod}})).await?;
+    let renewed = timestamp().replace('Z', ".000000Z");
+    let held = json!({"holderIdentity": "pod", "leaseDurationSeconds": 3600, "renewTime": renewed});
+    site.apply(json!({"kind": "Lease", "metadata": {"name": "08dff33b.cluster.x-k8s.io"}, "spec": held})).await?;
+    let says = async |sign: &str| {
+        let said =
+            |provider| site.provider(provider).log().contains(&format!("waiting for the Go provider to stop: {sign}"));
+        poll(sign, || async { Ok(Provider::BOTH.into_iter().all(said).then_some(())) }).await
+    };
+    for provider in Provider::BOTH {
+        site.provider(provider).serve_older_versions().await?;
+    }
+    says(&format!("Deployment {}/{name}", site.namespace)).await?;
+    store_in_older_version(&site, CONTROL_PLANE, "openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io")
+        .await?;
+    store_in_older_version(&site, CONFIG, "openshiftassistedconfigs.bootstrap.cluster.x-k8s.io").await?;
+    store_in_older_version(&site, CONFIG_TEMPLATE, "openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io")
+        .await?;
+
+    // Its pod outlives its Deployment for a moment.
+    site.delete("Deployment", name).await?;
+    site.start_providers().await?;
+    says("Lease").await?;
+    assert_eq!(site.writes().len(), 0);
+    site.patch("Lease", "08dff33b.cluster.x-k8s.io", spec(json!({"leaseDurationSeconds": 1}))).await?;
+    carries_on(site).await
+}
