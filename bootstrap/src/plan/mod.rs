@@ -34,6 +34,7 @@ use report::Progress;
 pub use report::old_style;
 
 #[derive(Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a plan has a few steps, and lasts for one pass")]
 pub enum Step {
     Config(Write<OpenshiftAssistedConfig>),
     Machine(Write<Machine>),

@@ -44,6 +44,7 @@ pub use mirror_manifests::name as mirror_manifests_name;
 pub use questions::{wanted_release, wanted_visit};
 
 #[derive(Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a plan has a few steps, and lasts for one pass")]
 pub enum Step {
     ControlPlane(Write<OpenshiftAssistedControlPlane>),
     Machine(Write<Machine>),
