@@ -15,6 +15,7 @@ metadata:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
     cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
 spec:
   conversion:
@@ -657,6 +658,7 @@ metadata:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
     cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
 spec:
   conversion:

@@ -15,6 +15,7 @@ metadata:
     cluster.x-k8s.io/provider: control-plane-openshift-agent
     cluster.x-k8s.io/v1beta1: v1alpha2
     cluster.x-k8s.io/v1beta2: v1alpha3
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io
 spec:
   conversion:

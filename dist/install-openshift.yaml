@@ -23,6 +23,7 @@ metadata:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
     cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
 spec:
   conversion:
@@ -665,6 +666,7 @@ metadata:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
     cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
 spec:
   conversion:
@@ -1123,6 +1125,7 @@ metadata:
     cluster.x-k8s.io/provider: control-plane-openshift-agent
     cluster.x-k8s.io/v1beta1: v1alpha2
     cluster.x-k8s.io/v1beta2: v1alpha3
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io
 spec:
   conversion:

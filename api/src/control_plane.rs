@@ -35,6 +35,7 @@ wire_types! {
     #[derive(CustomResource)]
     #[kube(group = "controlplane.cluster.x-k8s.io", version = "v1alpha3", kind = "OpenshiftAssistedControlPlane", namespaced)]
     #[kube(status = "ControlPlaneStatus", shortname = "oacp", shortname = "oacps", category = "cluster-api")]
+    #[kube(label("clusterctl.cluster.x-k8s.io", ""))]
     #[kube(label("cluster.x-k8s.io/v1beta2", "v1alpha3"), derive = "Default", derive = "PartialEq")]
     #[kube(scale(spec_replicas_path = ".spec.replicas", status_replicas_path = ".status.replicas", label_selector_path = ".status.selector"))]
     #[kube(doc = "OpenshiftAssistedControlPlane installs an OpenShift or OKD cluster through the Assisted Installer, and owns its control-plane Machines.")]

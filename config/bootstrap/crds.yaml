@@ -6,6 +6,7 @@ metadata:
   labels:
     cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedconfigs.bootstrap.cluster.x-k8s.io
 spec:
   group: bootstrap.cluster.x-k8s.io
@@ -600,6 +601,7 @@ metadata:
   labels:
     cluster.x-k8s.io/v1beta1: v1alpha1
     cluster.x-k8s.io/v1beta2: v1alpha2
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedconfigtemplates.bootstrap.cluster.x-k8s.io
 spec:
   group: bootstrap.cluster.x-k8s.io

@@ -6,6 +6,7 @@ metadata:
   labels:
     cluster.x-k8s.io/v1beta1: v1alpha2
     cluster.x-k8s.io/v1beta2: v1alpha3
+    clusterctl.cluster.x-k8s.io: ""
   name: openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io
 spec:
   group: controlplane.cluster.x-k8s.io

@@ -10,7 +10,7 @@ use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConf
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::capi::{self, Cluster, Machine, MachineDeployment};
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, label_value, pull_secret_copy_name};
+use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, label_value, password_copy_name, pull_secret_copy_name};
 use openshift_agent_api::record::InstallRecord;
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::Host;
@@ -36,6 +36,7 @@ pub struct Observed {
     pub hosts: Vec<Host>,
     /// The Secret in which the installer has, or would look for, the kubeconfig.
     pub admin_kubeconfig_name: String,
+    pub admin_password_name: String,
     /// Those that exist, of all that the control plane names or writes.
     pub secrets: BTreeMap<String, Arc<Secret>>,
     pub config_maps: BTreeMap<String, Arc<ConfigMap>>,
@@ -216,9 +217,10 @@ async fn secrets_and_config_maps(provider: &ControlPlanes, seen: &mut Observed, 
     seen.admin_kubeconfig_name =
         admin_kubeconfig.unwrap_or_else(|| provider.installer.kubeconfig_secret(control_plane));
     let (copy, published) = (pull_secret_copy_name(control_plane.name()), kubeconfig_secret_name(&seen.cluster_name));
-    let own = [copy, published, seen.admin_kubeconfig_name.clone()]
-        .into_iter()
-        .chain(view.and_then(|view| view.password_secret.clone()));
+    let admin_password = view.and_then(|view| view.password_secret.clone());
+    seen.admin_password_name = admin_password.unwrap_or_else(|| provider.installer.password_secret(control_plane));
+    let password_copy = password_copy_name(control_plane.name());
+    let own = [copy, published, password_copy, seen.admin_kubeconfig_name.clone(), seen.admin_password_name.clone()];
     for name in seen.named_secrets().into_iter().map(str::to_owned).chain(own).collect::<Vec<_>>() {
         let secret = provider.secrets.get(namespace, &name, waker).await?;
         seen.secrets.extend(secret.map(|secret| (name, secret)));

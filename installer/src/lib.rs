@@ -26,6 +26,9 @@ pub trait ClusterInstaller: Installer {
     /// The Secret in which the installer keeps the cluster's kubeconfig, unless its view names another.
     fn kubeconfig_secret(&self, control_plane: &OpenshiftAssistedControlPlane) -> String;
 
+    /// The same for the kubeadmin password.
+    fn password_secret(&self, control_plane: &OpenshiftAssistedControlPlane) -> String;
+
     async fn change(&self, control_plane: &OpenshiftAssistedControlPlane, change: &ClusterChange) -> Result<()>;
 }
 

@@ -25,6 +25,8 @@ pub(crate) struct Candidate {
     identity: String,
     /// The Lease's version as last seen, and when it was first seen.
     seen: Option<(Option<String>, Instant)>,
+    /// Another replica held the Lease when it was last seen.
+    has_rival: bool,
     /// When the last successful renewal was sent.
     renewed: Instant,
 }
@@ -32,7 +34,7 @@ pub(crate) struct Candidate {
 impl Candidate {
     pub fn new(leases: Api<Lease>, name: String) -> Self {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), fastrand::u64(..));
-        Self { leases, name, identity, seen: None, renewed: Instant::now() }
+        Self { leases, name, identity, seen: None, has_rival: false, renewed: Instant::now() }
     }
 
     pub async fn win(&mut self) {
@@ -80,7 +82,11 @@ impl Candidate {
         let unchanged_since = self.seen.take().filter(|(seen, _)| *seen == version).map_or(now, |(_, since)| since);
         self.seen = Some((version, unchanged_since));
         let is_ours = holder(&lease) == Some(&self.identity);
-        if !is_ours && holder(&lease).is_some() && now < unchanged_since + LEASE {
+        // A leader whose Lease was deleted acts on until its next renewal.
+        if lease.metadata.resource_version.is_some() {
+            self.has_rival = !is_ours && holder(&lease).is_some();
+        }
+        if self.has_rival && now < unchanged_since + LEASE {
             return Ok(false);
         }
         let (old, time) = (lease.spec.take().unwrap_or_default(), Some(MicroTime(Timestamp::now())));

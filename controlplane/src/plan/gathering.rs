@@ -107,7 +107,11 @@ impl<'a> Planner<'a> {
             }
         };
         // A ClusterDeployment of the Go provider names the user's own pull secret, and Hive would refuse a change.
-        let request = ClusterRequest { pull_secret: view.stored.pull_secret.clone(), ..request };
+        let mut request = ClusterRequest { pull_secret: view.stored.pull_secret.clone(), ..request };
+        // Its release 0.4 names the image by tag, which is no reason to boot every host again.
+        if self.record.release.as_ref().is_some_and(|pinned| pinned.reference == view.stored.release_image) {
+            request.release_image.clone_from(&view.stored.release_image);
+        }
         if view.stored.release_image.is_empty() {
             self.steps.push(Step::Installer(ClusterChange::RestoreRelease(request.release_image)));
         } else if request.needs_new_cluster(&view.stored) {

@@ -28,10 +28,10 @@ impl Planner<'_> {
         if let Some(facts) = self.seen.facts() {
             self.note_running_release(facts);
         }
+        self.keep_password();
         let installer = self.keep_imported().err();
         let growth = self.grow(installer.as_ref()).err();
         let upgrade = self.seen.facts().map(|facts| self.upgrade(facts));
-        self.mark_to_move();
         Upkeep { installer, growth, upgrade }
     }
 

@@ -82,9 +82,11 @@ impl<'a> Planner<'a> {
         let (seen, admin_name) = (self.seen, &self.seen.admin_kubeconfig_name);
         let mut marks = secrets::managed(admin_name, self.cluster.name(), &**self.control_plane());
         marks.owner_references = Some(vec![owner_reference(&**self.control_plane(), false)]);
-        let names =
-            std::iter::once(admin_name).chain(seen.installer.view().and_then(|view| view.password_secret.as_ref()));
-        for secret in names.filter_map(|name| seen.secrets.get(name)).filter(|secret| is_ours(secret)) {
+        for secret in [admin_name, &seen.admin_password_name]
+            .into_iter()
+            .filter_map(|name| seen.secrets.get(name))
+            .filter(|secret| is_ours(secret))
+        {
             self.steps
                 .extend(Write::edit(secret, |secret| secrets::mark(&mut secret.metadata, &marks)).map(Step::Secret));
         }

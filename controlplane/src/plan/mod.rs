@@ -113,6 +113,10 @@ pub fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
         Phase::Restarting => Err(planner.restart()),
         Phase::Installed => Ok(planner.keep_installed()),
     };
+    // clusterctl moves a cluster once its Machines have Nodes, which can be before the install has ended.
+    if !cluster.is_deleting() && (record.phase == Phase::Installed || has_a_node(seen)) {
+        planner.mark_to_move();
+    }
     let status = planner.report(progress, kubeconfig);
     // Nothing is done on the strength of a record until it is stored. The write fails if our view was stale.
     let is_new = seen.control_plane.annotation(keys::INSTALL_RECORD).is_none();

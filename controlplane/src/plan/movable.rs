@@ -1,10 +1,14 @@
-//! Marks what a cluster needs and does not own, so that `clusterctl move` takes it along.
+//! Makes `clusterctl move` take along what a cluster needs and does not own alone.
 
+use k8s_openapi::api::core::v1::Secret;
 use kube::Resource;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::Meta;
+use openshift_agent_api::meta::{Meta, password_copy_name};
+use openshift_agent_installer::cluster::Presence;
+use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
+use super::kubeconfig::is_ours;
 use super::{Planner, Step};
 
 fn mark(object: &mut impl Resource) {
@@ -15,7 +19,25 @@ fn mark(object: &mut impl Resource) {
 }
 
 impl Planner<'_> {
-    /// clusterctl moves only installed clusters, so nothing of the user's is touched before that.
+    /// An object moves only if all of its owners do, and the installer's Secret is also the ClusterDeployment's.
+    /// So a copy travels, and the original is made from it when the cluster is imported.
+    pub fn keep_password(&mut self) {
+        let seen = self.seen;
+        let (name, copy_name) = (&seen.admin_password_name, &password_copy_name(seen.control_plane.name()));
+        let (from, to) = match (&seen.installer, seen.secrets.get(name)) {
+            (Presence::Present(_), Some(_)) => (name, copy_name),
+            (Presence::Absent | Presence::Partial, None) => (copy_name, name),
+            _ => return,
+        };
+        let Some(source) = seen.secrets.get(from).filter(|source| is_ours(source)) else { return };
+        let stored = seen.secrets.get(to);
+        if stored.is_none_or(|stored| is_ours(stored)) {
+            let metadata = secrets::managed(to, self.cluster.name(), &*seen.control_plane);
+            let wanted = Secret { metadata, data: source.data.clone(), ..Default::default() };
+            self.steps.extend(secrets::keep(stored, wanted).map(Step::Secret));
+        }
+    }
+
     pub fn mark_to_move(&mut self) {
         let seen = self.seen;
         let secrets = seen.named_secrets().into_iter().filter_map(|name| seen.secrets.get(name));

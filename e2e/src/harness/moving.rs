@@ -15,16 +15,14 @@ fn movable_kinds() -> Vec<&'static str> {
     [kinds::CLUSTER_API, kinds::METAL3, kinds::GENERIC, kinds::PROVIDERS, &["Secret", "ConfigMap"]].concat()
 }
 
-/// Clusters, what is marked to move, and all that they own, owners first.
+/// Clusters, what is marked to move, and whatever has no other owners than those, owners first.
 fn select(mut candidates: Vec<Value>) -> (Vec<Value>, Vec<Value>) {
     let is_root = |object: &mut Value| object.kind() == "Cluster";
     let mut selected: Vec<_> = candidates.extract_if(.., is_root).collect();
     loop {
         let is_owned = |object: &mut Value| {
-            object
-                .items("metadata.ownerReferences")
-                .iter()
-                .any(|owner| selected.iter().any(|it| owner["uid"] == it.uid()))
+            let owners = object.items("metadata.ownerReferences");
+            !owners.is_empty() && owners.iter().all(|owner| selected.iter().any(|it| owner["uid"] == it.uid()))
         };
         let owned: Vec<_> = candidates.extract_if(.., is_owned).collect();
         if owned.is_empty() {

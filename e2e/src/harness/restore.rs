@@ -16,6 +16,11 @@ impl Site {
     /// Makes every object again with a new UID and no status, leaving out the installer's objects, what only they own,
     /// and its database. Hosts and workload clusters run on. Running providers are killed first and started after.
     pub async fn restore(&self) -> Result<()> {
+        self.restore_edited(|_| ()).await
+    }
+
+    /// As [`Self::restore`], with each object of the backup edited first.
+    pub async fn restore_edited(&self, edit: impl FnMut(&mut Value)) -> Result<()> {
         let running: Vec<_> = self.providers.iter().filter(|instance| instance.is_started()).collect();
         self.kill_providers().await?;
         let turn = self.simulated.turn.lock().await;
@@ -44,6 +49,7 @@ impl Site {
             let goes_with_installer = !owners.is_empty() && owners.iter().all(of_installer);
             !of_installer(object) && !goes_with_installer && object.kind() != "ClusterImageSet"
         });
+        objects.iter_mut().for_each(edit);
         self.recreate(objects).await?;
         drop(turn);
         futures::future::try_join_all(running.into_iter().map(|instance| instance.start())).await.map(drop)

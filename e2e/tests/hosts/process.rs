@@ -1,6 +1,7 @@
 //! The providers as processes: flags, probes, logs and leader election.
 
 use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
 use openshift_agent_e2e::{
     Json, Lab, Launch, Options, Provider, Site,
     json::merged,
@@ -129,8 +130,12 @@ async fn of_two_replicas_only_the_leader_writes_and_a_clean_stop_hands_over() ->
     for standby in &standbys {
         let requests = standby.tap.requests();
         let lease = requests.iter().find(|request| request.path.contains("/leases/")).context("no Lease was read")?;
-        assert!(requests.iter().all(|request| ["GET", "WATCH"].contains(&request.verb.as_str())));
-        let leader = site.api.read(&lease.path).await?["spec"]["holderIdentity"].clone();
+        let held = site.api.read(&lease.path).await?;
+        let leader = held["spec"]["holderIdentity"].clone();
+        site.api.delete(&held).await?;
+        let again = poll("the Lease to be made again", || async { Ok(site.api.read(&lease.path).await.ok()) }).await?;
+        assert_eq!(again["spec"]["holderIdentity"], leader);
+        assert!(standby.tap.requests().iter().all(|request| ["GET", "WATCH"].contains(&request.verb.as_str())));
         site.provider(standby.provider).stop().await?;
         // Given up, and not left to expire.
         assert_ne!(site.api.read(&lease.path).await?["spec"]["holderIdentity"], leader);
@@ -141,6 +146,29 @@ async fn of_two_replicas_only_the_leader_writes_and_a_clean_stop_hands_over() ->
         assert!(!standby.tap.writes().is_empty());
         assert!(!standby.tap.requests().iter().any(|request| request.is_forbidden()));
     }
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_standby_takes_over_from_a_killed_leader_only_once_its_lease_has_expired() -> Result<()> {
+    let site = Site::unstarted("expiry", Options::default()).await?;
+    let leader = site.provider(Provider::Bootstrap);
+    leader.restart_with(|launch| launch.flag("--leader-elect")).await?;
+    site.wait_until("a leader", |_| leader.log().contains("holding Lease")).await?;
+    let launch = Launch::default().flag(format!("--namespace={}", site.namespace)).flag("--leader-elect");
+    let standby = Instance::new(site.lab, Provider::Bootstrap, launch).await?;
+    standby.start().await?;
+    leader.kill().await?;
+    let request = leader.tap.requests().into_iter().find(|request| request.path.contains("/leases/"));
+    let path = request.context("no Lease was read")?.path;
+    let last = site.api.read(&path).await?;
+
+    add_lone_config(&site, "lone", json!({})).await?;
+    wait_answered(&site, "lone").await?;
+    let renewed: Timestamp = last.text("spec.renewTime").parse()?;
+    let acquired: Timestamp = site.api.read(&path).await?.text("spec.acquireTime").parse()?;
+    assert!(acquired.duration_since(renewed).as_secs() >= 30, "renewed at {renewed}, taken at {acquired}");
+    standby.stop().await?;
     site.finish().await
 }
 

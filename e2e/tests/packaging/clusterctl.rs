@@ -76,6 +76,8 @@ fn components_keep_to_one_namespace_and_carry_their_label() -> Result<()> {
                 format!("{}.{}", kinds::plural(crd.text("spec.names.kind")), crd.text("spec.group"))
             );
             assert!(crd.label("cluster.x-k8s.io/v1beta2").is_some(), "{}", crd.name());
+            // Without it `clusterctl move` leaves the kind behind, unless clusterctl itself installed the CRD.
+            assert_eq!(crd.label("clusterctl.cluster.x-k8s.io"), Some(""), "{}", crd.name());
         }
         let manager = manager(&objects);
         assert_eq!(manager.text("name"), "manager");

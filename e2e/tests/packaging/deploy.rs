@@ -52,6 +52,8 @@ async fn removing_the_providers_never_removes_a_users_objects() -> Result<()> {
     let deployments = api.list("Deployment", "").await?;
     let images: Vec<_> = deployments.iter().map(|it| &it.items("spec.template.spec.containers")[0]["image"]).collect();
     assert_eq!(images, ["registry.example/agent:1"; 2]);
+    let said = fails(&mut in_lab(lab, "hack/run.sh", "no-such-directory")?).await?;
+    assert!(deployments.iter().all(|deployment| said.contains(deployment.name())), "{said}");
 
     let template = json!({
         "apiVersion": kinds::api_version(CONFIG_TEMPLATE, api.metal3),

@@ -17,6 +17,7 @@ async fn a_moved_cluster_keeps_its_hosts_and_takes_a_new_worker() -> Result<()> 
     let names = |objects: Vec<Value>| objects.iter().map(|it| it.name().to_owned()).collect::<Vec<_>>();
     let (machines, nodes) = (names(site.list("Machine").await?), site.nodes("c").await?);
     let password = site.get("Secret", "c-admin-password").await?.secret("password");
+    site.wait_for("Secret", "c-admin-password-copy", |_| true).await?;
 
     site.move_cluster("c").await?;
 

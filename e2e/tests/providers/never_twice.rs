@@ -62,6 +62,15 @@ async fn a_restored_cluster_is_imported() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_cluster_restored_without_owner_references_is_imported() -> Result<()> {
+    let site = installed("no-owners", &cluster(), 2).await?;
+    site.restore_edited(|object| object["metadata"]["ownerReferences"] = json!([])).await?;
+    let is_adopted = |machine: &Value| machine.owner(CONTROL_PLANE) == Some("c");
+    site.wait_for_count("Machine", 1, is_adopted).await?;
+    assert_intact_and_growing(site).await
+}
+
+#[tokio::test]
 async fn a_cluster_restored_without_its_record_is_imported() -> Result<()> {
     let site = installed("no-record", &cluster(), 2).await?;
     forget_status_and_record(&site).await?;

@@ -62,6 +62,16 @@ async fn a_cluster_whose_hosts_have_only_booted_carries_on() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_booted_cluster_whose_release_is_named_by_tag_carries_on() -> Result<()> {
+    let site = left_by_the_go_provider(Options::default(), Reached::Booted).await?;
+    let by_digest = site.by_digest(OCP, "4.20.0-x86_64");
+    let by_tag = format!("{}:4.20.0-x86_64", by_digest.split_once('@').context("no digest")?.0);
+    site.patch("ClusterImageSet", &format!("go-{}", site.namespace), spec(json!({"releaseImage": by_tag}))).await?;
+    site.start_providers().await?;
+    carries_on(site).await
+}
+
+#[tokio::test]
 async fn a_half_installed_cluster_carries_on() -> Result<()> {
     let site = left_by_the_go_provider(Options::default(), Reached::Installing).await?;
     site.start_providers().await?;

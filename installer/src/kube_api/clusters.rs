@@ -134,6 +134,10 @@ impl ClusterInstaller for KubeClusters {
         objects::admin_kubeconfig_name(owner)
     }
 
+    fn password_secret(&self, owner: &ControlPlane) -> String {
+        objects::admin_password_name(owner)
+    }
+
     async fn change(&self, owner: &ControlPlane, change: &ClusterChange) -> Result<()> {
         match change {
             ClusterChange::Create(request) => self.create(owner, request, None).await,

@@ -36,6 +36,10 @@ pub fn admin_kubeconfig_name(owner: &OpenshiftAssistedControlPlane) -> String {
     format!("{}-admin-kubeconfig", object_name(owner.name()))
 }
 
+pub fn admin_password_name(owner: &OpenshiftAssistedControlPlane) -> String {
+    format!("{}-admin-password", object_name(owner.name()))
+}
+
 fn cluster_object(owner: &OpenshiftAssistedControlPlane) -> ObjectMeta {
     let mut labels = owner.spec.machine_template.metadata.clone().unwrap_or_default().labels;
     labels.extend(owner.label(keys::CLUSTER_NAME).map(|cluster| (keys::CLUSTER_NAME.to_owned(), cluster.to_owned())));
