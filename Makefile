@@ -1,5 +1,5 @@
 # Most of a test's time is spent waiting, so more of them run at once than there are cores.
-TEST_THREADS ?= 6
+TEST_THREADS ?= 8
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VERSION := v$(shell sed -n 's/^version = "\(.*\)"$$/\1/p' Cargo.toml)
 CONTAINER_TOOL ?= docker

@@ -118,6 +118,10 @@ pub fn control_plane_up(object: &mut Value) {
             let mut new =
                 assemble(condition, &["type", "status", "lastTransitionTime"], [("reason", Some(reason.into()))]);
             set(&mut new, &["message"], Some(text(condition, "message").into()));
+            // The newer version requires a time, and a conversion must give the same result each time.
+            if new.get("lastTransitionTime").is_none() {
+                set(&mut new, &["lastTransitionTime"], Some("1970-01-01T00:00:00Z".into()));
+            }
             new
         };
         let added = [

@@ -95,7 +95,7 @@ fn the_older_fields_land_in_their_newer_places() {
         newer["spec"]["machineTemplate"],
         json!({"infrastructureRef": reference, "deletion": {"nodeDrainTimeoutSeconds": 90}})
     );
-    let condition = json!({"type": "Ready", "status": "True", "reason": "Unknown", "message": ""});
+    let condition = json!({"type": "Ready", "status": "True", "reason": "Unknown", "message": "", "lastTransitionTime": "1970-01-01T00:00:00Z"});
     assert_eq!(
         newer["status"],
         json!({"initialization": {"controlPlaneInitialized": true}, "upToDateReplicas": 2, "conditions": [condition]})

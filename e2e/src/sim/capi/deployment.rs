@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::stop_if_paused;
+use super::{claim, stop_if_paused};
 use crate::{
     json::{Json, merged, sha256},
     sim::{
@@ -20,8 +20,8 @@ pub fn step(view: &View, _: &mut State, plan: &mut Plan) {
         if cluster.is_some_and(|cluster| stop_if_paused(cluster, deployment, plan)) {
             continue;
         }
-        let sets: Vec<_> =
-            view.all("MachineSet").filter(|set| set.owner("MachineDeployment") == Some(deployment.name())).collect();
+        let is_selected = |set: &Value| set.label(NAME_LABEL) == Some(deployment.name());
+        let sets = claim(deployment, view.all("MachineSet"), is_selected, plan);
         if deployment.deleting() {
             sets.iter().for_each(|set| plan.delete(set));
             if sets.is_empty() {

@@ -61,3 +61,24 @@ fn milestones(all: [(&str, bool); 2]) -> Value {
     let reached: Vec<_> = all.into_iter().filter(|(_, reached)| *reached).collect();
     if reached.is_empty() { Value::Null } else { reached.into_iter().collect() }
 }
+
+/// What `owner` controls. As in core, it adopts what it selects and nothing else controls.
+fn claim<'a>(
+    owner: &Value,
+    candidates: impl Iterator<Item = &'a Value>,
+    is_selected: impl Fn(&Value) -> bool,
+    plan: &mut Plan,
+) -> Vec<&'a Value> {
+    let mut claimed = Vec::new();
+    for object in candidates {
+        let is_orphan = !object.items("metadata.ownerReferences").iter().any(|it| it.flag("controller"));
+        if is_orphan && is_selected(object) {
+            let owners = [super::plan::controller_reference(owner)];
+            plan.patch(object, serde_json::json!({"metadata": {"ownerReferences": owners}}));
+        } else if object.owner(owner.kind()) != Some(owner.name()) {
+            continue;
+        }
+        claimed.push(object);
+    }
+    claimed
+}

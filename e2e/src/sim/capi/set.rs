@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::is_paused;
+use super::{claim, is_paused};
 use crate::{
     json::{Json, merged, random_text},
     kinds,
@@ -22,8 +22,11 @@ pub fn step(view: &View, _: &mut State, plan: &mut Plan) {
         if cluster.is_some_and(|cluster| is_paused(cluster, set)) {
             continue;
         }
-        let machines: Vec<_> =
-            view.all("Machine").filter(|machine| machine.owner("MachineSet") == Some(set.name())).collect();
+        let selector = set.at("spec.selector.matchLabels").as_object();
+        let is_selected = |machine: &Value| {
+            selector.is_some_and(|labels| labels.iter().all(|(key, value)| machine.label(key) == value.as_str()))
+        };
+        let machines = claim(set, view.all("Machine"), is_selected, plan);
         if set.deleting() {
             machines.iter().for_each(|machine| plan.delete(machine));
             if machines.is_empty() {
