@@ -36,6 +36,8 @@ pub struct Observed {
     pub joining: Option<Result<Joining, Wait>>,
     /// Read only while the config is being deleted from a cluster that stays.
     pub kubeconfig: Option<Arc<Secret>>,
+    /// The boot Secret and the copy of the pull secret. Read only while the config is being deleted.
+    pub last_secrets: Vec<Arc<Secret>>,
 }
 
 #[derive(Clone)]
@@ -131,7 +133,13 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
     };
     let paused = config.is_paused() || cluster.as_ref().is_some_and(|cluster| cluster.spec.paused == Some(true));
     let discovery = provider.installer.discovery(&config, waker)?;
-    let mut seen = Observed { config, paused, machine, discovery, joining: None, kubeconfig: None };
+    let mut seen =
+        Observed { config, paused, machine, discovery, joining: None, kubeconfig: None, last_secrets: Vec::new() };
+    if seen.config.is_deleting() && !paused {
+        for name in [seen.config.name().to_owned(), pull_secret_copy_name(seen.config.name())] {
+            seen.last_secrets.extend(provider.secrets.get(seen.config.namespace(), &name, waker).await?);
+        }
+    }
     if let Some(cluster) = cluster.as_ref().filter(|cluster| seen.config.is_deleting() && !cluster.is_deleting()) {
         seen.kubeconfig =
             provider.secrets.get(cluster.namespace(), &kubeconfig_secret_name(cluster.name()), waker).await?;

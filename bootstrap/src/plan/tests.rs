@@ -99,6 +99,7 @@ impl World {
             discovery: (self.environment != Environment::Missing).then_some(discovery),
             joining: Some(Ok(joining)),
             kubeconfig: None,
+            last_secrets: Vec::new(),
         };
         plan(&seen).steps
     }
