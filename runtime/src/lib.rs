@@ -38,6 +38,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use error::{Error, Result};
+pub use queue::backoff;
 pub use waker::Waker;
 
 /// A type of Kubernetes object.

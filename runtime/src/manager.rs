@@ -156,5 +156,5 @@ async fn control<P: Provider>(provider: &Arc<P>, client: &Client, metrics: &Metr
         };
         timed.instrument(span)
     };
-    queue::run(|requests| provider.objects().subscribe(requests), run).await
+    queue::run(|requests| provider.objects().subscribe(requests), run, |count| metrics.set_backlog(count)).await
 }

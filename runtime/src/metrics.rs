@@ -11,6 +11,7 @@ use prometheus_client::registry::Registry;
 pub(crate) struct Metrics {
     pub leader: Gauge,
     pub waiting_for_go_provider: Gauge,
+    backlog: Gauge,
     tasks: Gauge,
     total: Counter,
     errors: Counter,
@@ -23,6 +24,7 @@ impl Metrics {
         let metrics = Self {
             leader: Gauge::default(),
             waiting_for_go_provider: Gauge::default(),
+            backlog: Gauge::default(),
             tasks: Gauge::default(),
             total: Counter::default(),
             errors: Counter::default(),
@@ -34,11 +36,16 @@ impl Metrics {
             "1 while it stands still for the Go provider",
             metrics.waiting_for_go_provider.clone(),
         );
+        registry.register("backlog", "Objects with work or a status still to be done", metrics.backlog.clone());
         registry.register("tasks", "Tasks that were alive at the end of the last reconcile", metrics.tasks.clone());
         registry.register("reconciles", "Reconciles run", metrics.total.clone());
         registry.register("reconcile_errors", "Reconciles that failed", metrics.errors.clone());
         registry.register("reconcile_duration_seconds", "How long a reconcile took", metrics.seconds.clone());
         metrics
+    }
+
+    pub fn set_backlog(&self, objects: usize) {
+        self.backlog.set(objects.try_into().unwrap_or(i64::MAX));
     }
 
     pub fn count(&self, took: Duration, failed: bool) {

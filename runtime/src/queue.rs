@@ -23,7 +23,7 @@ pub(crate) enum Outcome {
 }
 
 /// The wait after `failures` failures in a row, doubling from `first` up to a minute.
-pub(crate) fn backoff(first: Duration, failures: usize) -> Duration {
+pub fn backoff(first: Duration, failures: usize) -> Duration {
     let longest = Duration::from_secs(60);
     let delays = ExponentialBuilder::new().with_min_delay(first).with_max_delay(longest).with_max_times(16);
     delays.build().nth(failures.saturating_sub(1)).unwrap_or(longest)
@@ -43,6 +43,8 @@ pub(crate) struct History {
 struct Entry {
     wanted: bool,
     running: bool,
+    /// Counted in the backlog.
+    behind: bool,
     history: History,
     timer: Option<Instant>,
     /// Keeps the last reconcile's interests alive.
@@ -55,6 +57,8 @@ struct Queue {
     ready: VecDeque<Key>,
     timers: BTreeSet<(Instant, Key)>,
     holding: HashSet<Key>,
+    /// How many objects await a reconcile, are in one, have failed their last, or have a change of status held back.
+    backlog: usize,
 }
 
 impl Queue {
@@ -64,6 +68,7 @@ impl Queue {
             None if entry.wanted => {}
             None => {
                 entry.wanted = true;
+                self.backlog += usize::from(!std::mem::replace(&mut entry.behind, true));
                 self.ready.extend((!entry.running).then_some(key));
             }
             Some(time) if entry.timer.is_some_and(|earlier| earlier <= time) => {}
@@ -99,6 +104,8 @@ impl Queue {
             _ => self.holding.remove(&key),
         };
         let retry = Instant::now() + backoff(Duration::from_millis(100), *failures);
+        entry.behind = entry.wanted || *failures > 0 || self.holding.contains(&key);
+        self.backlog -= usize::from(!entry.behind);
         match outcome {
             _ if entry.wanted => self.ready.push_back(key),
             Outcome::Gone => drop(self.entries.remove(&key)),
@@ -119,6 +126,7 @@ impl Queue {
 pub(crate) async fn run<F>(
     subscribe: impl FnOnce(Requests),
     reconcile: impl Fn(Key, Waker, History) -> F,
+    report_backlog: impl Fn(usize),
 ) -> anyhow::Result<()>
 where
     F: Future<Output = Outcome> + Send + 'static,
@@ -138,6 +146,7 @@ where
             let work = reconcile(key.clone(), waker.clone(), history);
             running.spawn(async move { (work.await, key, waker) });
         }
+        report_backlog(queue.backlog);
         let timer = queue.timers.first().map(|(time, _)| *time);
         tokio::select! {
             Some((key, time)) = received.recv() => queue.request(key, time),
@@ -183,6 +192,23 @@ mod tests {
             assert_eq!(queue.start(), None);
             queue.fire_timer();
         }
+    }
+
+    #[test]
+    fn an_object_is_in_the_backlog_until_nothing_is_left_to_write() {
+        let (mut queue, mut held) = (Queue::default(), Pace::default());
+        held.hold(crate::pace::Urgency::Soon, Instant::now(), 0);
+        let outcomes = [Outcome::Failed, Outcome::Done(held), Outcome::Done(Pace::default()), Outcome::Gone];
+        let backlogs = outcomes.map(|outcome| {
+            queue.request(key(), None);
+            queue.start();
+            let during = queue.backlog;
+            queue.finish(key(), for_test().0, &outcome);
+            (during, queue.backlog)
+        });
+        assert_eq!(backlogs, [(1, 1), (1, 1), (1, 0), (1, 0)]);
+        queue.request(key(), Some(Instant::now()));
+        assert_eq!(queue.backlog, 0, "a visit that is not yet due");
     }
 
     #[test]

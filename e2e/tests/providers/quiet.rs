@@ -1,6 +1,17 @@
 //! A settled cluster costs nothing.
 
+use openshift_agent_e2e::process::poll;
+
 use crate::support::*;
+
+/// A change of status can be held back for a while, so the end of a reconcile is not the end of its writes.
+async fn wait_idle(site: &Site) -> Result<()> {
+    let is_idle = || async {
+        let backlogs = Provider::BOTH.map(|provider| site.metric(provider, "backlog"));
+        Ok((futures::future::try_join_all(backlogs).await? == [0, 0]).then_some(()))
+    };
+    poll("the providers to be idle", is_idle).await.with_context(|| site.describe())
+}
 
 /// Makes each provider reconcile all that it has, by a change that means nothing to it.
 async fn nudge(site: &Site) -> Result<()> {
@@ -12,7 +23,7 @@ async fn nudge(site: &Site) -> Result<()> {
             site.wait_reconciles(provider, before).await?;
         }
     }
-    Ok(())
+    wait_idle(site).await
 }
 
 #[tokio::test]
@@ -48,19 +59,21 @@ pub async fn assert_quiet(site: &Site) -> Result<()> {
     site.wait_for_count(CONFIG, 0, |it| it.text("status.host.stage") != "Done").await?;
     nudge(site).await?;
     wait_closed(site).await?;
-    let (writes, lookups, looks) =
-        (site.writes().len(), site.lab.registry.requests(&site.namespace).len(), visits(site).len());
-    let all_writes = Provider::BOTH.map(|provider| site.provider(provider).tap.writes().len());
+    wait_idle(site).await?;
+    let (lookups, looks) = (site.lab.registry.requests(&site.namespace).len(), visits(site).len());
+    let writes = Provider::BOTH.map(|provider| (provider, site.provider(provider).tap.writes().len()));
+    let assert_no_write = |when: &str| {
+        let later = writes.map(|(provider, before)| site.provider(provider).tap.writes().split_off(before)).concat();
+        assert!(later.is_empty(), "{when}: {later:?}\n{}", site.describe());
+    };
 
     nudge(site).await?;
-    assert_eq!((site.writes().len(), visits(site).split_off(looks)), (writes, Vec::new()));
+    assert_no_write("settled");
+    assert_eq!(visits(site).split_off(looks), [""; 0]);
 
     restart_and_let_look(site).await?;
     nudge(site).await?;
-    for (provider, before) in Provider::BOTH.into_iter().zip(all_writes) {
-        let later = site.provider(provider).tap.writes().split_off(before);
-        assert!(later.is_empty(), "{later:?}");
-    }
+    assert_no_write("after a restart");
     assert_eq!(site.lab.registry.requests(&site.namespace).len(), lookups);
     Ok(())
 }

@@ -128,6 +128,8 @@ pub trait Steps {
     /// Waits until the cluster is installed and its control plane has nothing left to report.
     async fn wait_ready(&self, name: &str, machines: usize) -> Result<Value>;
     async fn scale_workers(&self, cluster: &str, replicas: usize) -> Result<()>;
+    /// `name` follows `openshift_agent_`.
+    async fn metric(&self, provider: Provider, name: &str) -> Result<usize>;
     async fn reconciles(&self, provider: Provider) -> Result<usize>;
     /// Waits until the provider has ended more reconciles than that.
     async fn wait_reconciles(&self, provider: Provider, more_than: usize) -> Result<()>;
@@ -197,11 +199,15 @@ impl Steps for Site {
         Ok(())
     }
 
-    async fn reconciles(&self, provider: Provider) -> Result<usize> {
+    async fn metric(&self, provider: Provider, name: &str) -> Result<usize> {
         let url = format!("http://{}/metrics", self.provider(provider).metrics);
         let text = openshift_agent_e2e::tls::client(&self.lab.ca.pem)?.get(url).send().await?.text().await?;
-        let counters = text.lines().filter(|line| !line.starts_with('#') && line.contains("reconciles_total"));
-        Ok(counters.filter_map(|line| line.rsplit(' ').next()?.parse::<usize>().ok()).sum())
+        let start = format!("openshift_agent_{name} ");
+        Ok(text.lines().find_map(|line| line.strip_prefix(&start)).with_context(|| format!("no {name}"))?.parse()?)
+    }
+
+    async fn reconciles(&self, provider: Provider) -> Result<usize> {
+        self.metric(provider, "reconciles_total").await
     }
 
     async fn wait_reconciles(&self, provider: Provider, more_than: usize) -> Result<()> {

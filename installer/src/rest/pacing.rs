@@ -5,12 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use openshift_agent_runtime::places::Places;
-use openshift_agent_runtime::{Error, Result};
+use openshift_agent_runtime::{Error, Result, backoff};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// How long after its pause a failure still counts.
+const MEMORY: Duration = Duration::from_secs(120);
 
 pub struct Pacing {
     first_pause: Duration,
@@ -20,7 +21,7 @@ pub struct Pacing {
 
 struct Failed {
     error: Error,
-    pause: Duration,
+    times: usize,
     until: Instant,
 }
 
@@ -46,10 +47,10 @@ impl Pacing {
         let _place = self.places.take(format!("an installer of the namespace {namespace}"))?;
         let outcome = change.await;
         let (mut failures, now) = (self.failures.lock(), Instant::now());
-        let pause = failures.remove(&key).map_or(self.first_pause, |failed| LONGEST_PAUSE.min(failed.pause * 2));
-        failures.retain(|_, failed| now < failed.until + LONGEST_PAUSE * 2);
+        let times = failures.remove(&key).map_or(1, |failed| failed.times + 1);
+        failures.retain(|_, failed| now < failed.until + MEMORY);
         if let Err(error) = &outcome {
-            failures.insert(key, Failed { error: error.clone(), pause, until: now + pause });
+            failures.insert(key, Failed { error: error.clone(), times, until: now + backoff(self.first_pause, times) });
         }
         outcome
     }
