@@ -1,5 +1,7 @@
 //! The rules of docs/architecture.md, as asserted after every run under faults.
 
+use openshift_agent_e2e::providers::ApiRequest;
+
 use crate::members::assert_kept_quorum;
 use crate::quiet::{assert_quiet, restart_and_let_look};
 use crate::support::*;
@@ -27,7 +29,18 @@ pub async fn disturbed(
     site.start_providers().await
 }
 
-/// Of cluster `c`, which has had `installs` hosts installed and has `machines` left. `Site::finish` checks rules 4 and 6.
+/// A ClusterImageSet has no namespace. The path of a new one lacks its name, so those in use are judged instead.
+fn stays_at_home(site: &Site, write: &ApiRequest) -> bool {
+    let is_own = |name: &str| name.starts_with(&site.namespace);
+    match write.path.split_once("/clusterimagesets") {
+        Some((_, "")) => site.simulators(|state| state.image_sets_used.iter().all(|name| is_own(name))),
+        Some((_, name)) => is_own(name.trim_start_matches('/')),
+        None => write.path.contains(&format!("/namespaces/{}/", site.namespace)),
+    }
+}
+
+/// Of cluster `c`, which has had `installs` hosts installed and has `machines` left. `Site::finish` checks rule 6,
+/// and that no process has ended.
 pub async fn check_rules(site: &Site, machines: usize, installs: usize) -> Result<()> {
     site.wait_ready("c", machines).await?;
     let hosts = site.hosts();
@@ -36,6 +49,8 @@ pub async fn check_rules(site: &Site, machines: usize, installs: usize) -> Resul
     for kind in ["Machine", "Metal3Machine", CONFIG, "InfraEnv", "Agent"] {
         site.wait_for_count(kind, machines, |_| true).await.context("rule 3")?;
     }
+    let strays = Vec::from_iter(site.writes().into_iter().filter(|write| !stays_at_home(site, write)));
+    assert!(strays.is_empty(), "rule 4: {strays:?}");
     assert_eq!(site.simulators(|state| state.unexplained_waits.clone()), [""; 0], "rule 5");
     let mut installs = hosts.values().flat_map(|host| &host.installs);
     assert!(installs.all(|install| install.installer_args == ["--append-karg", HOSTILE]), "rule 7");
