@@ -19,6 +19,8 @@ fn run(scratch: &Scratch, program: &str, flags: &[&str]) -> Result<Process> {
     let growth = if program == "kube-apiserver" { "800" } else { "200" };
     let limit = std::env::var("LAB_GOMEMLIMIT").unwrap_or_else(|_| "1536MiB".into());
     let mut env = vec![("GOGC".into(), growth.into()), ("GOMEMLIMIT".into(), limit)];
+    // Near its limit Go keeps handing pages back. This way the kernel need not clear each one again.
+    env.push(("GODEBUG".into(), "madvdontneed=0".into()));
     if cfg!(target_arch = "aarch64") {
         env.push(("ETCD_UNSUPPORTED_ARCH".into(), "arm64".into()));
     }
