@@ -64,6 +64,16 @@ impl<'a> Fleet<'a> {
         Ok(series)
     }
 
+    /// The API server's live heap at its last collection, and the size of etcd's database, in MiB.
+    pub async fn hub_sizes(&self) -> Result<[f64; 2]> {
+        let text = self.lab.api.request(reqwest::Method::GET, "/metrics").send().await?.text().await?;
+        let mib = |name: &str| {
+            let line = text.lines().find(|line| line.starts_with(name)).with_context(|| format!("no {name}"))?;
+            anyhow::Ok(line.rsplit(' ').next().unwrap_or_default().parse::<f64>()? / 1024.0 / 1024.0)
+        };
+        Ok([mib("go_gc_heap_live_bytes")?, mib("apiserver_storage_size_bytes")?])
+    }
+
     pub async fn add_unrelated_secrets(&self, count: usize) -> Result<()> {
         let site = &Site::in_fleet(self.lab, "unrelated").await?;
         let data = &json!({"value": base64(random_text(20_000))});
@@ -77,7 +87,7 @@ impl<'a> Fleet<'a> {
     pub async fn install(&self, count: usize) -> Result<Vec<Site>> {
         let install = |_| async {
             let site = Site::in_fleet(self.lab, "site").await?;
-            self.install_on(&site).await.map(|()| site)
+            self.install_on(&site, &site.namespace).await.map(|()| site)
         };
         let (began, mut sites) = (Instant::now(), Vec::new());
         let mut installs = stream::iter(0..count).map(install).buffer_unordered(self.settings.at_once);
@@ -91,20 +101,38 @@ impl<'a> Fleet<'a> {
         Ok(sites)
     }
 
-    pub async fn install_on(&self, site: &Site) -> Result<()> {
+    /// Installs one cluster and stores `count` copies of it. Leaves the providers stopped.
+    pub async fn copy(&self, count: usize) -> Result<Vec<Site>> {
+        let original = &Site::in_fleet(self.lab, "site").await?;
+        self.install_on(original, &format!("copy-{}", random_text(10))).await?;
+        self.until_quiet().await?;
+        futures::future::try_join_all(self.providers.iter().map(Instance::kill)).await?;
+        let objects = &original.backup().await?;
+        let copy = |number: usize| async move {
+            let site = Site::in_fleet(self.lab, "site").await?;
+            site.copy(original, objects).await?;
+            if number.is_multiple_of(PROGRESS_STEP) {
+                println!("{number} copies");
+            }
+            anyhow::Ok(site)
+        };
+        stream::iter(1..=count).map(copy).buffer_unordered(8).try_collect().await
+    }
+
+    async fn install_on(&self, site: &Site, name: &str) -> Result<()> {
         let Settings { control_planes, workers, step_ms, .. } = *self.settings;
         site.knobs(|knobs| knobs.pace = Duration::from_millis(step_ms));
         let login = json!({"auths": {"quay.io": {"auth": base64(format!("{REGISTRY_USER}:password"))}}});
-        let mut manifests = ClusterManifests::new(&site.namespace, control_planes, workers)
+        let mut manifests = ClusterManifests::new(name, control_planes, workers)
             .config(json!({"nodeRegistration": {"kubeletExtraLabels": ["metal3.io/uuid=$METADATA_UUID"]}}))
             .patch("Secret", json!({"data": {".dockerconfigjson": base64(login.to_string())}}));
-        let workers_template = format!("Metal3MachineTemplate/{}-workers", site.namespace);
+        let workers_template = format!("Metal3MachineTemplate/{name}-workers");
         let templates = [workers_template.as_str(), "OpenshiftAssistedConfigTemplate", "MachineDeployment"];
         for unused in templates.into_iter().filter(|_| workers == 0) {
             manifests = manifests.patch(unused, serde_json::Value::Null);
         }
         site.apply_cluster(&manifests).await?;
-        self.wait(site, "the install", |view| site.is_installed(view, &site.namespace, control_planes + workers)).await
+        self.wait(site, "the install", |view| site.is_installed(view, name, control_planes + workers)).await
     }
 
     pub async fn delete(&self, site: &Site) -> Result<()> {
@@ -116,10 +144,11 @@ impl<'a> Fleet<'a> {
     pub async fn react(&self, site: &Site) -> Result<Duration> {
         // This field starts nothing.
         let edit = json!({"spec": {"version": format!("v1.33.5+{}", random_text(6))}});
-        let generation = site.patch(CONTROL_PLANE, &site.namespace, edit).await?.number("metadata.generation");
+        let name = site.view().all(CONTROL_PLANE).next().context("no control plane")?.name().to_owned();
+        let generation = site.patch(CONTROL_PLANE, &name, edit).await?.number("metadata.generation");
         let edited = Instant::now();
         let is_handled = |it: &serde_json::Value| it.number("status.observedGeneration") >= generation;
-        while !site.view().get(CONTROL_PLANE, &site.namespace).is_some_and(is_handled) {
+        while !site.view().get(CONTROL_PLANE, &name).is_some_and(is_handled) {
             anyhow::ensure!(edited.elapsed() < PATIENCE, "an edit was never answered");
             tokio::time::sleep(Duration::from_millis(2)).await;
         }

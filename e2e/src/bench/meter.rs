@@ -34,13 +34,13 @@ fn resource(request: &ApiRequest) -> String {
 
 impl<'a> Meter<'a> {
     pub fn start(fleet: &'a Fleet<'a>) -> Result<Self> {
-        fleet.take_requests();
-        Ok(Self { fleet, began: Instant::now(), before: fleet.usage()?, lookups: lookups(fleet) })
+        Ok(Self { before: fleet.usage()?, ..Self::across_start(fleet) })
     }
 
     /// For processes that are yet to start.
-    pub fn across_restart(self) -> Self {
-        Self { before: Usage::default(), ..self }
+    pub fn across_start(fleet: &'a Fleet<'a>) -> Self {
+        fleet.take_requests();
+        Self { fleet, began: Instant::now(), before: Usage::default(), lookups: lookups(fleet) }
     }
 
     /// Counts are printed per `clusters`.

@@ -21,6 +21,9 @@ pub struct Settings {
     /// With several sizes, as in 350,3500, the fleet grows to each in turn and is measured there
     #[arg(long, default_value = "100", value_delimiter = ',')]
     clusters: Vec<usize>,
+    /// Installs only this many on the way to each size. The others are copies of one installed cluster
+    #[arg(long, conflicts_with_all = ["hanging", "churn"])]
+    install_only: Option<usize>,
     #[arg(long, default_value_t = 1)]
     control_planes: usize,
     #[arg(long, default_value_t = 0)]
@@ -55,7 +58,8 @@ pub struct Settings {
 }
 
 pub async fn run(settings: &Settings) -> Result<()> {
-    anyhow::ensure!(!settings.clusters.contains(&0) && settings.at_once > 0, "--clusters and --at-once start at 1");
+    let has_zero = settings.clusters.contains(&0) || settings.at_once == 0 || settings.install_only == Some(0);
+    anyhow::ensure!(!has_zero, "--clusters, --at-once and --install-only start at 1");
     anyhow::ensure!(settings.clusters.is_sorted_by(|a, b| a < b), "each size in --clusters must exceed the last");
     let lab = Box::leak(Box::new(Lab::start(Options::default()).await?));
     let fleet = Fleet::new(lab, settings).await?;
@@ -67,6 +71,11 @@ pub async fn run(settings: &Settings) -> Result<()> {
 
     let mut sites = Vec::new();
     for size in &settings.clusters {
+        let copies = settings.install_only.map_or(0, |installs| (size - sites.len()).saturating_sub(installs));
+        if copies > 0 {
+            sites.extend(fleet.copy(copies).await?);
+            restart(&fleet, "First start with the copies", sites.len()).await?;
+        }
         let (meter, count) = (Meter::start(&fleet)?, size - sites.len());
         sites.extend(fleet.install(count).await?);
         fleet.until_quiet().await?;
@@ -86,10 +95,17 @@ async fn hold(fleet: &Fleet<'_>, sites: &[Site], settings: &Settings) -> Result<
 
     time_edits(fleet, sites, settings.edits, "Edits").await?;
     fleet.until_quiet().await?;
-    let meter = Meter::start(fleet)?.across_restart();
+    restart(fleet, "Restart", sites.len()).await?;
+    let [heap, database] = fleet.hub_sizes().await?;
+    println!("The API server's live heap is {heap:.0} MiB, and etcd's database {database:.0} MiB");
+    Ok(())
+}
+
+async fn restart(fleet: &Fleet<'_>, title: &str, clusters: usize) -> Result<()> {
+    let meter = Meter::across_start(fleet);
     fleet.start().await?;
     fleet.until_quiet().await?;
-    meter.print("Restart", sites.len())
+    meter.print(title, clusters)
 }
 
 async fn hang(fleet: &Fleet<'_>, sites: &[Site], settings: &Settings) -> Result<()> {
@@ -109,7 +125,8 @@ async fn hang(fleet: &Fleet<'_>, sites: &[Site], settings: &Settings) -> Result<
 
 async fn time_edits(fleet: &Fleet<'_>, sites: &[Site], count: usize, title: &str) -> Result<()> {
     let mut times = Vec::new();
-    for site in sites.iter().cycle().take(count) {
+    // Spread over the fleet, whose first part may be copies.
+    for site in sites.iter().step_by((sites.len() / count.max(1)).max(1)).cycle().take(count) {
         times.push(fleet.react(site).await?.as_millis());
     }
     times.sort_unstable();

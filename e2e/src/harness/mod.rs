@@ -2,6 +2,7 @@
 
 mod audit;
 mod controls;
+mod copying;
 mod manifests;
 mod moving;
 mod objects;

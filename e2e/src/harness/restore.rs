@@ -13,6 +13,19 @@ use crate::{
 };
 
 impl Site {
+    /// Every stored object of the site's clusters.
+    pub async fn backup(&self) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        for kind in kinds::all().into_iter().filter(|kind| kinds::is_namespaced(kind)) {
+            objects.extend(unless_missing(self.api.list(kind, &self.namespace).await)?.unwrap_or_default());
+        }
+        let image_sets = self.simulated.state.lock().image_sets_used.clone();
+        for name in image_sets {
+            objects.extend(self.find("ClusterImageSet", &name).await?);
+        }
+        Ok(objects)
+    }
+
     /// Makes every object again with a new UID and no status, leaving out the installer's objects, what only they own,
     /// and its database. Hosts and workload clusters run on. Running providers are killed first and started after.
     pub async fn restore(&self) -> Result<()> {
@@ -25,14 +38,7 @@ impl Site {
         self.kill_providers().await?;
         let turn = self.simulated.turn.lock().await;
 
-        let mut objects = Vec::new();
-        for kind in kinds::all().into_iter().filter(|kind| kinds::is_namespaced(kind)) {
-            objects.extend(unless_missing(self.api.list(kind, &self.namespace).await)?.unwrap_or_default());
-        }
-        let image_sets = self.simulated.state.lock().image_sets_used.clone();
-        for name in image_sets {
-            objects.extend(self.find("ClusterImageSet", &name).await?);
-        }
+        let mut objects = self.backup().await?;
         for object in &objects {
             let released = json!({"metadata": {"finalizers": null, "ownerReferences": null}});
             unless_missing(self.api.patch(&path_of(object), &released).await)?;

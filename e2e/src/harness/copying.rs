@@ -1,0 +1,34 @@
+//! Copies of an installed cluster, which fill a management cluster far sooner than installs do.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::json::Json;
+
+impl Site {
+    /// Stores `objects`, which are those of `original`, here too, with their status. No simulator runs here from then
+    /// on, and the kubeconfig leads to the original's workload cluster. No provider may be running meanwhile.
+    pub async fn copy(&self, original: &Site, objects: &[Value]) -> Result<()> {
+        // Never given back: the simulators know nothing of these hosts, and would install them.
+        std::mem::forget(self.simulated.turn.lock().await);
+        let provider_id = |site: &Site| format!("metal3://{}/", site.namespace);
+        let text = serde_json::to_string(objects)?.replace(&original.namespace, &self.namespace);
+        // The Nodes are shared, so the Machines keep their ids.
+        let copies: Vec<Value> = serde_json::from_str(&text.replace(&provider_id(self), &provider_id(original)))?;
+        self.recreate(copies.clone()).await?;
+        for mut copy in copies.into_iter().filter(|copy| copy.has("status")) {
+            let mut status = copy["status"].take();
+            reset_generations(&mut status);
+            self.patch(copy.kind(), &format!("{}/status", copy.name()), json!({"status": status})).await?;
+        }
+        Ok(())
+    }
+}
+
+fn reset_generations(status: &mut Value) {
+    if let Some(generation) = status.get_mut("observedGeneration") {
+        *generation = json!(1);
+    }
+    status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten().for_each(reset_generations);
+}
