@@ -139,7 +139,7 @@ async fn act<P: Provider>(
         }
         tokio::select! {
             ended = control(&provider, client, metrics) => return ended,
-            () = go_provider.until_running_is(true) => {}
+            () = go_provider.until_running_is(true) => metrics.set_backlog(0),
         }
     }
 }
