@@ -308,16 +308,14 @@ mod tests {
     }
 
     #[test]
-    fn damage_anywhere_gives_documents_or_faults_on_lines_that_exist() {
-        let pieces = ["", "\u{feff}", "\r", "\0", "é", "\t", "\"", "[", "{", ": ", "&a ", "*a", "<<: ", "\n---\n"];
-        for valid in
-            ["a: &a {b: [1, 'c']}\nd:\n  <<: *a\n  e: |\n    f\n---\n- !!str 1\n", "{\"a\": [1]}\n{\"b\": null}"]
-        {
+    fn fuzzed_text_gives_documents_or_faults_on_lines_that_exist() {
+        let yaml = "a: &a {b: [1, 'c']}\nd:\n  <<: *a\n  e: |\n    f\n---\n- !!str 1\n";
+        for valid in [yaml, "{\"a\": [1]}\n{\"b\": null}"] {
+            let pieces = ["", "\u{feff}", "\r", "\0", "é", "\t", "\"", "[", "{", ": ", "&a ", "*a", "<<: ", "\n---\n"];
+            let replaced = |at| pieces.map(|piece| [&valid[..at], piece, &valid[at + 1..]].concat());
             let mut outcomes = std::collections::BTreeSet::new();
-            for (at, piece) in (0..valid.len()).flat_map(|at| pieces.map(|piece| (at, piece))) {
-                let mut text = valid.to_owned();
-                text.replace_range(at..=at, piece);
-                let (_, faults) = parse(&text, &mut Budget::default());
+            for text in (0..valid.len()).flat_map(replaced).chain(openshift_agent_fuzz::damaged(valid)) {
+                let (_, faults) = read(&text);
                 let lines = 1..=text.split(['\r', '\n']).count() + 1;
                 assert!(faults.iter().all(|fault| lines.contains(&fault.line)), "{text:?}");
                 outcomes.insert(faults.is_empty());
