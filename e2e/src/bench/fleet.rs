@@ -22,6 +22,7 @@ use crate::{
 pub const REGISTRY_USER: &str = "fleet";
 /// The Go provider polls as seldom as once a minute.
 const PATIENCE: Duration = Duration::from_secs(1800);
+const QUIET_SPELL: Duration = Duration::from_secs(2);
 const PROGRESS_STEP: usize = 250;
 
 pub struct Fleet<'a> {
@@ -101,9 +102,10 @@ impl<'a> Fleet<'a> {
         Ok(sites)
     }
 
-    /// Installs one cluster and stores `count` copies of it. Leaves the providers stopped.
+    /// Installs one cluster and stores copies of it until there are `count`. Leaves the providers stopped.
     pub async fn copy(&self, count: usize) -> Result<Vec<Site>> {
-        let original = &Site::in_fleet(self.lab, "site").await?;
+        let installed = Site::in_fleet(self.lab, "site").await?;
+        let original = &installed;
         self.install_on(original, &format!("copy-{}", random_text(10))).await?;
         self.until_quiet().await?;
         futures::future::try_join_all(self.providers.iter().map(Instance::kill)).await?;
@@ -116,7 +118,9 @@ impl<'a> Fleet<'a> {
             }
             anyhow::Ok(site)
         };
-        stream::iter(1..=count).map(copy).buffer_unordered(8).try_collect().await
+        let mut sites: Vec<_> = stream::iter(1..count).map(copy).buffer_unordered(8).try_collect().await?;
+        sites.push(installed);
+        Ok(sites)
     }
 
     async fn install_on(&self, site: &Site, name: &str) -> Result<()> {
@@ -155,18 +159,21 @@ impl<'a> Fleet<'a> {
         Ok(edited.elapsed())
     }
 
-    /// Waits until the providers have asked nothing of the API server for a while.
+    /// Waits until the providers have asked nothing of the API server for a while, and have all but stopped working.
     pub async fn until_quiet(&self) -> Result<()> {
-        let count = || self.providers.iter().map(|it| it.tap.calls()).sum::<usize>();
+        let calls = || self.providers.iter().map(|it| it.tap.calls()).sum::<usize>();
+        // Visits to the workload clusters show only here.
+        let cpu = || self.usage().map(|usage| usage.cpu).context("a provider has ended");
         // The Go provider never stops polling.
         for _ in 0..self.settings.clusters.last().unwrap_or(&0) / 20 + 10 {
-            let before = count();
-            tokio::time::sleep(Duration::from_secs(2)).await;
-            if count() == before {
-                break;
+            let (calls_before, cpu_before) = (calls(), cpu()?);
+            tokio::time::sleep(QUIET_SPELL).await;
+            if cpu()? - cpu_before < QUIET_SPELL / 50 && calls() == calls_before {
+                return Ok(());
             }
         }
-        self.usage().map(drop).context("a provider has ended")
+        println!("The providers are still at work, so the next figures may be cut short");
+        Ok(())
     }
 
     async fn wait(&self, site: &Site, what: &str, holds: impl Fn(&View) -> bool) -> Result<()> {
