@@ -17,12 +17,11 @@ use crate::{
 
 const RETRY: Duration = Duration::from_millis(500);
 
-/// Kinds that no test applies twice. Once their field managers are cleared, the API server stops tracking them, which is
+/// Kinds that no user applies. Once their field managers are cleared, the API server stops tracking them, which is
 /// most of what a write costs it.
-const UNTRACKED: [&str; 9] = [
+const UNTRACKED: [&str; 8] = [
     "Agent",
     "AgentClusterInstall",
-    "BareMetalHost",
     "ClusterDeployment",
     "InfraEnv",
     "Machine",

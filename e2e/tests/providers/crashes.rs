@@ -34,7 +34,9 @@ async fn live_through(
         site.delete("Cluster", "c").await?;
         site.wait_nothing_left().await
     };
-    disturbed(site, faults(), deletion).await
+    disturbed(site, faults(), deletion).await?;
+    assert_stayed_at_home(site, site.writes());
+    Ok(())
 }
 
 /// With a stride of 1 every write is the last of its process. A longer one lets it act on what it remembers.

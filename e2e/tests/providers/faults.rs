@@ -88,6 +88,7 @@ async fn live(seed: u64) -> Result<()> {
     check_three(&site, 4).await?;
     site.delete("Cluster", "c").await?;
     under_faults(&site, rng, site.wait_nothing_left()).await.context("rule 3")?;
+    assert_stayed_at_home(&site, site.writes());
     site.finish().await
 }
 
@@ -122,6 +123,7 @@ async fn the_api_server_may_be_killed_during_an_install() -> Result<()> {
     wait_whole(&site, 3).await?;
     assert!(Provider::BOTH.iter().all(|provider| site.provider(*provider).log().contains("watch failed")));
     assert_eq!(Provider::BOTH.map(|provider| site.provider(provider).unexpected_exit()), [None, None]);
+    assert_stayed_at_home(&site, site.writes());
     // An API server that has yet to load its roles answers 403 to everything.
     Provider::BOTH.iter().for_each(|provider| drop(site.provider(*provider).tap.take_requests()));
     check_three(&site, 3).await?;
@@ -155,6 +157,7 @@ async fn both_leaders_may_sleep_through_an_install_and_wake_past_their_leases() 
         poll("the old leader to end", || async { Ok(leader.unexpected_exit()) }).await?;
         assert_mentions(&leader.log(), &["lost the Lease"]);
         standby.stop().await?;
+        assert_stayed_at_home(&site, standby.tap.writes());
         leader.restart_with(|_| Launch::default().flag(&own)).await?;
     }
     check_three(&site, 3).await?;

@@ -1,19 +1,37 @@
 //! One cluster cannot hurt another.
 
+use std::collections::BTreeSet;
+
+use openshift_agent_e2e::{Launch, Options};
+
 use crate::support::*;
 
 #[tokio::test]
-async fn clusters_of_the_same_name_in_two_namespaces_share_nothing() -> Result<()> {
-    let (older, newer) = (ClusterManifests::new("c", 3, 0).version("4.19.0"), ClusterManifests::new("c", 1, 1));
-    let (first, second) = tokio::try_join!(installed("twin", &older, 3), installed("twin", &newer, 2))?;
-    assert_eq!(first.get(INSTALL, "c").await?.number("spec.provisionRequirements.workerAgents"), 0);
-    first.delete_and_finish("c").await?;
+async fn clusters_of_the_same_name_under_one_pair_of_providers_share_nothing() -> Result<()> {
+    // Providers that serve every namespace would take the other tests' clusters too.
+    let site = || Site::unstarted("twin", Options { apart: "twins", ..Options::default() });
+    let (kept, deleted, smaller) = (site().await?, site().await?, site().await?);
+    for provider in Provider::BOTH {
+        kept.provider(provider).restart_with(|_| Launch::default()).await?;
+    }
+    let twins = [(&kept, 1, "4.20.0"), (&deleted, 0, "4.20.0"), (&smaller, 0, "4.19.0")];
+    let install = async |(site, workers, version): (&Site, usize, &str)| {
+        site.apply_cluster(&ClusterManifests::new("c", 1, workers).version(version)).await?;
+        assert_eq!(site.wait_ready("c", 1 + workers).await?.text("status.distributionVersion"), version);
+        Ok::<_, anyhow::Error>(site.get("Secret", "c-kubeconfig").await?.text("data.value").to_owned())
+    };
+    let kubeconfigs = futures::future::try_join_all(twins.map(install)).await?;
+    assert_eq!(BTreeSet::from_iter(kubeconfigs).len(), 3);
+    deleted.delete_and_finish("c").await?;
 
-    let set = second.get("ClusterImageSet", second.get(INSTALL, "c").await?.text("spec.imageSetRef.name")).await?;
-    assert_eq!(set.text("spec.releaseImage"), second.by_digest(OCP, "4.20.0-x86_64"));
-    assert!(second.after_a_pass("c").await?.is("Ready"));
-    second.assert_installed_once(2);
-    second.finish().await
+    for (site, machines, tag) in [(&kept, 2, "4.20.0-x86_64"), (&smaller, 1, "4.19.0-x86_64")] {
+        let set = site.get("ClusterImageSet", site.get(INSTALL, "c").await?.text("spec.imageSetRef.name")).await?;
+        assert_eq!(set.text("spec.releaseImage"), site.by_digest(OCP, tag));
+        assert!(site.after_a_pass("c").await?.is("Ready"));
+        site.assert_installed_once(machines);
+    }
+    smaller.finish().await?;
+    kept.finish().await
 }
 
 #[tokio::test]

@@ -29,14 +29,19 @@ pub async fn disturbed(
     site.start_providers().await
 }
 
-/// A ClusterImageSet has no namespace. The path of a new one lacks its name, so those in use are judged instead.
-fn stays_at_home(site: &Site, write: &ApiRequest) -> bool {
+/// Rule 4. A ClusterImageSet has no namespace, so its name must carry the owner's.
+pub fn assert_stayed_at_home(site: &Site, writes: Vec<ApiRequest>) {
+    let home = format!("/namespaces/{}/", site.namespace);
     let is_own = |name: &str| name.starts_with(&site.namespace);
-    match write.path.split_once("/clusterimagesets") {
-        Some((_, "")) => site.simulators(|state| state.image_sets_used.iter().all(|name| is_own(name))),
-        Some((_, name)) => is_own(name.trim_start_matches('/')),
-        None => write.path.contains(&format!("/namespaces/{}/", site.namespace)),
-    }
+    let is_stray = |write: &ApiRequest| match write.path.split_once("/clusterimagesets") {
+        // The path of a new one has no name.
+        Some((_, rest)) => rest.strip_prefix('/').is_some_and(|name| !is_own(name)),
+        None => !write.path.contains(&home),
+    };
+    let strays = Vec::from_iter(writes.into_iter().filter(is_stray));
+    assert!(strays.is_empty(), "rule 4: {strays:?}");
+    let image_sets = site.simulators(|state| state.image_sets_used.clone());
+    assert!(image_sets.iter().all(|name| is_own(name)), "rule 4: {image_sets:?}");
 }
 
 /// Of cluster `c`, which has had `installs` hosts installed and has `machines` left. `Site::finish` checks rule 6,
@@ -49,8 +54,7 @@ pub async fn check_rules(site: &Site, machines: usize, installs: usize) -> Resul
     for kind in ["Machine", "Metal3Machine", CONFIG, "InfraEnv", "Agent"] {
         site.wait_for_count(kind, machines, |_| true).await.context("rule 3")?;
     }
-    let strays = Vec::from_iter(site.writes().into_iter().filter(|write| !stays_at_home(site, write)));
-    assert!(strays.is_empty(), "rule 4: {strays:?}");
+    assert_stayed_at_home(site, site.writes());
     assert_eq!(site.simulators(|state| state.unexplained_waits.clone()), [""; 0], "rule 5");
     let mut installs = hosts.values().flat_map(|host| &host.installs);
     assert!(installs.all(|install| install.installer_args == ["--append-karg", HOSTILE]), "rule 7");
