@@ -14,7 +14,7 @@ async fn clusters_of_the_same_name_under_one_pair_of_providers_share_nothing() -
     for provider in Provider::BOTH {
         kept.provider(provider).restart_with(|_| Launch::default()).await?;
     }
-    let twins = [(&kept, 1, "4.20.0"), (&deleted, 0, "4.20.0"), (&smaller, 0, "4.19.0")];
+    let twins = [(&kept, 1, "4.20.0"), (&deleted, 0, "4.20.0"), (&smaller, 0, "4.21.0")];
     let install = async |(site, workers, version): (&Site, usize, &str)| {
         site.apply_cluster(&ClusterManifests::new("c", 1, workers).version(version)).await?;
         assert_eq!(site.wait_ready("c", 1 + workers).await?.text("status.distributionVersion"), version);
@@ -24,7 +24,7 @@ async fn clusters_of_the_same_name_under_one_pair_of_providers_share_nothing() -
     assert_eq!(BTreeSet::from_iter(kubeconfigs).len(), 3);
     deleted.delete_and_finish("c").await?;
 
-    for (site, machines, tag) in [(&kept, 2, "4.20.0-x86_64"), (&smaller, 1, "4.19.0-x86_64")] {
+    for (site, machines, tag) in [(&kept, 2, "4.20.0-x86_64"), (&smaller, 1, "4.21.0-x86_64")] {
         let set = site.get("ClusterImageSet", site.get(INSTALL, "c").await?.text("spec.imageSetRef.name")).await?;
         assert_eq!(set.text("spec.releaseImage"), site.by_digest(OCP, tag));
         assert!(site.after_a_pass("c").await?.is("Ready"));
