@@ -9,12 +9,12 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::Site;
-use crate::{json::Json, kinds, process::tail, sim::View};
-
-/// Generous, because many tests share few cores. `LAB_TIMEOUT` gives another, in seconds.
-fn patience() -> Duration {
-    Duration::from_secs(std::env::var("LAB_TIMEOUT").ok().and_then(|text| text.parse().ok()).unwrap_or(240))
-}
+use crate::{
+    json::Json,
+    kinds,
+    process::{patience, tail},
+    sim::View,
+};
 
 impl Site {
     /// The site's objects as the simulators' watches last saw them, which costs no request.
