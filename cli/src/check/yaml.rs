@@ -312,7 +312,13 @@ mod tests {
         let yaml = "a: &a {b: [1, 'c']}\nd:\n  <<: *a\n  e: |\n    f\n---\n- !!str 1\n";
         for valid in [yaml, "{\"a\": [1]}\n{\"b\": null}"] {
             let pieces = ["", "\u{feff}", "\r", "\0", "é", "\t", "\"", "[", "{", ": ", "&a ", "*a", "<<: ", "\n---\n"];
-            let replaced = |at| pieces.map(|piece| [&valid[..at], piece, &valid[at + 1..]].concat());
+            let replaced = |at| {
+                pieces.map(|piece| {
+                    let mut text = valid.to_owned();
+                    text.replace_range(at..=at, piece);
+                    text
+                })
+            };
             let mut outcomes = std::collections::BTreeSet::new();
             for text in (0..valid.len()).flat_map(replaced).chain(openshift_agent_fuzz::damaged(valid)) {
                 let (_, faults) = read(&text);
