@@ -15,6 +15,7 @@ pub mod providers;
 pub mod registry;
 pub mod serve;
 pub mod sim;
+pub mod stored;
 pub mod tls;
 
 pub use harness::{ClusterManifests, Infrastructure, Site, is_over_rest};

@@ -7,6 +7,7 @@ mod manifests;
 mod moving;
 mod objects;
 mod restore;
+mod snapshot;
 mod waiting;
 
 use std::{collections::HashSet, sync::Arc};
@@ -57,8 +58,13 @@ impl Site {
 
     /// The providers are set up with `--namespace`, but not started.
     pub async fn unstarted(name: &str, options: Options) -> Result<Self> {
+        Self::in_namespace(format!("{name}-{}", random_text(4)), options).await
+    }
+
+    /// As [`Self::unstarted`], in the namespace of exactly this name.
+    pub async fn in_namespace(namespace: String, options: Options) -> Result<Self> {
         let lab = Lab::shared(options)?;
-        let mut site = Self::bare(lab, lab.api.with_own_connections()?, format!("{name}-{}", random_text(4))).await?;
+        let mut site = Self::bare(lab, lab.api.with_own_connections()?, namespace).await?;
         for provider in Provider::BOTH.into_iter().filter(|_| !options.without_providers) {
             let launch = Launch::default().flag(format!("--namespace={}", site.namespace));
             site.providers.push(Instance::new(lab, provider, launch).await?);

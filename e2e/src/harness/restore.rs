@@ -66,34 +66,35 @@ impl Site {
         futures::future::try_join_all(running.into_iter().map(|instance| instance.start())).await.map(drop)
     }
 
-    /// Owners first, so that their new UIDs are known.
-    pub(super) async fn recreate(&self, mut pending: Vec<Value>) -> Result<()> {
+    /// Owners go first, so that their new UIDs are known.
+    pub(super) async fn recreate(&self, objects: Vec<Value>) -> Result<()> {
         let mut new_uids = HashMap::new();
-        while !pending.is_empty() {
-            let waiting: Vec<_> = pending.iter().map(|object| object.uid().to_owned()).collect();
-            let (ready, blocked): (Vec<_>, Vec<_>) = pending.into_iter().partition(|object| {
-                object
-                    .items("metadata.ownerReferences")
-                    .iter()
-                    .all(|owner| !waiting.iter().any(|uid| owner["uid"] == *uid))
+        for mut object in owners_first(objects)? {
+            let old_uid = object.uid().to_owned();
+            let mut owners = object.items("metadata.ownerReferences").to_vec();
+            owners.retain_mut(|owner| {
+                new_uids.get(owner.text("uid")).map(|uid: &String| owner["uid"] = json!(uid)).is_some()
             });
-            ensure!(!ready.is_empty(), "the owner references form a cycle");
-            pending = blocked;
-            for mut object in ready {
-                let old_uid = object.uid().to_owned();
-                let mut owners = object.items("metadata.ownerReferences").to_vec();
-                owners.retain_mut(|owner| {
-                    new_uids.get(owner.text("uid")).map(|uid: &String| owner["uid"] = json!(uid)).is_some()
-                });
-                let kept = ["name", "namespace", "labels", "annotations", "finalizers"];
-                object["metadata"] = kept.into_iter().map(|key| (key, object["metadata"][key].clone())).collect();
-                object["metadata"]["ownerReferences"] = owners.into();
-                json_patch::merge(&mut object, &json!({"status": null}));
-                let stored = self.api.create(&object).await?;
-                new_uids.insert(old_uid, stored.uid().to_owned());
-                self.lab.world.record(stored, false);
-            }
+            let kept = ["name", "namespace", "labels", "annotations", "finalizers"];
+            object["metadata"] = kept.into_iter().map(|key| (key, object["metadata"][key].clone())).collect();
+            object["metadata"]["ownerReferences"] = owners.into();
+            json_patch::merge(&mut object, &json!({"status": null}));
+            let stored = self.api.create(&object).await?;
+            new_uids.insert(old_uid, stored.uid().to_owned());
+            self.lab.world.record(stored, false);
         }
         Ok(())
     }
+}
+
+pub(super) fn owners_first(mut pending: Vec<Value>) -> Result<Vec<Value>> {
+    let mut sorted = Vec::new();
+    while !pending.is_empty() {
+        let waiting: Vec<_> = pending.iter().map(|object| object.uid().to_owned()).collect();
+        let is_waiting = |owner: &Value| waiting.iter().any(|uid| owner["uid"] == *uid);
+        sorted
+            .extend(pending.extract_if(.., |object| !object.items("metadata.ownerReferences").iter().any(is_waiting)));
+        ensure!(pending.len() < waiting.len(), "the owner references form a cycle");
+    }
+    Ok(sorted)
 }

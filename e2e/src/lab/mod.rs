@@ -12,18 +12,20 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 pub use install::Account;
 
 use crate::{
     api::Api,
     forward_proxy::ForwardProxy,
-    kinds::Metal3Version,
+    json::{Json, base64},
+    kinds::{self, Metal3Version},
     process::{Process, Scratch, free_address},
     registry::{self, Registry},
     serve::Listener,
     sim::{self, Surroundings, World},
-    tls::Authority,
+    tls::{self, Authority},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -126,6 +128,16 @@ impl Lab {
         let mut etcdctl = tokio::process::Command::new(tool("etcdctl")?);
         etcdctl.env_clear().args([&format!("--endpoints=http://{}", self.etcd), "get", "--print-value-only", key]);
         Ok(String::from_utf8(etcdctl.output().await?.stdout)?)
+    }
+
+    /// Puts an object into etcd behind the API server's back, which is the only way to give it a UID of one's choice.
+    pub async fn store(&self, object: &Value) -> Result<()> {
+        let (group, plural) = (kinds::group(object.text("apiVersion")), kinds::plural(object.kind()));
+        let parts = ["/registry", group, &plural, object.namespace(), object.name()];
+        let key = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("/");
+        let entry = json!({"key": base64(key), "value": base64(object.to_string())});
+        let request = tls::client(&self.ca.pem)?.post(format!("http://{}/v3/kv/put", self.etcd));
+        Ok(request.json(&entry).send().await?.error_for_status().map(drop)?)
     }
 
     /// Kills kube-apiserver, and waits for a new one on the same etcd.

@@ -29,7 +29,7 @@ const LIST: &str = "application/vnd.docker.distribution.manifest.list.v2+json";
 const LAYER: &str = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 const CONFIG: &str = "application/vnd.docker.container.image.v1+json";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct Release {
     pub version: &'static str,
     pub kubernetes: &'static str,

@@ -60,9 +60,12 @@ pub struct Surroundings {
 }
 
 /// All of a namespace that is not in the API server: hardware, the installer's database, running clusters.
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct State {
+    #[serde(skip)]
     pub knobs: SiteKnobs,
+    #[serde(skip)]
     pub cluster_knobs: HashMap<String, ClusterKnobs>,
     pub hosts: BTreeMap<String, hosts::Host>,
     pub installer: installer::Database,
@@ -70,10 +73,13 @@ pub struct State {
     /// Tokens and passwords handed out, which must never show in a log or a condition.
     pub secrets: Vec<String>,
     /// Writes of the simulators that the API server refused for good.
+    #[serde(skip)]
     pub refused_writes: Vec<String>,
     /// Every message that a condition of the providers' kinds has ever had.
+    #[serde(skip)]
     pub provider_conditions: BTreeSet<String>,
     /// Each object of theirs that has ever been unready without saying why.
+    #[serde(skip)]
     pub unexplained_waits: Vec<String>,
     /// Every ClusterImageSet that an AgentClusterInstall has ever named.
     pub image_sets_used: BTreeSet<String>,

@@ -30,6 +30,7 @@ mod rules;
 mod settings;
 mod shapes;
 mod signals;
+mod stored;
 mod support;
 mod takeover;
 mod upgrades;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::json::{sha256, uuid_from};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct Hardware {
     /// The Agent's name derives from this, so the same hardware always gets the same one.
     pub serial: String,
@@ -25,7 +25,7 @@ pub struct Hardware {
     pub failing_boots: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct Disk {
     pub name: String,
     pub gigabytes: u64,

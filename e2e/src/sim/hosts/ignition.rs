@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::json::Json;
 
 /// The result of a config and of all that it merges.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize)]
 pub struct Ignition {
     /// Contents by path. A remote file's content is its URL.
     pub files: BTreeMap<String, String>,

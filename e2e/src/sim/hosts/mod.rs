@@ -15,7 +15,7 @@ use super::{
     plan::Plan,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub enum Medium {
     /// A CoreOS disk image, with this user data.
     UserData(String),
@@ -24,7 +24,7 @@ pub enum Medium {
 }
 
 /// All that ever happened to a host.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize)]
 pub struct HostRecord {
     pub boots: Vec<Medium>,
     pub installs: Vec<Install>,
@@ -34,7 +34,7 @@ pub struct HostRecord {
     pub dead_boots: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct Install {
     /// The name of the disk that was written, such as `sda`.
     pub disk: String,
@@ -46,6 +46,8 @@ pub struct Install {
     pub ignition: Ignition,
 }
 
+#[derive(serde::Deserialize, serde::Serialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Host {
     pub hardware: Hardware,
     pub record: HostRecord,
@@ -54,12 +56,15 @@ pub struct Host {
     pub(super) provider_id: Option<String>,
     /// The `uuid` on Metal3's config drive.
     pub(super) metal3_uid: String,
+    #[serde(skip)]
     pub(super) changing_since: Option<Instant>,
 }
 
+#[derive(serde::Deserialize, serde::Serialize)]
 pub(super) struct Boot {
     cluster: String,
     image: String,
+    #[serde(skip, default = "Instant::now")]
     since: Instant,
     tried_to_register: bool,
 }

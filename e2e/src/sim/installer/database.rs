@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{SyncError, normalize_architecture, validations::Validation};
 use crate::{json::Json, registry::Release, sim::hosts::Host};
 
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Database {
     /// By the ClusterDeployment's name.
     pub clusters: BTreeMap<String, ClusterRow>,
@@ -19,7 +20,7 @@ pub struct Database {
     pub rest: super::rest::Records,
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct ClusterRow {
     pub id: String,
     pub openshift_id: String,
@@ -27,6 +28,7 @@ pub struct ClusterRow {
     pub capi_name: String,
     pub state: &'static str,
     pub info: String,
+    #[serde(skip, default = "Instant::now")]
     pub since: Instant,
     pub release: Release,
     pub image: String,
@@ -34,6 +36,7 @@ pub struct ClusterRow {
     pub imported: bool,
     pub pull_secret: String,
     pub consumer: String,
+    #[serde(skip)]
     pub validations: Vec<Validation>,
     pub preparations: usize,
     pub preparation_failure: Option<String>,
@@ -56,7 +59,7 @@ impl ClusterRow {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct InfraEnvRow {
     pub id: String,
     /// Every token of this row starts with this.
@@ -83,7 +86,7 @@ impl InfraEnvRow {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
 pub enum AgentObject {
     Wanted,
     Requested,
@@ -92,7 +95,7 @@ pub enum AgentObject {
     Denied,
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct HostRow {
     pub id: String,
     /// The simulated host, and which of its boots registered.
@@ -103,6 +106,7 @@ pub struct HostRow {
     pub agent: AgentObject,
     pub state: &'static str,
     pub info: String,
+    #[serde(skip, default = "Instant::now")]
     pub since: Instant,
     pub day2: bool,
     pub bootstrap: bool,
@@ -110,7 +114,9 @@ pub struct HostRow {
     pub alone: bool,
     pub stage: Option<usize>,
     pub inventory: Value,
+    #[serde(skip)]
     pub validations: Vec<Validation>,
+    #[serde(skip)]
     pub sync_error: Option<SyncError>,
     pub cleanup_failed: bool,
     pub approved: bool,

@@ -13,12 +13,13 @@ use crate::{
 pub const PATH: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
 const OPERATOR: &str = "openshift-machine-config-operator";
 
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
 pub struct Certificates {
     pub requests: Vec<Value>,
     kubelets: Vec<Kubelet>,
 }
 
+#[derive(serde::Deserialize, serde::Serialize)]
 struct Kubelet {
     node: String,
     host: String,

@@ -104,13 +104,16 @@ pub fn upgrade(workload: &mut Workload, registry: &Registry, knobs: &ClusterKnob
         match judge(&request, object.text("status.desired.version"), (is_reachable, is_signed), registry, knobs) {
             Ok(release) => {
                 accept(object, release.version, image);
-                workload.upgrading_since = Some(Instant::now());
+                workload.upgrading_since = None;
             }
             Err((reason, what, cause)) => {
                 let message = format!("{what} version={:?} image={image:?}: {cause}", request.text("version"));
                 set(object, "ReleaseAccepted", false, reason, &message);
             }
         }
+    }
+    if object.is("Progressing") && object["status"]["history"][0]["state"] == "Partial" {
+        workload.upgrading_since.get_or_insert_with(Instant::now);
     }
     if !knobs.hold_upgrade && workload.upgrading_since.take_if(|since| plan.waited(*since, 5)).is_some() {
         complete(object);

@@ -10,7 +10,7 @@ use crate::{
     sim::{knobs::ClusterKnobs, plan::Plan},
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct EtcdMember {
     pub id: u64,
     pub node: String,
@@ -23,7 +23,7 @@ pub struct EtcdMember {
     pub process: Option<(SocketAddr, SocketAddr)>,
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
 pub struct Etcd {
     pub members: Vec<EtcdMember>,
     /// [`super::RealEtcd`] keeps the members, in place of this simulator.
@@ -33,6 +33,7 @@ pub struct Etcd {
     pub has_lost_quorum: bool,
     /// For each Node that was deleted: whether it was cordoned, and whether its member had gone.
     pub departures: Vec<(String, bool, bool)>,
+    #[serde(skip)]
     busy_since: Option<Instant>,
 }
 

@@ -30,6 +30,7 @@ use crate::{
     tls,
 };
 
+#[derive(serde::Deserialize, serde::Serialize)]
 pub struct Workload {
     /// OpenShift's cluster id.
     pub id: String,
@@ -47,14 +48,18 @@ pub struct Workload {
     pub etcd: etcd::Etcd,
     pub kubernetes: &'static str,
     /// The method and path of each request, apart from the lab's own and kubectl's.
+    #[serde(skip)]
     pub requests: Vec<String>,
+    #[serde(skip)]
     connections: Vec<Weak<()>>,
     members: Vec<Member>,
+    #[serde(skip)]
     upgrading_since: Option<Instant>,
     revision: u64,
 }
 
 /// A running host that has joined.
+#[derive(serde::Deserialize, serde::Serialize)]
 struct Member {
     node: String,
     host: String,
@@ -66,7 +71,8 @@ struct Member {
 }
 
 /// In the order in which their installs began.
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Workloads(Vec<Workload>);
 
 impl Workloads {

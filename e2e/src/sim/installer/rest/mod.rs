@@ -24,24 +24,31 @@ use crate::{
     sim::{State, View, plan::Plan},
 };
 
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
 pub struct Records {
     /// By the key of its [`super::ClusterRow`]: its name, or its id if that name is taken.
     pub clusters: BTreeMap<String, Registered>,
     /// What each was made from, by its id, which is also the key of its [`super::InfraEnvRow`].
     pub infra_envs: BTreeMap<String, Value>,
     /// The method and path of each request, with `{id}` for each id.
+    #[serde(skip)]
     pub requests: Vec<String>,
     /// The same for those that changed something.
+    #[serde(skip)]
     pub changes: Vec<String>,
     /// Requests that break the API's definition.
+    #[serde(skip)]
     pub invalid: Vec<String>,
+    #[serde(skip)]
     pub logins: Logins,
     /// With it, each ISO URL is signed anew, and ends in the millisecond at which it expires.
+    #[serde(skip)]
     pub iso_lifetime: Option<Duration>,
     /// What happens to the first reply to each distinct change.
+    #[serde(skip)]
     pub first_replies: Fate,
     /// Changes whose reply was withheld.
+    #[serde(skip)]
     pub withheld: BTreeSet<String>,
 }
 
@@ -55,7 +62,7 @@ pub enum Fate {
     Held,
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct Registered {
     /// The body that made it, with every update merged in.
     pub fields: Value,

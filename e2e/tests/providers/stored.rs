@@ -1,0 +1,71 @@
+//! What a released version stored is carried on, with no host booted again and no edit seen.
+
+use openshift_agent_e2e::{Options, lab::repository, stored::Point};
+
+use crate::support::*;
+
+async fn carry_on(point: Point, is_over_rest: bool) -> Result<()> {
+    let site = Site::in_namespace(point.name(is_over_rest), Options::default()).await?;
+    let file = repository().join(format!("e2e/stored/e8c47f7/{}.jsonl", site.namespace));
+    site.load(&std::fs::read_to_string(file)?).await?;
+    let (boots, machines) = (site.boots(), site.uids("Machine").await?);
+    let stored: Value =
+        serde_json::from_str(site.get(CONTROL_PLANE, "c").await?.annotation(RECORD).context("no record")?)?;
+    site.start_providers().await?;
+    site.after_a_pass("c").await?;
+    site.hardware("c-cp-0", |hardware| hardware.failing_validation = None);
+
+    let (nodes, workers) = point.size();
+    let version = if point == Point::Upgrading { "4.20.1" } else { "4.20.0" };
+    site.wait_for(CONTROL_PLANE, "c", |it| it.text("status.distributionVersion") == version).await?;
+    let control_plane = site.wait_ready("c", nodes + workers).await?;
+    assert!(control_plane.is("SpecApplied") && control_plane.is("MachinesUpToDate"), "{}", site.describe());
+    site.wait_for_count(CONFIG, nodes + workers, |it| it.is("HostInstalled") && it.is("SpecApplied")).await?;
+    assert_eq!((site.boots(), site.uids("Machine").await?, site.installs_begun("c")), (boots, machines, 1));
+    let record: Value = serde_json::from_str(control_plane.annotation(RECORD).context("no record")?)?;
+    for kept in ["attempt", "start", "identity", "mirrors", "repairs"].into_iter().filter(|key| stored.has(key)) {
+        assert_eq!(record[kept], stored[kept], "{kept}");
+    }
+    let messages = site.simulators(|state| state.provider_conditions.clone());
+    let tells_of_an_edit = |message: &&String| ["changed", "edit", "outdated"].iter().any(|it| message.contains(it));
+    assert_eq!(messages.iter().find(tells_of_an_edit), None);
+    let requests = site.workload("c", |workload| workload.requests.clone()).unwrap_or_default();
+    let changes_config = |request: &&String| !request.starts_with("GET") && request.contains("/config.openshift.io/");
+    assert_eq!(requests.iter().find(changes_config), None);
+
+    if point == Point::Installed {
+        site.scale_workers("c", workers + 1).await?;
+        site.wait_ready("c", nodes + workers + 1).await?;
+    }
+    site.delete_and_finish("c").await
+}
+
+async fn carry_on_over_both(point: Point) -> Result<()> {
+    let run = async |rest| carry_on(point, rest).await.with_context(|| point.name(rest));
+    tokio::try_join!(run(false), run(true)).map(drop)
+}
+
+#[tokio::test]
+async fn a_discovering_cluster_of_e8c47f7_carries_on() -> Result<()> {
+    carry_on_over_both(Point::Discovering).await
+}
+
+#[tokio::test]
+async fn an_installing_cluster_of_e8c47f7_carries_on() -> Result<()> {
+    carry_on_over_both(Point::Installing).await
+}
+
+#[tokio::test]
+async fn an_installed_cluster_of_e8c47f7_carries_on() -> Result<()> {
+    carry_on_over_both(Point::Installed).await
+}
+
+#[tokio::test]
+async fn an_upgrade_that_e8c47f7_started_carries_on() -> Result<()> {
+    carry_on_over_both(Point::Upgrading).await
+}
+
+#[tokio::test]
+async fn a_replacement_that_e8c47f7_started_carries_on() -> Result<()> {
+    carry_on_over_both(Point::Replacing).await
+}
