@@ -1,4 +1,5 @@
 # Each host's BMC address, boot MAC address and login. The installer wipes these hosts' bootable disks.
+# Inspection is disabled, or Metal3 on a new management cluster would reboot these hosts while they run.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -13,6 +14,8 @@ metadata:
   name: control-0
   labels:
     example.com/role: control
+  annotations:
+    inspect.metal3.io: disabled
 spec:
   online: true
   bootMACAddress: "52:54:00:00:00:01"
@@ -26,6 +29,8 @@ metadata:
   name: control-1
   labels:
     example.com/role: control
+  annotations:
+    inspect.metal3.io: disabled
 spec:
   online: true
   bootMACAddress: "52:54:00:00:00:02"
@@ -39,6 +44,8 @@ metadata:
   name: control-2
   labels:
     example.com/role: control
+  annotations:
+    inspect.metal3.io: disabled
 spec:
   online: true
   bootMACAddress: "52:54:00:00:00:03"
@@ -52,6 +59,8 @@ metadata:
   name: worker-0
   labels:
     example.com/role: worker
+  annotations:
+    inspect.metal3.io: disabled
 spec:
   online: true
   bootMACAddress: "52:54:00:00:00:04"
@@ -65,6 +74,8 @@ metadata:
   name: worker-1
   labels:
     example.com/role: worker
+  annotations:
+    inspect.metal3.io: disabled
 spec:
   online: true
   bootMACAddress: "52:54:00:00:00:05"

@@ -1,17 +1,22 @@
-//! The BareMetalHosts of the input: each is there once, and there are enough of them.
+//! The BareMetalHosts of the input: each is there once and can be applied again, and there are enough of them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::Meta;
+use serde_json::Value;
 
 use super::document::Document;
 use super::findings::Findings;
 use super::inventory::Inventory;
+use crate::field::{Field, items_at};
 use crate::kinds::{HostSelector, METAL3_TEMPLATE, Metal3Template};
 use crate::text::counted;
 
 const MAC: &str = "spec.bootMACAddress";
+const INSPECT: &str = "inspect.metal3.io";
+const REBOOT: &str = "reboot.metal3.io";
+const SAVED_STATUS: &str = "baremetalhost.metal3.io/status";
 
 /// A control plane or a MachineDeployment, which wants `count` machines from `template`.
 pub struct Demand<'a> {
@@ -42,6 +47,7 @@ pub fn check(inventory: &Inventory, demands: &[Demand], findings: &mut Findings)
             let problem = format!("{} has the same address, at {file}:{line}", other.title());
             findings.error(document, field, &problem, "Give each host its own");
         }
+        check_applying_again(document, findings);
         hosts.entry(&document.namespace).or_default().extend(findings.decode::<BareMetalHost>(document));
     }
     let mut wanted = BTreeMap::<_, Vec<_>>::new();
@@ -62,6 +68,72 @@ pub fn check(inventory: &Inventory, demands: &[Demand], findings: &mut Findings)
             (None, None) => {}
         }
     }
+}
+
+/// Git holds no status, so Metal3 on a new management cluster takes a running host for a new one.
+fn check_applying_again(host: &Document, findings: &mut Findings) {
+    let annotations = Field::from("metadata.annotations");
+    let value = |field: &str| Field::from(field).of(&host.value);
+    if value("spec.online").is_none() {
+        findings.warning(host, "spec.online", "is missing, and Metal3 requires it", "Set online: true");
+    }
+    // A backup brings the host's state along, and without a BMC Metal3 cannot act.
+    if annotations.child(SAVED_STATUS).of(&host.value).is_some() || value("spec.bmc").is_none() {
+        return;
+    }
+    let mut warn = |field: Field, cause: &str, harm: &str, fix: &str| {
+        let problem = format!("{cause}, so on a new management cluster Metal3 would {harm}");
+        findings.warning(host, field, &problem, fix);
+    };
+    if value("spec.online").is_some_and(|online| *online == false) {
+        warn("spec.online".into(), "is false", "power off the running host", "Set online: true");
+    }
+    let is_external = value("spec.externallyProvisioned").is_some_and(|it| *it == true);
+    let all = annotations.of(&host.value).and_then(Value::as_object).into_iter().flatten();
+    for (key, arguments) in all.filter(|(key, _)| key.split('/').next() == Some(REBOOT)) {
+        // A host that is not provisioned obeys only a forced one.
+        let arguments = serde_json::from_str::<Value>(arguments.as_str().unwrap_or_default()).unwrap_or_default();
+        if is_external || arguments.get("force").is_some_and(|force| *force == true) {
+            let fix = "Remove it, and set it with kubectl annotate when you need it";
+            warn(annotations.child(key), "is set", "power off the running host", fix);
+        }
+    }
+    // Such a host is neither inspected, prepared nor provisioned.
+    if is_external {
+        return;
+    }
+    for field in ["spec.image.url", "spec.customDeploy.method"] {
+        if !host.text(field).is_empty() {
+            let fix = "Remove it. The Metal3MachineTemplate says what a host boots";
+            warn(field.into(), "is set", "provision the running host again", fix);
+        }
+    }
+    let once = "Apply it once with kubectl before the install, and keep it out of this manifest";
+    // An empty list of hardware volumes deletes those that exist.
+    if value("spec.raid.hardwareRAIDVolumes").is_some_and(Value::is_array)
+        || !items_at(&host.value, "spec.raid.softwareRAIDVolumes").is_empty()
+    {
+        warn("spec.raid".into(), "is set", "reboot the running host and delete its RAID volumes", once);
+    }
+    if value("spec.firmware").and_then(Value::as_object).is_some_and(|settings| !settings.is_empty()) {
+        warn("spec.firmware".into(), "is set", "reboot the running host to apply it", once);
+    }
+    let (annotation, mode) = (annotations.child(INSPECT), host.text("spec.inspectionMode"));
+    if mode == "disabled" || annotation.of(&host.value).is_some_and(|it| it == "disabled") {
+        if host.text(MAC).is_empty() {
+            findings.warning(host, MAC, "is missing, and a host that is not inspected needs it", "Add the MAC address");
+        }
+        return;
+    }
+    let (field, fix) = match mode {
+        // This asks only the BMC.
+        "fast" => return,
+        "" => (annotation, format!("Add the annotation {INSPECT}: disabled")),
+        // Metal3 refuses an annotation that contradicts the field.
+        _ => ("spec.inspectionMode".into(), "Set inspectionMode: disabled".to_owned()),
+    };
+    let mac = if host.text(MAC).is_empty() { ", and set spec.bootMACAddress" } else { "" };
+    warn(field, "is not \"disabled\"", "reboot the running host to inspect it", &format!("{fix}{mac}"));
 }
 
 fn count_hosts(hosts: &[BareMetalHost], wanted: &[(&Demand, HostSelector)], findings: &mut Findings) {

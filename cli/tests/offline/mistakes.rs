@@ -117,6 +117,48 @@ fn mistakes_between_objects() {
     );
 }
 
+const ONLINE: &str = "  online: true\n";
+const UNINSPECTED: &str = "  annotations:\n    inspect.metal3.io: disabled\nspec:\n";
+
+#[test]
+fn a_host_that_a_new_management_cluster_would_disturb_is_a_warning() {
+    const INSPECT: &str = "    inspect.metal3.io: disabled\n";
+    const FORCED: &str = "    inspect.metal3.io: disabled\n    reboot.metal3.io/hold: '{\"force\": true}'\n";
+    const EXTERNAL: &str = "  annotations: {reboot.metal3.io: ''}\nspec:\n  externallyProvisioned: true\n";
+    assert_each_is_found(
+        &sample(),
+        &[
+            (UNINSPECTED, "spec:\n", "metadata:", &["warning", "control-0", "reboot", "inspect.metal3.io: disabled"]),
+            (INSPECT, "    inspect.metal3.io: ''\n", "inspect", &["warning", "to inspect it"]),
+            (UNINSPECTED, "spec:\n  inspectionMode: agent\n", "agent", &["warning", "Set inspectionMode: disabled"]),
+            ("  bootMACAddress: \"52:54:00:00:00:01\"\n", "", "spec:", &["warning", "bootMACAddress", "not inspected"]),
+            (ONLINE, "  online: false\n", "false", &["warning", "power off", "online: true"]),
+            (ONLINE, "", "spec:", &["warning", "spec.online", "requires it", "online: true"]),
+            (INSPECT, FORCED, "reboot", &["warning", "power off"]),
+            (UNINSPECTED, EXTERNAL, "reboot", &["warning", "power off"]),
+            (ONLINE, "  online: true\n  image: {url: 'https://a.example'}\n", "image", &["warning", "provision"]),
+            (ONLINE, "  online: true\n  customDeploy: {method: a}\n", "customDeploy", &["warning", "provision"]),
+            (ONLINE, "  online: true\n  raid: {hardwareRAIDVolumes: []}\n", "raid", &["warning", "delete its RAID"]),
+            (ONLINE, "  online: true\n  raid: {softwareRAIDVolumes: [{level: '1'}]}\n", "raid", &["warning", "RAID"]),
+            (ONLINE, "  online: true\n  firmware: {sriovEnabled: true}\n", "firmware", &["warning", "reboot"]),
+        ],
+    );
+}
+
+#[test]
+fn a_host_that_a_new_management_cluster_leaves_running_is_no_finding() {
+    for start in [
+        "spec:\n  inspectionMode: disabled\n",
+        "spec:\n  inspectionMode: fast\n",
+        "spec:\n  externallyProvisioned: true\n  image: {url: 'https://a.example'}\n",
+        "spec:\n  inspectionMode: disabled\n  raid: {softwareRAIDVolumes: []}\n  firmware: {}\n",
+        "  annotations: {inspect.metal3.io: disabled, reboot.metal3.io: ''}\nspec:\n",
+        "  annotations: {baremetalhost.metal3.io/status: '{}'}\nspec:\n  image: {url: 'https://a.example'}\n",
+    ] {
+        assert_eq!(check(edited(&sample(), UNINSPECTED, start)), [] as [Value; 0], "{start}");
+    }
+}
+
 #[test]
 fn mistakes_in_the_choices_of_an_install() {
     const WORKER: &str = "      nodeRegistration:\n        name: $METADATA_NAME\n";

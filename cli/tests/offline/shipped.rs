@@ -13,6 +13,12 @@ fn every_sample_and_template_passes_as_it_is() {
 }
 
 #[test]
+fn every_sample_host_can_be_applied_to_a_new_management_cluster() {
+    let ran = run("check -R -f config/samples", "");
+    assert!(ran.code == 0 && !ran.out.contains("new management cluster"), "{}{}", ran.out, ran.err);
+}
+
+#[test]
 fn a_kustomizations_patch_is_not_taken_for_a_whole_object() {
     let said =
         ["disconnected/hosts.yaml:1: warning: this is a patch", "kubectl kustomize config/samples/disconnected |"];

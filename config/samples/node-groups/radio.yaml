@@ -35,7 +35,10 @@ spec:
 ---
 apiVersion: metal3.io/v1alpha1
 kind: BareMetalHost
-metadata: {name: edge-2, labels: {pool: edge}}
+metadata:
+  name: edge-2
+  labels: {pool: edge}
+  annotations: {inspect.metal3.io: disabled}
 spec:
   online: true
   bootMACAddress: "52:54:00:00:01:02"
