@@ -27,6 +27,11 @@ partial! {
 
     pub struct WorkerClass {
         pub class: String,
+        pub rollout: Rollout,
+    }
+
+    pub struct Rollout {
+        pub strategy: Option<Value>,
     }
 
     pub struct Definition {

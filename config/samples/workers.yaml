@@ -5,6 +5,10 @@ metadata:
 spec:
   clusterName: demo
   replicas: 2
+  # A changed template replaces no installed host.
+  rollout:
+    strategy:
+      type: OnDelete
   selector:
     matchLabels:
       example.com/group: demo-workers

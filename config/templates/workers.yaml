@@ -5,6 +5,10 @@ metadata:
 spec:
   clusterName: "${CLUSTER_NAME}"
   replicas: ${WORKER_MACHINE_COUNT}
+  # A changed template replaces no installed host.
+  rollout:
+    strategy:
+      type: OnDelete
   selector:
     matchLabels:
       cluster.x-k8s.io/deployment-name: "${CLUSTER_NAME}-workers"

@@ -34,6 +34,9 @@ const CONFIG_FIELDS: [&str; 5] = [
     "nodeRegistration.taints",
 ];
 
+/// With Cluster API's default, a changed template would wipe every host of the group.
+const STRATEGY: &str = "OnDelete";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -209,7 +212,13 @@ impl Arguments {
             "infrastructureRef": {"apiGroup": model.api_group, "kind": model.kind, "name": machines.name()},
         });
         let template = json!({"metadata": {"labels": selector}, "spec": machine});
-        let spec = json!({"clusterName": cluster, "replicas": self.replicas, "selector": {"matchLabels": selector}, "template": template});
+        let spec = json!({
+            "clusterName": cluster,
+            "replicas": self.replicas,
+            "rollout": {"strategy": {"type": STRATEGY}},
+            "selector": {"matchLabels": selector},
+            "template": template,
+        });
         objects.push(object(&ApiResource::erase::<MachineDeployment>(&()), spec)?);
         Ok(objects.into_iter().map(Edit::Create).collect())
     }
@@ -273,6 +282,12 @@ impl Arguments {
                     .context("the class chooses the hosts, so leave --host-selector out")?;
             }
             json_patch::merge(&mut entry, &json!({"name": name, "replicas": self.replicas}));
+            // A strategy in the class or in the copied group is the user's choice.
+            let (strategy, classes) = (Field::from("rollout.strategy"), &class.spec.workers.machine_deployments);
+            let is_in_class = classes.iter().any(|it| it.class == worker_class && it.rollout.strategy.is_some());
+            if !is_in_class && strategy.of(&entry).is_none() {
+                strategy.set(&mut entry, json!({"type": STRATEGY}));
+            }
             if !overrides.is_empty() {
                 Field::from("variables.overrides").set(&mut entry, overrides.into());
             }

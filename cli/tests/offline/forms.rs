@@ -55,6 +55,7 @@ fn the_older_api_versions_get_the_same_checks_and_lack_the_newer_fields() {
     let older =
         older.replace("/v1alpha2", "/v1alpha1").replace("/v1alpha3", "/v1alpha2").replace("/v1beta2", "/v1beta1");
     let older = older.replace("apiGroup:", "apiVersion:");
+    let older = edited(&older, "  rollout:\n    strategy:\n      type:", "  strategy:\n    type:");
     assert_eq!(without_lines(check(&older)), without_lines(check(faulty())));
     assert_mentions(
         &json!(check(edited(&older, "  replicas: 3", "  replicas: 3\n  installRetries: 1"))).to_string(),

@@ -19,6 +19,29 @@ fn every_sample_host_can_be_applied_to_a_new_management_cluster() {
 }
 
 #[test]
+fn every_group_of_workers_uses_on_delete() {
+    let (mut paths, mut groups) = (["config/samples", "dist"].map(|it| repository().join(it)).to_vec(), 0);
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let text = std::fs::read_to_string(&path).unwrap();
+        let has_workers =
+            |text: &&str| text.lines().any(|it| ["kind: MachineDeployment", "kind: ClusterClass"].contains(&it));
+        for text in text.split("---\n").filter(has_workers) {
+            let object: Value = serde_saphyr::from_str(text).unwrap();
+            let classes = object["spec"]["workers"]["machineDeployments"].as_array();
+            for group in classes.map_or(std::slice::from_ref(&object["spec"]), Vec::as_slice) {
+                assert_eq!(group["rollout"]["strategy"]["type"], "OnDelete", "{}", path.display());
+                groups += 1;
+            }
+        }
+    }
+    assert!(groups >= 6, "{groups}");
+}
+
+#[test]
 fn a_kustomizations_patch_is_not_taken_for_a_whole_object() {
     let said =
         ["disconnected/hosts.yaml:1: warning: this is a patch", "kubectl kustomize config/samples/disconnected |"];

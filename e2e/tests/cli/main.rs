@@ -4,5 +4,6 @@ mod class;
 mod doctor;
 mod gather;
 mod life;
+mod new_groups;
 mod samples;
 mod support;

@@ -33,7 +33,7 @@ metadata: {name: edge-workers}
 spec:
   clusterName: edge
   replicas: 1
-  # A commit that changes the template replaces no host.
+  # A commit that changes the template replaces no installed host.
   rollout:
     strategy: {type: OnDelete}
   selector:
