@@ -14,7 +14,7 @@ use openshift_agent_api::meta::{LABEL_LIMIT, Meta};
 use openshift_agent_api::record::InstallRecord;
 use serde_json::{Value, json};
 
-use super::{Scaled, Target};
+use super::{Scaled, Target, names};
 use crate::Outcome;
 use crate::arguments::{self, Global};
 use crate::change::{Edit, Manner};
@@ -220,6 +220,7 @@ impl Arguments {
             "template": template,
         });
         objects.push(object(&ApiResource::erase::<MachineDeployment>(&()), spec)?);
+        names::ensure_unused(hub, &objects).await?;
         Ok(objects.into_iter().map(Edit::Create).collect())
     }
 
@@ -249,6 +250,9 @@ impl Arguments {
     ) -> Result<Edit> {
         ensure!(self.machine_template.is_none(), "under a ClusterClass the class chooses the templates. Use --class");
         let (class, name) = (ClusterClass::of(hub, topology).await?, &self.target.group);
+        if self.host_selector.is_empty() {
+            names::ensure_own_hosts(hub, &self.target).await?;
+        }
         let add = |groups: &mut Vec<Value>| {
             ensure!(super::position(groups, name).is_err(), "the topology has a group {name} already");
             let mut entry = match like {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::meta::Meta;
 
-use super::Target;
+use super::{Target, templates};
 use crate::Outcome;
 use crate::arguments::Global;
 use crate::change::{Edit, Manner};
@@ -46,10 +46,6 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     }
     let goal = Gone { deployment: group.name().to_owned(), title: group.group_name().to_owned() };
     arguments.manner.carry_out(hub, global, cluster, &edits, &goal).await
-}
-
-fn templates(group: &MachineDeployment) -> [&Reference; 2] {
-    [&group.spec.template.spec.bootstrap.config_ref, &group.spec.template.spec.infrastructure_ref]
 }
 
 /// The MachineDeployment, and those of its templates that are named after it and serve nothing else.

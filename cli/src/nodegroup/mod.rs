@@ -3,6 +3,7 @@
 mod add;
 mod delete;
 mod list;
+mod names;
 mod scale;
 
 use anyhow::{Context, Result, anyhow};
@@ -62,6 +63,10 @@ fn find<'a>(seen: &'a Snapshot, name: &str) -> Result<&'a MachineDeployment> {
             if names.is_empty() { "none" } else { &names }
         )
     })
+}
+
+fn templates(group: &MachineDeployment) -> [&Reference; 2] {
+    [&group.spec.template.spec.bootstrap.config_ref, &group.spec.template.spec.infrastructure_ref]
 }
 
 /// An edit to the topology's list of groups.

@@ -54,3 +54,47 @@ async fn a_group_uses_on_delete_unless_its_class_or_its_model_names_a_strategy()
     assert_eq!(rollout("--like old").await?, rolling);
     site.finish().await
 }
+
+#[tokio::test]
+async fn a_group_takes_no_object_of_another_cluster() -> Result<()> {
+    let site = Site::unstarted("objects", Options::default()).await?;
+    apply_plain(&site, ClusterManifests::new("a", 1, 0)).await?;
+    apply_plain(&site, ClusterManifests::new("a-b", 1, 0)).await?;
+    let unwritten = ClusterManifests::new("a-c", 1, 0).patch("Metal3MachineTemplate", Value::Null);
+    apply_plain(&site, unwritten).await?;
+    site.apply(json!({"kind": CONFIG_TEMPLATE, "metadata": {"name": "a-spare"}, "spec": {"template": {}}})).await?;
+    for (group, cause) in [
+        ("b-workers", "a-b-workers is used by node group workers of Cluster a-b"),
+        ("b-control-plane", "a-b-control-plane is used by the control plane a-b"),
+        ("c-control-plane", "a-c-control-plane is used by the control plane a-c"),
+        ("spare", "a-spare exists already"),
+    ] {
+        for manner in ["--dry-run -o yaml", ""] {
+            let printed =
+                expect(&site, &format!("nodegroup add a {group} --like workers {manner}"), 1, &[cause]).await?;
+            assert_eq!(printed, "");
+        }
+    }
+    assert_eq!(site.list("MachineDeployment").await?.len(), 3);
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_group_of_a_topology_takes_no_host_of_another_cluster() -> Result<()> {
+    let site = Site::unstarted("pools", Options::default()).await?;
+    apply_class(&site, |_| {}).await?;
+    for cluster in ["a", "a-b"] {
+        apply_topology(&site, cluster, json!({"class": "worker", "name": "c", "replicas": 0})).await?;
+    }
+    apply_plain(&site, ClusterManifests::new("a-plain", 1, 0)).await?;
+    for (group, cause) in [
+        ("b-c", "node group c of Cluster a-b"),
+        ("plain-workers", "node group workers of Cluster a-plain"),
+        ("b-control-plane", "the control plane of Cluster a-b"),
+        ("control-plane", "the control plane of Cluster a,"),
+    ] {
+        expect(&site, &format!("nodegroup add a {group}"), 1, &[cause]).await?;
+    }
+    expect(&site, "nodegroup add a b-d --replicas 0", 0, &["Cluster a changed"]).await?;
+    site.finish().await
+}
