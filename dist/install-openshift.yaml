@@ -2125,7 +2125,8 @@ spec:
                   rule: '!has(self.credentialsSecretRef) || self.url.startsWith(''https://'')'
               kubeconfigSecretRef:
                 description: A Secret whose key value or kubeconfig is used and published
-                  in place of the installer's kubeconfig.
+                  in place of the installer's kubeconfig, once it has opened this
+                  very cluster.
                 nullable: true
                 properties:
                   name:
@@ -2545,6 +2546,20 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              reinstall:
+                description: Consent to install over a cluster that was found running
+                  at the site.
+                nullable: true
+                properties:
+                  clusterID:
+                    description: The cluster that may be wiped, as the condition Installed
+                      prints it.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                required:
+                - clusterID
+                type: object
               releaseArchitecture:
                 description: 'The release''s architecture. Default: the one that all
                   hosts share when the install is set up, otherwise multi.'
@@ -2690,6 +2705,11 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+              clusterID:
+                description: The installed cluster's ID, which is spec.clusterID of
+                  its ClusterVersion.
+                nullable: true
+                type: string
               conditions:
                 description: Ready sums up the others. Installed has the install's
                   progress, or what holds it up.
@@ -3253,7 +3273,8 @@ spec:
                         type: object
                       kubeconfigSecretRef:
                         description: A Secret whose key value or kubeconfig is used
-                          and published in place of the installer's kubeconfig.
+                          and published in place of the installer's kubeconfig, once
+                          it has opened this very cluster.
                         nullable: true
                         properties:
                           name:
@@ -3600,6 +3621,18 @@ spec:
                             description: Public keys, one on each line, for logging
                               in as core during discovery.
                             nullable: true
+                            type: string
+                        type: object
+                      reinstall:
+                        description: Consent to install over a cluster that was found
+                          running at the site.
+                        nullable: true
+                        properties:
+                          clusterID:
+                            description: The cluster that may be wiped, as the condition
+                              Installed prints it.
+                            maxLength: 128
+                            minLength: 1
                             type: string
                         type: object
                       releaseArchitecture:
@@ -3956,6 +3989,18 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -4149,6 +4194,18 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

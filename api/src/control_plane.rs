@@ -5,6 +5,9 @@ use kube::CustomResource;
 
 use crate::common::{ContractRef, LocalRef, MachineDeletion, MachineTaint, Proxy, ReadinessGate, TemplateMeta};
 use crate::config::ConfigSpec;
+use crate::foreign::capi;
+use crate::keys;
+use crate::meta::Meta;
 use crate::upkeep::{LastRemediation, Remediation, Rollout, Upgrade, UpgradeStatus};
 
 pub const GROUP: &str = "controlplane.cluster.x-k8s.io";
@@ -87,8 +90,10 @@ wire_types! {
         /// How often a failed first install may start again, on new Machines. Default: 0. Raise it after a failure for another try.
         #[schemars(range(min = 0))]
         pub install_retries: Option<i32>,
-        /// A Secret whose key value or kubeconfig is used and published in place of the installer's kubeconfig.
+        /// A Secret whose key value or kubeconfig is used and published in place of the installer's kubeconfig, once it has opened this very cluster.
         pub kubeconfig_secret_ref: Option<LocalRef>,
+        /// Consent to install over a cluster that was found running at the site.
+        pub reinstall: Option<Reinstall>,
         /// Use the Assisted Installer's REST API. Default: its Kubernetes API. The choice between the two cannot change.
         pub installer: Option<InstallerApi>,
         /// How the cluster is upgraded.
@@ -103,6 +108,14 @@ wire_types! {
         pub machine_template: MachineTemplate,
         /// The spec of each control-plane Machine's OpenshiftAssistedConfig.
         pub openshift_assisted_config_spec: Option<ConfigSpec>,
+    }
+
+    /// Consent to wipe one cluster.
+    pub struct Reinstall {
+        /// The cluster that may be wiped, as the condition Installed prints it.
+        #[serde(rename = "clusterID")]
+        #[schemars(length(min = 1, max = 128))]
+        pub cluster_id: String,
     }
 
     /// A stand-alone or hosted Assisted Installer.
@@ -265,6 +278,9 @@ wire_types! {
         pub upgrade: Option<UpgradeStatus>,
         /// The latest repair of a control-plane Machine.
         pub last_remediation: Option<LastRemediation>,
+        /// The installed cluster's ID, which is spec.clusterID of its ClusterVersion.
+        #[serde(rename = "clusterID")]
+        pub cluster_id: Option<String>,
         /// The OpenShift version that the cluster runs.
         pub distribution_version: Option<String>,
         /// The Kubernetes version that the cluster runs, or is being installed with.
@@ -328,7 +344,25 @@ impl InstallerApi {
     }
 }
 
+impl OpenshiftAssistedControlPlane {
+    /// Empty until core has linked the control plane to its Cluster.
+    pub fn cluster_name(&self) -> &str {
+        let owner = self.owner(capi::GROUP, "Cluster").map(|owner| owner.name.as_str());
+        owner.or(self.label(keys::CLUSTER_NAME)).unwrap_or_default()
+    }
+
+    /// Creation times are in whole seconds, so names settle a tie.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        let age = |it: &Self| (it.metadata.creation_timestamp.clone(), it.namespace().to_owned(), it.name().to_owned());
+        age(self) < age(other)
+    }
+}
+
 impl ControlPlaneSpec {
+    pub fn cluster_to_wipe(&self) -> Option<&str> {
+        self.reinstall.as_ref().map(|consent| consent.cluster_id.trim())
+    }
+
     pub fn pull_secret(&self) -> Option<&str> {
         crate::common::referenced(&self.config.as_ref()?.pull_secret_ref)
     }

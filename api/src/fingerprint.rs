@@ -23,6 +23,17 @@ impl Fingerprints {
         self
     }
 
+    /// Gives a setting another value, which may be an empty one.
+    pub fn replace(mut self, name: &str, value: &impl Serialize) -> Self {
+        self.0.remove(name);
+        self.with(name, value)
+    }
+
+    /// The names of the settings that have a value.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// The names of the settings that differ.
     pub fn edited_since<'a>(&'a self, earlier: &'a Self) -> Vec<&'a str> {
         let changed = self.0.iter().filter(|(name, hash)| earlier.0.get(*name) != Some(hash)).map(|(name, _)| name);

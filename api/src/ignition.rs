@@ -103,15 +103,19 @@ fn check_units(config: &Value) -> Result<(), String> {
 pub struct Additions {
     files: Vec<v3_1::File>,
     units: Vec<v3_1::Unit>,
+    authority: Option<String>,
+}
+
+fn data_url(contents: &str) -> String {
+    format!("data:;base64,{}", base64::prelude::BASE64_STANDARD.encode(contents))
 }
 
 impl Additions {
     pub fn file(&mut self, path: &str, mode: i64, contents: &str) {
-        let source = format!("data:;base64,{}", base64::prelude::BASE64_STANDARD.encode(contents));
         self.files.push(v3_1::File {
             mode: Some(mode),
             overwrite: Some(true),
-            contents: Some(v3_1::Resource { source: Some(source), ..Default::default() }),
+            contents: Some(v3_1::Resource { source: Some(data_url(contents)), ..Default::default() }),
             ..v3_1::File::new(path.to_owned())
         });
     }
@@ -124,10 +128,15 @@ impl Additions {
         });
     }
 
+    /// The CA of the server that the host fetches the rest of its Ignition from, in PEM.
+    pub fn trust(&mut self, authority: &str) {
+        self.authority = Some(data_url(authority));
+    }
+
     /// One config with these additions and the user's override, or none if both are empty.
     /// Where both name a path or a unit, the fields that the user set win.
     pub fn beneath(self, user: Option<&Override>) -> Option<String> {
-        if user.is_none() && self.files.is_empty() && self.units.is_empty() {
+        if user.is_none() && self.files.is_empty() && self.units.is_empty() && self.authority.is_none() {
             return None;
         }
         let mut config = user.map_or_else(|| json!({"ignition": {"version": OLDEST}}), |user| user.0.clone());
@@ -138,6 +147,16 @@ impl Additions {
         let files = self.files.iter().filter(|file| !replaced(&file.path)).map(|file| json!(file)).collect();
         merge(&mut config, ["storage", "files"], "path", files);
         merge(&mut config, ["systemd", "units"], "name", self.units.iter().map(|unit| json!(unit)).collect());
+        if let Some(source) = &self.authority {
+            // The installer checks the server against the first one alone.
+            let theirs = entries(&config, "/ignition/security/tls/certificateAuthorities").iter();
+            let theirs = theirs.filter(|entry| field(entry, "source") != source).cloned();
+            let all: Vec<_> = std::iter::once(json!({"source": source})).chain(theirs).collect();
+            json_patch::merge(
+                &mut config,
+                &json!({"ignition": {"security": {"tls": {"certificateAuthorities": all}}}}),
+            );
+        }
         Some(config.to_string())
     }
 }
@@ -168,6 +187,18 @@ mod tests {
         let mut config = json!({"ignition": {"version": "3.2.0"}});
         config.as_object_mut().unwrap().extend(body.as_object().unwrap().clone());
         Override::parse(&config.to_string())
+    }
+
+    #[test]
+    fn our_authority_comes_before_the_users_and_only_once() {
+        let authorities =
+            |list: Value| json!({"version": "3.2.0", "security": {"tls": {"certificateAuthorities": list}}});
+        let (ours, theirs) = (json!({"source": data_url("ours")}), json!({"source": data_url("theirs")}));
+        let user = with(json!({"ignition": authorities(json!([theirs, ours]))})).unwrap();
+        let mut additions = Additions::default();
+        additions.trust("ours");
+        let merged: Value = serde_json::from_str(&additions.beneath(Some(&user)).unwrap()).unwrap();
+        assert_eq!(merged["ignition"], authorities(json!([ours, theirs])));
     }
 
     #[test]

@@ -33,6 +33,8 @@ pub const CONTROL_PLANE_FINALIZER: &str = "openshiftassistedcontrolplane.control
 pub const PREFIX: &str = "openshift-agent.cluster.x-k8s.io/";
 /// On a control plane: the [`crate::record::InstallRecord`].
 pub const INSTALL_RECORD: &str = "openshift-agent.cluster.x-k8s.io/install";
+/// On a published kubeconfig: the [`crate::record::SavedInstall`].
+pub const SAVED_INSTALL: &str = "openshift-agent.cluster.x-k8s.io/installed-as";
 /// On an installer object: the [`crate::fingerprint::Fingerprints`] of what it was made from.
 pub const MADE_FROM: &str = "openshift-agent.cluster.x-k8s.io/made-from";
 /// On a copy of a template: the state of the template when it was copied.

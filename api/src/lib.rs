@@ -15,6 +15,7 @@ pub mod foreign;
 pub mod ignition;
 pub mod keys;
 pub mod meta;
+pub mod names;
 pub mod pull_secret;
 pub mod record;
 pub mod redact;

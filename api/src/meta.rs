@@ -126,26 +126,6 @@ pub fn label_value(name: &str) -> String {
     format!("hash_{}_z", base64::prelude::BASE64_URL_SAFE_NO_PAD.encode(fnv1a.to_be_bytes()))
 }
 
-/// The Secret in which a cluster's kubeconfig is published.
-pub fn kubeconfig_secret_name(cluster: &str) -> String {
-    format!("{cluster}-kubeconfig")
-}
-
-/// The installer's own copy of the pull secret that a control plane or a config names.
-pub fn pull_secret_copy_name(owner: &str) -> String {
-    bounded_name(owner, "-installer-pull-secret", NAME_LIMIT)
-}
-
-/// The ConfigMap in which a control plane gives its hosts their mirrors.
-pub fn mirrors_name(owner: &str) -> String {
-    bounded_name(owner, "-host-mirrors", NAME_LIMIT)
-}
-
-/// A control plane's own copy of the kubeadmin password.
-pub fn password_copy_name(owner: &str) -> String {
-    bounded_name(owner, "-admin-password-copy", NAME_LIMIT)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -32,6 +32,8 @@ pub enum Phase {
 #[serde(rename_all = "camelCase")]
 pub struct InstallRecord {
     format: u32,
+    /// Missing until the control-plane provider has made sure that the record is no copy.
+    pub owner: Option<Owner>,
     pub phase: Phase,
     /// The number of this try, from 1.
     pub attempt: i32,
@@ -53,11 +55,62 @@ pub struct InstallRecord {
     pub pending_machines: Vec<String>,
     /// While restarting: the Machines of the attempt that is given up.
     pub discarded_machines: Option<BTreeSet<String>>,
+    /// The UID of the control plane that has looked for a running cluster, and found none in the way. No host boots
+    /// for a first install without it. A restore changes the UID, and so calls for another look.
+    pub site_checked_by: Option<String>,
+    /// They are remembered, or the install would start as soon as the site stopped answering for a moment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub running_clusters: Vec<RunningCluster>,
+    /// The ids under which an attempt that was given up would show among those.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub discarded_cluster_ids: BTreeSet<String>,
     /// `spec.releaseImage`, as the cluster last reached it.
     pub release_image: Option<String>,
     pub mirrors: Option<MirrorRecord>,
     #[serde(flatten)]
     pub ledger: Ledger,
+}
+
+/// The control plane that a record is about.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Owner {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Owner {
+    pub fn of(control_plane: &OpenshiftAssistedControlPlane) -> Self {
+        Self { namespace: control_plane.namespace().to_owned(), name: control_plane.name().to_owned() }
+    }
+}
+
+/// A cluster that answered where a new one is to be installed.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunningCluster {
+    /// Its cluster ID. Where that cannot be read, a value taken from its serving CA.
+    pub id: String,
+    pub found_by: FoundBy,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FoundBy {
+    /// It accepts the kubeconfig in this Secret.
+    Kubeconfig { secret: String },
+    /// The server at this address has a certificate for this name.
+    Certificate { name: String, address: String },
+}
+
+/// The parts of a record that no evidence could rebuild. They are kept apart from the control plane too, because
+/// `kubectl replace` drops its annotations.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct SavedInstall {
+    #[serde(rename = "clusterID")]
+    pub cluster_id: String,
+    pub start: Start,
+    pub mirrors: Option<MirrorRecord>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -120,8 +173,12 @@ pub struct Start {
     pub base_domain: String,
     pub single_node: bool,
     pub settings: Fingerprints,
+    /// In a rebuilt record: the settings of which nothing shows what they were at the install.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unknown: BTreeSet<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Identity {
     /// OpenShift's id for the cluster.
@@ -129,7 +186,7 @@ pub struct Identity {
     pub cluster_id: String,
     /// The installer's id for it.
     #[serde(rename = "installerID")]
-    pub installer_id: String,
+    pub installer_id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -145,6 +202,7 @@ impl InstallRecord {
     pub fn new(phase: Phase) -> Self {
         Self {
             format: FORMAT,
+            owner: None,
             phase,
             attempt: 1,
             release: None,
@@ -156,6 +214,9 @@ impl InstallRecord {
             requested_force: false,
             pending_machines: Vec::new(),
             discarded_machines: None,
+            site_checked_by: None,
+            running_clusters: Vec::new(),
+            discarded_cluster_ids: BTreeSet::new(),
             release_image: None,
             mirrors: None,
             ledger: Ledger::default(),
@@ -175,6 +236,19 @@ impl InstallRecord {
             keys::INSTALL_RECORD,
             control_plane.name()
         ))
+    }
+
+    pub fn is_bound_to(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
+        self.owner == Some(Owner::of(control_plane))
+    }
+
+    /// What ClusterVersion's `spec.clusterID` must be before anything is done to a cluster.
+    pub fn cluster_id(&self) -> Option<&str> {
+        self.identity.as_ref().map(|identity| identity.cluster_id.as_str()).filter(|id| !id.is_empty())
+    }
+
+    pub fn has_checked_site(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
+        self.site_checked_by.as_deref() == Some(control_plane.uid())
     }
 
     pub fn to_annotation(&self) -> String {
@@ -216,6 +290,21 @@ mod tests {
             "format": 1, "phase": "Installed", "attempt": 1,
             "releaseImage": "r:nightly", "leavingNodes": ["n"], "repairs": [repair],
             "mirrors": {"any": true, "origin": "uid", "isBehind": true, "applied": "0123456789"},
+        });
+        let record = read(&stored.to_string()).unwrap().unwrap();
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&record.to_annotation()).unwrap(), stored);
+    }
+
+    #[test]
+    fn the_owner_and_the_running_clusters_are_read_and_written_whole() {
+        let stored = serde_json::json!({
+            "format": 1, "owner": {"namespace": "site", "name": "edge"}, "phase": "Gathering", "attempt": 2,
+            "siteCheckedBy": "uid", "discardedClusterIds": ["old"], "identity": {"clusterID": "c"},
+            "start": {"clusterName": "e", "baseDomain": "d", "singleNode": true, "settings": {}, "unknown": ["a"]},
+            "runningClusters": [
+                {"id": "c", "foundBy": {"kubeconfig": {"secret": "own"}}},
+                {"id": "ca-1", "foundBy": {"certificate": {"name": "api.e.d", "address": "192.0.2.1:6443"}}},
+            ],
         });
         let record = read(&stored.to_string()).unwrap().unwrap();
         assert_eq!(serde_json::from_str::<serde_json::Value>(&record.to_annotation()).unwrap(), stored);

@@ -4,27 +4,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::certificates::v1::CertificateSigningRequest;
-use k8s_openapi::api::core::v1::{Node, Secret};
+use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::config::condition::CERTIFICATES_APPROVED;
 use openshift_agent_api::foreign::capi::Machine;
-use openshift_agent_api::meta::{Meta, kubeconfig_secret_name};
+use openshift_agent_api::meta::Meta;
 use openshift_agent_installer::host::Host;
-use openshift_agent_runtime::workload::Workload;
 use openshift_agent_runtime::{Error, Result, Waker, conditions};
 use serde_json::json;
 
 use crate::Bootstrap;
 use crate::observe::{NodeQuestion, Observed};
 use crate::plan::certificates::Action;
+use crate::workload::Access;
 
 const MAX_AGE: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct Sighting {
     question: NodeQuestion,
-    kubeconfig: Arc<Secret>,
+    access: Access,
     pub door: Option<Result<Arc<Door>>>,
 }
 
@@ -52,24 +52,23 @@ pub async fn observe(provider: &Bootstrap, seen: &Observed, waker: &Waker) -> Re
     let (Some(host), Some(machine)) = (candidate(seen).filter(|host| host.is_written()), &seen.machine) else {
         return Ok(None);
     };
-    let name = kubeconfig_secret_name(&machine.spec.cluster_name);
-    let Some(kubeconfig) = provider.secrets.get(machine.namespace(), &name, waker).await? else { return Ok(None) };
-    let question = NodeQuestion::new(&kubeconfig, host.name());
-    let ask = || look(kubeconfig.clone(), question.node.clone());
+    let Some(access) = Access::find(provider, seen, &machine.spec.cluster_name, waker).await? else { return Ok(None) };
+    let question = NodeQuestion::new(&access, host.name());
+    let ask = || look(access.clone(), question.node.clone());
     let door = provider.doors.get(question.clone(), Some(MAX_AGE), waker, ask);
-    Ok(Some(Sighting { question, kubeconfig, door }))
+    Ok(Some(Sighting { question, access, door }))
 }
 
 /// The Node is read last, so that its absence is no older than any request.
-async fn look(kubeconfig: Arc<Secret>, node: String) -> Result<Arc<Door>> {
-    let cluster = Workload::connect(&kubeconfig).await?;
+async fn look(access: Access, node: String) -> Result<Arc<Door>> {
+    let cluster = access.connect().await?;
     let requests = cluster.signing_requests().await?;
     Ok(Arc::new(Door { requests, node: cluster.get(&node).await?, seen_at: Timestamp::now() }))
 }
 
 pub async fn apply(provider: &Bootstrap, seen: &Observed, action: &Action) -> Result<()> {
     let sighting = seen.admission.as_ref().ok_or_else(|| Error::stale("the cluster was not looked at"))?;
-    let cluster = Workload::connect(&sighting.kubeconfig).await?;
+    let cluster = sighting.access.connect().await?;
     match action {
         Action::Approve(request) => {
             cluster.approve(request, &format!("the host of config {} is joining", seen.config.name())).await?;

@@ -6,7 +6,6 @@ use k8s_openapi::api::core::v1::Node;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::{InstallRecord, Phase};
-use openshift_agent_runtime::workload::Workload;
 use openshift_agent_runtime::{Error, Result};
 use serde_json::json;
 
@@ -28,8 +27,8 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
         Step::Admit(action) => crate::admission::apply(provider, seen, action).await,
         Step::ConfirmGathering { control_plane } => {
             let live = provider.control_planes.get_live(seen.config.namespace(), control_plane).await?;
-            match live.and_then(|live| InstallRecord::of(&live).ok()?) {
-                Some(record) if record.phase == Phase::Gathering => Ok(()),
+            match live.and_then(|live| Some((InstallRecord::of(&live).ok()??, live))) {
+                Some((record, live)) if record.phase == Phase::Gathering && record.has_checked_site(&live) => Ok(()),
                 _ => Err(Error::stale(format!("the install of {control_plane} has moved on"))),
             }
         }
@@ -49,8 +48,7 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
                 metadata.insert("resourceVersion", json!(version));
             }
             let patch = json!({"metadata": metadata, "spec": spec});
-            let patched =
-                Workload::connect(&sighting.kubeconfig).await?.merge::<Node>(&sighting.question.node, &patch).await;
+            let patched = sighting.access.connect().await?.merge::<Node>(&sighting.question.node, &patch).await;
             provider.nodes.forget(&sighting.question);
             patched
         }
@@ -58,8 +56,7 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
 }
 
 async fn remove_unlinked_node(seen: &Observed, name: &str) -> Result<()> {
-    let cluster =
-        Workload::connect(seen.kubeconfig.as_ref().ok_or_else(|| Error::stale("there is no kubeconfig"))?).await?;
+    let cluster = seen.access.as_ref().ok_or_else(|| Error::stale("there is no kubeconfig"))?.connect().await?;
     match cluster.get::<Node>(name).await?.filter(|node| node.annotation(keys::NODE_MACHINE).is_none()) {
         Some(node) => cluster.delete(&node).await,
         None => Ok(()),

@@ -7,6 +7,7 @@ mod observe;
 mod on_host;
 mod plan;
 mod site;
+mod workload;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,7 +27,7 @@ use openshift_agent_runtime::pace::Urgency;
 use openshift_agent_runtime::places::Places;
 use openshift_agent_runtime::reconcile::{Plan, Provider};
 use openshift_agent_runtime::references::References;
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::{Result, Waker, claims};
 
 use observe::{NodeFacts, NodeQuestion, Observed};
 use plan::Step;
@@ -43,6 +44,7 @@ pub struct Bootstrap {
     sites: site::Sites,
     nodes: Lookups<NodeQuestion, NodeFacts>,
     doors: Lookups<NodeQuestion, Arc<admission::Door>>,
+    machine_config_cas: Lookups<workload::AccessKey, String>,
     /// For the steps that call a workload cluster, of which there can be one for each of its hosts.
     places: Places,
 }
@@ -57,7 +59,7 @@ impl Bootstrap {
             configs: hub.cache(Reach::Reconciled, no_index),
             templates: hub.cache(Reach::Namespace, no_index),
             clusters: hub.cache(Reach::Namespace, no_index),
-            control_planes: hub.cache(Reach::Namespace, no_index),
+            control_planes: hub.cache(Reach::Namespace, claims::by_cluster_id),
             machines: hub.cache(Reach::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
             secrets: hub.references(),
             places: Places::default(),
@@ -65,6 +67,7 @@ impl Bootstrap {
             sites: site::Sites::default(),
             nodes: Lookups::new(Duration::ZERO),
             doors: Lookups::new(Duration::ZERO),
+            machine_config_cas: Lookups::new(Duration::ZERO),
             hub,
         }
     }
@@ -75,6 +78,9 @@ impl Provider for Bootstrap {
     type Status = ConfigStatus;
     type Observed = Observed;
     type Step = Step;
+
+    /// Core would copy it to each Machine, and take running ones for unready.
+    const REPORTS_STANDSTILL: bool = false;
 
     fn objects(&self) -> &Cache<Self::Object> {
         &self.configs

@@ -12,20 +12,22 @@ use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::capi::{self, Cluster, Machine};
 use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3Machine};
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, pull_secret_copy_name};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::HostInstaller;
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::{Discovery, Host, Interest, Medium};
 use openshift_agent_runtime::conditions::Wait;
-use openshift_agent_runtime::workload::Workload;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Waker, claims};
 
 use crate::site::Site;
+use crate::workload::{self, Access, AccessKey};
 use crate::{Bootstrap, admission};
 
 /// Metal3 and core take it from here, and their changes to the Machine wake us.
 const NODE_MAX_AGE: Duration = Duration::from_secs(60);
+const CA_MAX_AGE: Duration = Duration::from_secs(600);
 const CLOUD_CONTROLLER_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
 
 #[derive(Clone)]
@@ -35,11 +37,13 @@ pub struct Observed {
     pub machine: Option<Arc<Machine>>,
     /// It says which installer the cluster has.
     pub control_plane: Option<Arc<OpenshiftAssistedControlPlane>>,
+    /// The control plane's, unless it may be a copy of another's.
+    pub record: Option<InstallRecord>,
     pub discovery: Option<Discovery>,
     /// Read only while the Machine is on its way to a Node.
     pub joining: Option<Result<Joining, Wait>>,
     /// Read only while the config is being deleted from a cluster that stays.
-    pub kubeconfig: Option<Arc<Secret>>,
+    pub access: Option<Access>,
     /// The boot Secret and the copy of the pull secret. Read only while the config is being deleted.
     pub last_secrets: Vec<Arc<Secret>>,
     /// Read only while a later host waits for its certificates.
@@ -63,6 +67,8 @@ pub struct Joining {
     pub peers: Vec<Host>,
     pub node_names: Vec<String>,
     pub node: Option<NodeSighting>,
+    /// Read only while a host that needs it waits for its approval.
+    pub machine_config_ca: Option<Result<String>>,
 }
 
 #[derive(Clone)]
@@ -84,8 +90,7 @@ pub struct PullSecretSource {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct NodeQuestion {
-    /// The kubeconfig Secret's UID and version.
-    kubeconfig: (String, Option<String>),
+    access: AccessKey,
     pub node: String,
 }
 
@@ -101,14 +106,14 @@ pub struct NodeFacts {
 #[derive(Clone)]
 pub struct NodeSighting {
     pub question: NodeQuestion,
-    pub kubeconfig: Arc<Secret>,
+    pub access: Access,
     pub facts: Option<Result<NodeFacts>>,
 }
 
 impl NodeQuestion {
-    pub fn new(kubeconfig: &Secret, node: &str) -> Self {
+    pub fn new(access: &Access, node: &str) -> Self {
         Self {
-            kubeconfig: (kubeconfig.uid().to_owned(), kubeconfig.metadata.resource_version.clone()),
+            access: access.key(),
             // The kubelet registers in lower case, whatever the host calls itself.
             node: node.to_lowercase(),
         }
@@ -127,6 +132,14 @@ impl Joining {
         self.metal3
             .as_ref()
             .filter(|metal3| metal3.machine.live_iso().is_some() && !metal3.machine.has_claimed_a_host())
+    }
+
+    /// Without the CA the installer sends a day-2 host to port 22624, which a load balancer in front of the control
+    /// plane does not serve. With it, the host goes to `api-int` on port 22623, as the first hosts did.
+    pub fn needs_machine_config_ca(&self) -> bool {
+        let has_several_nodes = self.record.start.as_ref().is_some_and(|start| !start.single_node);
+        let has_no_vips = self.installer.view().is_some_and(|view| !view.stored.settings.networks.has_vips());
+        self.record.phase == Phase::Installed && has_several_nodes && has_no_vips
     }
 
     pub fn medium(&self) -> Medium {
@@ -153,17 +166,26 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
         Some(name) => provider.control_planes.get(namespace, name, waker)?,
         None => None,
     };
-    let interest = if paused { Interest::None } else { interest(&config, machine.as_deref()) };
+    // What the installer has of such a cluster is the older control plane's, even if copied Secrets lead to it.
+    let is_duplicate = match &control_plane {
+        Some(own) => claims::older_claim(&provider.control_planes, own, waker)?.is_some(),
+        None => false,
+    };
+    let record = control_plane.as_deref().filter(|_| !is_duplicate).and_then(|control_plane| {
+        InstallRecord::of(control_plane).ok()?.filter(|record| record.is_bound_to(control_plane))
+    });
+    let interest = if paused || is_duplicate { Interest::None } else { interest(&config, machine.as_deref()) };
     let installer = provider.installer.of(&config, control_plane.as_ref(), interest, waker).await?;
-    let discovery = installer.discovery(&config, waker)?;
+    let discovery = installer.discovery(&config, waker)?.filter(|_| !is_duplicate);
     let mut seen = Observed {
         config,
         paused,
         machine,
         control_plane,
+        record,
         discovery,
         joining: None,
-        kubeconfig: None,
+        access: None,
         last_secrets: Vec::new(),
         admission: None,
     };
@@ -174,8 +196,7 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
         }
     }
     if let Some(cluster) = cluster.as_ref().filter(|cluster| seen.config.is_deleting() && !cluster.is_deleting()) {
-        seen.kubeconfig =
-            provider.secrets.get(cluster.namespace(), &kubeconfig_secret_name(cluster.name()), waker).await?;
+        seen.access = Access::find(provider, &seen, cluster.name(), waker).await?;
     }
     if let Some(machine) = seen.machine.as_ref().filter(|machine| !machine.has_joined() && !machine.is_deleting())
         && !paused
@@ -212,9 +233,7 @@ async fn joining(
         let message = format!("the controlPlaneRef of Cluster {cluster_name} must name an {}", control_plane::KIND);
         return Ok(Err(Wait::new("Unsupported", message)));
     };
-    let control_plane = seen.control_plane.clone();
-    let record = control_plane.as_deref().and_then(|control_plane| InstallRecord::of(control_plane).ok()?);
-    let Some((control_plane, record)) = control_plane.zip(record) else {
+    let Some((control_plane, record)) = seen.control_plane.clone().zip(seen.record.clone()) else {
         let message = format!("waiting for {} {name} to set up the install. See its conditions", control_plane::KIND);
         return Ok(Err(Wait::new("WaitingForAssistedInstaller", message)));
     };
@@ -236,11 +255,19 @@ async fn joining(
         boot_data: None,
         site: provider.sites.read(&provider.hub, config, (&control_plane, &record), waker).await?,
         node: node(provider, seen, cluster_name, record.phase, waker).await?,
+        machine_config_ca: None,
         control_plane,
         record,
         template,
         metal3,
     };
+    if joining.needs_machine_config_ca()
+        && !seen.hosts().iter().any(Host::has_started)
+        && let Some(access) = Access::find(provider, seen, cluster_name, waker).await?
+    {
+        let read = || workload::machine_config_ca(access.clone());
+        joining.machine_config_ca = provider.machine_config_cas.get(access.key(), Some(CA_MAX_AGE), waker, read);
+    }
     let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.going);
     if let Some(discovery) =
         answered.filter(|it| joining.boot_secret.is_none() || (it.iso_url_expires && joining.unclaimed_iso().is_some()))
@@ -304,19 +331,15 @@ async fn node(
     let Some(name) = hosts.iter().find(|host| host.has_joined()).map(Host::name).or(remembered) else {
         return Ok(None);
     };
-    let Some(kubeconfig) =
-        provider.secrets.get(seen.config.namespace(), &kubeconfig_secret_name(cluster), waker).await?
-    else {
-        return Ok(None);
-    };
-    let question = NodeQuestion::new(&kubeconfig, name);
-    let ask = || read_node(kubeconfig.clone(), question.node.clone());
+    let Some(access) = Access::find(provider, seen, cluster, waker).await? else { return Ok(None) };
+    let question = NodeQuestion::new(&access, name);
+    let ask = || read_node(access.clone(), question.node.clone());
     let facts = provider.nodes.get(question.clone(), Some(NODE_MAX_AGE), waker, ask);
-    Ok(Some(NodeSighting { question, kubeconfig, facts }))
+    Ok(Some(NodeSighting { question, access, facts }))
 }
 
-async fn read_node(kubeconfig: Arc<Secret>, name: String) -> Result<NodeFacts> {
-    let node = Workload::connect(&kubeconfig).await?.get::<Node>(&name).await?;
+async fn read_node(access: Access, name: String) -> Result<NodeFacts> {
+    let node = access.connect().await?.get::<Node>(&name).await?;
     let node = node.ok_or_else(|| Error::new(format!("the cluster has no Node {name}")))?;
     let spec = node.spec.unwrap_or_default();
     Ok(NodeFacts {

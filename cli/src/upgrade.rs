@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use openshift_agent_api::check::cluster;
 use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
-use openshift_agent_api::control_plane::condition::{UPGRADE_COMPLETED, WORKERS_UPDATED};
+use openshift_agent_api::control_plane::condition::{AVAILABLE, UPGRADE_COMPLETED, WORKERS_UPDATED};
 use openshift_agent_api::control_plane_template;
 use openshift_agent_api::version::Version;
 use serde_json::json;
@@ -113,6 +113,9 @@ impl Goal for Upgraded {
     fn outcome(&self, seen: &Snapshot, _: &Report) -> Option<Result<String>> {
         let control_plane =
             seen.control_plane.as_ref().filter(|it| it.spec.distribution_version == self.0 && seen.is_current())?;
+        if let Some(wrong) = seen.condition(AVAILABLE).filter(|available| available.reason == "WrongCluster") {
+            return Some(Err(anyhow::anyhow!("{} is still asked for, and cannot go on: {}", self.0, wrong.message)));
+        }
         let completed = seen.condition(UPGRADE_COMPLETED)?;
         let pools = seen.condition(WORKERS_UPDATED).filter(|pools| pools.status != "True");
         if let Some(failed) = [Some(completed), pools]

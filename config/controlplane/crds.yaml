@@ -866,7 +866,7 @@ spec:
               kubeconfigSecretRef:
                 description: >-
                   A Secret whose key value or kubeconfig is used and published in place of the
-                  installer's kubeconfig.
+                  installer's kubeconfig, once it has opened this very cluster.
                 nullable: true
                 properties:
                   name:
@@ -1267,6 +1267,18 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              reinstall:
+                description: Consent to install over a cluster that was found running at the site.
+                nullable: true
+                properties:
+                  clusterID:
+                    description: The cluster that may be wiped, as the condition Installed prints it.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                required:
+                - clusterID
+                type: object
               releaseArchitecture:
                 description: "The release's architecture. Default: the one that all hosts share when the install is set up, otherwise multi."
                 enum:
@@ -1409,6 +1421,10 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+              clusterID:
+                description: The installed cluster's ID, which is spec.clusterID of its ClusterVersion.
+                nullable: true
+                type: string
               conditions:
                 description: >-
                   Ready sums up the others. Installed has the install's progress, or what holds
@@ -1962,7 +1978,7 @@ spec:
                       kubeconfigSecretRef:
                         description: >-
                           A Secret whose key value or kubeconfig is used and published in place of the
-                          installer's kubeconfig.
+                          installer's kubeconfig, once it has opened this very cluster.
                         nullable: true
                         properties:
                           name:
@@ -2281,6 +2297,16 @@ spec:
                           sshAuthorizedKey:
                             description: Public keys, one on each line, for logging in as core during discovery.
                             nullable: true
+                            type: string
+                        type: object
+                      reinstall:
+                        description: Consent to install over a cluster that was found running at the site.
+                        nullable: true
+                        properties:
+                          clusterID:
+                            description: The cluster that may be wiped, as the condition Installed prints it.
+                            maxLength: 128
+                            minLength: 1
                             type: string
                         type: object
                       releaseArchitecture:

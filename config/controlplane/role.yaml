@@ -76,3 +76,10 @@ rules:
     resources: [leases]
     resourceNames: [08dff33b.cluster.x-k8s.io, 09dff44b.cluster.x-k8s.io]
     verbs: [list, watch]
+  # Only one whose Pod may change our kinds counts.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]

@@ -42,12 +42,18 @@ pub async fn apply(provider: &ControlPlanes, seen: &Observed, step: &Step) -> Re
             }
         }
         Step::Cluster(change) => {
-            let known = seen.published_kubeconfig().zip(seen.facts());
-            let (kubeconfig, facts) = known.ok_or_else(|| Error::stale("the cluster has not been read"))?;
-            let outcome = carry_out(&Workload::connect(kubeconfig).await?, facts, change).await;
+            let (Some(kubeconfig), Some(facts), Some(occasion)) =
+                (seen.published_kubeconfig(), seen.facts(), &seen.occasion)
+            else {
+                return Err(Error::stale("the cluster has not been read"));
+            };
+            let outcome = match Workload::connect(kubeconfig, &occasion.cluster_id).await {
+                Ok(cluster) => carry_out(&cluster, facts, change).await,
+                Err(error) => Err(error),
+            };
             // A call that failed may have had its effect all the same.
             if outcome.is_err() || !matches!(change, Change::Confirm(_)) {
-                seen.occasion.iter().for_each(|occasion| provider.visits.forget(occasion));
+                provider.visits.forget(occasion);
             }
             outcome
         }

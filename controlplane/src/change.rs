@@ -3,14 +3,14 @@
 use k8s_openapi::api::core::v1::{ConfigMap, Node, Secret};
 use kube::api::{ApiResource, DynamicObject};
 use openshift_agent_api::foreign::openshift::{ClusterVersion, MachineConfigPool, Update};
-use openshift_agent_runtime::workload::Workload;
+use openshift_agent_runtime::workload::{CLUSTER_VERSION, Workload};
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{Error, Result};
 use serde_json::json;
 
 use crate::etcdctl;
 use crate::facts::{ClusterFacts, ETCD, Look};
-use crate::visit::{self, CLUSTER_VERSION, Etcdctl, Scope, kind};
+use crate::visit::{self, Etcdctl, Scope, kind};
 
 #[derive(Debug, PartialEq)]
 pub enum Change {

@@ -96,6 +96,7 @@ pub struct PodFacts {
 /// All that decides whether a change of membership is safe.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Look {
+    pub cluster_id: String,
     /// By id.
     pub members: Vec<EtcdMember>,
     pub nodes: Vec<NodeFacts>,

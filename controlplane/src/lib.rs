@@ -10,6 +10,7 @@ mod metrics;
 mod milestones;
 mod observe;
 mod plan;
+mod probe;
 mod visit;
 
 use std::sync::Arc;
@@ -20,20 +21,24 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
 use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::capi::{Cluster, Machine, MachineDeployment};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::kubeconfig_secrets;
+use openshift_agent_api::record::RunningCluster;
 use openshift_agent_installer::{ClusterInstallers, rest};
 use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::cache::{Cache, no_index};
 use openshift_agent_runtime::events::Milestone;
 use openshift_agent_runtime::hub::{Hub, Reach};
+use openshift_agent_runtime::identity::ClusterIdentity;
 use openshift_agent_runtime::lookups::Lookups;
 use openshift_agent_runtime::pace::Urgency;
 use openshift_agent_runtime::reconcile::{Plan, Provider};
 use openshift_agent_runtime::references::References;
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::{Result, Waker, claims};
 use prometheus_client::registry::Registry;
 
 use facts::ClusterFacts;
-use observe::Observed;
+use observe::{Observed, ProbeKey, SecretVersion};
 use plan::Step;
 use visit::Occasion;
 
@@ -43,6 +48,8 @@ const KEEP_RELEASES_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct ControlPlanes {
     hub: Arc<Hub>,
     control_planes: Arc<Cache<OpenshiftAssistedControlPlane>>,
+    /// The same, with those that `--watch-filter` leaves to other managers.
+    neighbours: Arc<Cache<OpenshiftAssistedControlPlane>>,
     clusters: Arc<Cache<Cluster>>,
     machines: Arc<Cache<Machine>>,
     deployments: Arc<Cache<MachineDeployment>>,
@@ -54,7 +61,14 @@ pub struct ControlPlanes {
     hub_mirrors: hub_mirrors::HubMirrors,
     releases: Lookups<Request, Release>,
     visits: Lookups<Occasion, Arc<ClusterFacts>>,
+    identities: Lookups<SecretVersion, ClusterIdentity>,
+    probes: Lookups<ProbeKey, Vec<RunningCluster>>,
     durations: metrics::Durations,
+}
+
+fn index(control_plane: &OpenshiftAssistedControlPlane) -> Vec<String> {
+    let secrets = kubeconfig_secrets(control_plane.cluster_name(), control_plane.name());
+    [metrics::by_phase(control_plane), claims::by_cluster_id(control_plane), secrets.into()].concat()
 }
 
 impl ControlPlanes {
@@ -63,8 +77,13 @@ impl ControlPlanes {
     }
 
     pub fn with_options(hub: Arc<Hub>, registry: &mut Registry, options: rest::Options) -> Self {
-        let control_planes = hub.cache(Reach::Reconciled, metrics::by_phase);
+        let control_planes = hub.cache(Reach::Reconciled, index);
         Self {
+            neighbours: if hub.has_watch_filter() {
+                hub.cache(Reach::Namespace, index)
+            } else {
+                control_planes.clone()
+            },
             durations: metrics::register(registry, control_planes.clone()),
             control_planes,
             clusters: hub.cache(Reach::Namespace, no_index),
@@ -78,6 +97,8 @@ impl ControlPlanes {
             hub_mirrors: hub_mirrors::HubMirrors::watch(&hub),
             releases: Lookups::new(KEEP_RELEASES_FOR),
             visits: Lookups::new(Duration::ZERO),
+            identities: Lookups::new(Duration::ZERO),
+            probes: Lookups::new(Duration::ZERO),
             hub,
         }
     }
@@ -88,6 +109,8 @@ impl Provider for ControlPlanes {
     type Status = ControlPlaneStatus;
     type Observed = Observed;
     type Step = Step;
+
+    const REPORTS_STANDSTILL: bool = true;
 
     fn objects(&self) -> &Cache<Self::Object> {
         &self.control_planes

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::jiff::Timestamp;
@@ -9,24 +10,46 @@ use kube::api::{ApiResource, DynamicObject};
 use openshift_agent_api::common::{ContractRef, referenced};
 use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
-use openshift_agent_api::foreign::capi::{self, Cluster, Machine, MachineDeployment};
+use openshift_agent_api::foreign::capi::{Cluster, Machine, MachineDeployment};
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, kubeconfig_secret_name, label_value, password_copy_name, pull_secret_copy_name};
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::meta::{Meta, label_value};
+use openshift_agent_api::names::{
+    kubeconfig_secret_name, kubeconfig_secrets, password_copy_name, pull_secret_copy_name,
+};
+use openshift_agent_api::record::{InstallRecord, RunningCluster};
 use openshift_agent_installer::ClusterInstaller;
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::Host;
 use openshift_agent_release::Release;
 use openshift_agent_release::mirrors::Mirrors;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::identity::{ClusterIdentity, identify};
+use openshift_agent_runtime::{Error, Result, Waker, claims};
 
 use crate::facts::ClusterFacts;
 use crate::plan::Pace;
 use crate::visit::{Occasion, visit};
-use crate::{ControlPlanes, plan};
+use crate::{ControlPlanes, plan, probe};
 
 /// Of all that one control plane names, since they are held in memory together.
 const CONFIG_MAPS_LIMIT: usize = 32 << 20;
+/// For which cluster a kubeconfig opens, and for what runs at a site.
+const ANSWER_MAX_AGE: Duration = Duration::from_secs(60);
+
+/// A Secret's UID and resource version.
+pub type SecretVersion = (String, Option<String>);
+
+/// What was found at a site holds for one attempt of one control plane.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ProbeKey {
+    control_plane: String,
+    attempt: i32,
+    site: probe::Site,
+    kubeconfigs: Vec<SecretVersion>,
+}
+
+fn version_of(secret: &Secret) -> SecretVersion {
+    (secret.uid().to_owned(), secret.metadata.resource_version.clone())
+}
 
 #[derive(Clone, Default)]
 pub struct Observed {
@@ -35,6 +58,12 @@ pub struct Observed {
     /// Empty until core has linked the control plane to its Cluster.
     pub cluster_name: String,
     pub cluster: Option<Arc<Cluster>>,
+    /// The control plane that had the cluster of this one's record first.
+    pub older_claim: Option<Arc<OpenshiftAssistedControlPlane>>,
+    /// Read only before the install: the others that need a Secret of the same name as this one, with that name.
+    pub namesakes: Vec<(String, Arc<OpenshiftAssistedControlPlane>)>,
+    /// The same for a Cluster that has another provider's control plane.
+    pub foreign_cluster: Option<Arc<Cluster>>,
     pub members: Vec<Member>,
     pub workers: Vec<Member>,
     pub groups: Vec<Group>,
@@ -48,12 +77,18 @@ pub struct Observed {
     pub admin_password_name: String,
     /// Those that exist, of all that the control plane names or writes.
     pub secrets: BTreeMap<String, Arc<Secret>>,
+    /// The kubeconfigs that have the name of one of ours, and are another cluster's. They are not in `secrets`.
+    pub foreign_secrets: Vec<String>,
     pub config_maps: BTreeMap<String, Arc<ConfigMap>>,
     pub hub_mirrors: Mirrors,
     /// Both are `None` while no answer is needed, or none has come.
     pub release: Option<Result<Release>>,
     pub workload: Option<Result<Arc<ClusterFacts>>>,
     pub occasion: Option<Occasion>,
+    /// Which cluster the kubeconfig in a Secret of this name opens, where that was asked and has been answered.
+    pub identities: BTreeMap<String, Result<ClusterIdentity>>,
+    /// What answers at the site of a cluster that is yet to be installed.
+    pub running_clusters: Option<Vec<RunningCluster>>,
 }
 
 /// A Machine and its parts. The infrastructure machine of a worker is not read.
@@ -119,8 +154,7 @@ pub async fn observe(
     control_plane: Arc<OpenshiftAssistedControlPlane>,
     waker: &Waker,
 ) -> Result<Observed> {
-    let owner = control_plane.owner(capi::GROUP, "Cluster").map(|owner| owner.name.as_str());
-    let cluster_name = owner.or(control_plane.label(keys::CLUSTER_NAME)).unwrap_or_default().to_owned();
+    let cluster_name = control_plane.cluster_name().to_owned();
     let cluster = provider.clusters.get(control_plane.namespace(), &cluster_name, waker)?;
     let mut seen = Observed { now: Timestamp::now(), control_plane, cluster_name, cluster, ..Default::default() };
     if seen.is_paused() {
@@ -133,17 +167,32 @@ pub async fn observe(
     seen.installer = installer.cluster(&seen.control_plane, waker)?;
     seen.hosts = installer.hosts(&seen.control_plane, waker)?;
     secrets_and_config_maps(provider, &*installer, &mut seen, waker).await?;
-    if seen.control_plane.is_deleting() {
+    seen.older_claim = claims::older_claim(&provider.neighbours, &seen.control_plane, waker)?;
+    if seen.control_plane.is_deleting() && !plan::is_deletion_held(&seen) {
         return Ok(seen);
+    }
+    if plan::is_before_install(&seen) {
+        namesakes(provider, &mut seen, waker)?;
     }
     template(provider, &mut seen, waker).await?;
     if let Some(((occasion, pace), kubeconfig)) = plan::wanted_visit(&seen).zip(seen.published_kubeconfig().cloned()) {
-        let ask = || visit(kubeconfig, occasion.scope);
+        let ask = || visit(kubeconfig, occasion.clone());
         seen.workload = match pace {
             Pace::Every(max_age) => provider.visits.get(occasion.clone(), Some(max_age), waker, ask),
             Pace::Eager(max_age) => provider.visits.poll(occasion.clone(), max_age, waker, ask),
         };
         seen.occasion = Some(occasion);
+    }
+    identities(provider, &mut seen, waker);
+    if let Some((attempt, site, kubeconfigs)) = plan::wanted_probe(&seen) {
+        let question = ProbeKey {
+            control_plane: seen.control_plane.uid().to_owned(),
+            attempt,
+            site: site.clone(),
+            kubeconfigs: kubeconfigs.iter().map(|secret| version_of(secret)).collect(),
+        };
+        let ask = || async { Ok(probe::running_clusters(site, kubeconfigs).await) };
+        seen.running_clusters = provider.probes.get(question, Some(ANSWER_MAX_AGE), waker, ask).transpose()?;
     }
     if let Some(alarm) = plan::wanted_alarm(&seen) {
         waker.wake_after(alarm.duration_since(seen.now).unsigned_abs());
@@ -154,6 +203,32 @@ pub async fn observe(
         seen.release = provider.releases.get(question, None, waker, read);
     }
     Ok(seen)
+}
+
+fn namesakes(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+    let (namespace, name) = (seen.control_plane.namespace(), seen.control_plane.name());
+    let [published, admin] = kubeconfig_secrets(&seen.cluster_name, name);
+    if let Some(cluster) = admin.strip_suffix("-kubeconfig") {
+        seen.foreign_cluster =
+            provider.clusters.get(namespace, cluster, waker)?.filter(|it| it.control_plane().is_none());
+    }
+    for secret in [published, admin] {
+        let others = provider.neighbours.group(namespace, &secret, waker)?.into_iter().filter(|it| it.name() != name);
+        seen.namesakes.extend(others.map(|other| (secret.clone(), other)));
+    }
+    Ok(())
+}
+
+fn identities(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) {
+    for secret in plan::wanted_identities(seen) {
+        let (name, version) = (secret.name().to_owned(), version_of(&secret));
+        let answer =
+            provider.identities.get(version, Some(ANSWER_MAX_AGE), waker, || async move { identify(&secret).await });
+        seen.identities.extend(answer.map(|answer| (name, answer)));
+    }
+    if seen.workload.is_none() {
+        seen.workload = plan::why_unidentified(seen).map(Err);
+    }
 }
 
 /// Goes by name, because a restore changes UIDs and may drop owners.
@@ -252,6 +327,12 @@ async fn secrets_and_config_maps(
     for name in seen.named_secrets().into_iter().map(str::to_owned).chain(own).collect::<Vec<_>>() {
         let secret = provider.secrets.get(namespace, &name, waker).await?;
         seen.secrets.extend(secret.map(|secret| (name, secret)));
+    }
+    for name in [kubeconfig_secret_name(&seen.cluster_name), seen.admin_kubeconfig_name.clone()] {
+        if seen.secrets.get(&name).is_some_and(|secret| plan::is_another_clusters(seen, secret)) {
+            seen.secrets.remove(&name);
+            seen.foreign_secrets.push(name);
+        }
     }
     let mut size = 0;
     for name in BTreeSet::from_iter(plan::wanted_config_maps(seen)) {

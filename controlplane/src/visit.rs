@@ -9,19 +9,18 @@ use openshift_agent_api::foreign;
 use openshift_agent_api::foreign::kubernetes::{Node, Pod};
 use openshift_agent_api::foreign::openshift::{MachineConfigPool, OwnMachine};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_runtime::workload::Workload;
+use openshift_agent_runtime::workload::{CONTROL_PLANE_NODES, Workload};
 use openshift_agent_runtime::{Error, Result};
 
 use crate::etcdctl;
 use crate::facts::{COMPONENTS, ClusterFacts, Look, NodeFacts, PodFacts, SIGNATURES};
 use crate::plan::{MIRROR_PLACES, MIRROR_SETS};
 
-pub const CLUSTER_VERSION: &str = "version";
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Occasion {
     /// All that should prompt a new visit when it changes, as one text.
     pub cause: String,
+    pub cluster_id: String,
     pub scope: Scope,
 }
 
@@ -45,17 +44,16 @@ pub fn kind<K: Resource<DynamicType = ()>>() -> ApiResource {
     ApiResource::erase::<K>(&())
 }
 
-pub async fn visit(kubeconfig: Arc<Secret>, scope: Scope) -> Result<Arc<ClusterFacts>> {
+pub async fn visit(kubeconfig: Arc<Secret>, Occasion { cluster_id, scope, .. }: Occasion) -> Result<Arc<ClusterFacts>> {
     // After a restart a whole fleet's visits wait for their turn. This keeps each one small until then.
-    Box::pin(async { read(&Workload::connect(&kubeconfig).await?, scope).await.map(Arc::new) }).await
+    Box::pin(async { read(&Workload::connect(&kubeconfig, &cluster_id).await?, scope).await.map(Arc::new) }).await
 }
 
 pub async fn read(cluster: &Workload, scope: Scope) -> Result<ClusterFacts> {
-    let version = cluster.get(CLUSTER_VERSION).await?.ok_or_else(|| Error::new("the cluster has no ClusterVersion"))?;
     let reported = cluster.kubernetes_version().await?;
     // A release names its Kubernetes version without the build.
     let kubernetes_version = reported.chars().take_while(|c| *c != '+').take(64).collect();
-    let mut facts = ClusterFacts { version, kubernetes_version, ..Default::default() };
+    let mut facts = ClusterFacts { version: cluster.version.clone(), kubernetes_version, ..Default::default() };
     if scope.health {
         read_health(cluster, &mut facts).await?;
     }
@@ -80,7 +78,7 @@ pub async fn read(cluster: &Workload, scope: Scope) -> Result<ClusterFacts> {
 }
 
 async fn read_health(cluster: &Workload, facts: &mut ClusterFacts) -> Result<()> {
-    let nodes = cluster.list(&kind::<core::Node>(), "", "node-role.kubernetes.io/master").await?;
+    let nodes = cluster.list(&kind::<core::Node>(), "", CONTROL_PLANE_NODES).await?;
     facts.nodes = nodes.iter().map(node_facts).collect();
     facts.pools = cluster.list(&kind::<MachineConfigPool>(), "", "").await?.into_iter().map(Arc::new).collect();
     facts.etcd_operator = cluster.get("cluster").await?;
@@ -118,6 +116,7 @@ async fn look(cluster: &Workload, facts: &ClusterFacts) -> Result<Look> {
     let mut phases = own.iter().filter_map(|machine| machine.status.as_ref()?.phase.as_deref());
     let has_machine_api = phases.any(|phase| phase == "Running");
     Ok(Look {
+        cluster_id: facts.version.spec.cluster_id.clone(),
         members: etcdctl::members(cluster, &facts.nodes).await?,
         nodes: facts.nodes.clone(),
         is_settled: facts.etcd_operator.as_ref().is_some_and(|operator| operator.is_settled()),

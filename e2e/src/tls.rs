@@ -29,11 +29,16 @@ impl Authority {
     /// A server certificate and its key, in PEM.
     pub fn issue(&self, names: &[&str]) -> Result<(String, String)> {
         let key = KeyPair::generate()?;
-        let params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
+        let mut params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
+        params.use_authority_key_identifier_extension = true;
         Ok((params.signed_by(&key, &self.issuer)?.pem(), key.serialize_pem()))
     }
 
     pub fn acceptor(&self, names: &[&str]) -> Result<TlsAcceptor> {
+        Ok(self.server_config(names)?.into())
+    }
+
+    pub fn server_config(&self, names: &[&str]) -> Result<Arc<rustls::ServerConfig>> {
         let (certificate, key) = self.issue(names)?;
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
@@ -41,7 +46,7 @@ impl Authority {
             vec![CertificateDer::from_pem_slice(certificate.as_bytes())?],
             PrivateKeyDer::from_pem_slice(key.as_bytes())?,
         )?;
-        Ok(Arc::new(config).into())
+        Ok(Arc::new(config))
     }
 }
 

@@ -76,7 +76,11 @@ pub struct ClusterView {
     pub refusal: Option<String>,
     pub preparation_failure: Option<String>,
     pub failing_validations: Vec<String>,
-    pub identity: Option<Identity>,
+    /// OpenShift's ID for the cluster, from when its install is prepared.
+    pub cluster_id: Option<String>,
+    pub installer_id: Option<String>,
+    /// It was installed elsewhere, so `stored` is only what the installer was told afterwards.
+    pub is_import: bool,
     /// It appears long before the API answers, and a failed install has one too.
     pub kubeconfig_secret: Option<String>,
     pub password_secret: Option<String>,
@@ -136,6 +140,8 @@ pub enum ClusterChange {
     MarkInstalled,
     /// Takes the next step of removing the cluster. No host is wiped or powered off.
     Remove,
+    /// The same, but whatever another control plane could share stays with the installer.
+    Forget,
 }
 
 #[cfg(test)]

@@ -11,6 +11,8 @@ mod states;
 use async_trait::async_trait;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names;
 use openshift_agent_runtime::{Result, Waker};
 
 pub use choice::{ClusterInstallers, HostInstallers};
@@ -30,12 +32,12 @@ pub trait Installer: Send + Sync {
 pub trait ClusterInstaller: Installer {
     /// The Secret in which the installer keeps the cluster's kubeconfig, unless its view names another.
     fn kubeconfig_secret(&self, control_plane: &OpenshiftAssistedControlPlane) -> String {
-        kube_api::admin_kubeconfig_name(control_plane)
+        names::admin_kubeconfig_name(control_plane.name())
     }
 
     /// The same for the kubeadmin password.
     fn password_secret(&self, control_plane: &OpenshiftAssistedControlPlane) -> String {
-        kube_api::admin_password_name(control_plane)
+        names::admin_password_name(control_plane.name())
     }
 
     async fn change(&self, control_plane: &OpenshiftAssistedControlPlane, change: &ClusterChange) -> Result<()>;

@@ -27,6 +27,14 @@ pub fn no_index<K>(_: &K) -> Vec<String> {
     Vec::new()
 }
 
+/// A group that has members in any namespace. It is read with an empty namespace.
+pub fn across_namespaces(group: &str) -> String {
+    format!("{ACROSS_NAMESPACES}{group}")
+}
+
+/// No object's name begins with it.
+const ACROSS_NAMESPACES: char = '/';
+
 pub struct Cache<K> {
     endpoint: Endpoint,
     state: Mutex<State<K>>,
@@ -49,7 +57,7 @@ struct State<K> {
     opened: Opened,
     /// While more of a kind is read at a time than stays open, packing it would only cost time.
     is_scanned: bool,
-    groups: HashMap<Key, BTreeSet<String>>,
+    groups: HashMap<Key, BTreeSet<Key>>,
     object_readers: HashMap<Key, Readers>,
     group_readers: HashMap<Key, Readers>,
     /// Hears of every change.
@@ -202,8 +210,7 @@ impl<K: Kind> State<K> {
     }
 
     fn group(&mut self, group: Key, waker: &Waker) -> Result<Vec<Arc<K>>> {
-        let names = self.groups.get(&group).into_iter().flatten();
-        let keys: Vec<_> = names.map(|name| Key::new(&group.namespace, name)).collect();
+        let keys: Vec<_> = self.groups.get(&group).into_iter().flatten().cloned().collect();
         self.group_readers.entry(group).or_default().add(waker);
         self.is_scanned |= keys.len() > OPEN_LIMIT;
         keys.into_iter().filter_map(|key| self.read(key)).collect()
@@ -288,7 +295,9 @@ impl<K: Kind> State<K> {
                 by_metadata.chain(object.label(keys::CLUSTER_NAME).map(str::to_owned)).collect()
             }
         };
-        let groups = groups.into_iter().map(|name| Key { namespace: key.namespace.clone(), name }).collect();
+        let place =
+            |name: &String| Key::new(if name.starts_with(ACROSS_NAMESPACES) { "" } else { &key.namespace }, name);
+        let groups = groups.iter().map(place).collect();
         let content = content_hash(&mut object);
         let new = Stored { object: object.into_result(&self.kind).map(Packed::new), version, content, groups };
         let was_open = self.objects.get(&key).is_some_and(|old| old.object.as_ref().is_ok_and(Packed::is_open));
@@ -305,13 +314,13 @@ impl<K: Kind> State<K> {
     fn replace(&mut self, key: Key, new: Option<Stored<K>>) {
         let old = self.objects.remove(&key);
         for group in old.iter().flat_map(|old| &old.groups) {
-            self.groups.get_mut(group).map(|members| members.remove(&key.name));
+            self.groups.get_mut(group).map(|members| members.remove(&key));
             if self.groups.get(group).is_some_and(BTreeSet::is_empty) {
                 self.groups.remove(group);
             }
         }
         for group in new.iter().flat_map(|new| &new.groups) {
-            self.groups.entry(group.clone()).or_default().insert(key.name.clone());
+            self.groups.entry(group.clone()).or_default().insert(key.clone());
         }
         let groups = old.iter().chain(&new).flat_map(|stored| &stored.groups);
         let readers = groups.filter_map(|group| self.group_readers.remove(group));

@@ -11,21 +11,40 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[error("{message}")]
 pub struct Error {
     message: String,
-    stale: bool,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Cause {
+    Stale,
+    WrongCluster,
+    Other,
 }
 
 impl Error {
     pub fn new(message: impl AsRef<str>) -> Self {
-        Self { message: redact(message.as_ref()), stale: false }
+        Self { message: redact(message.as_ref()), cause: Cause::Other }
     }
 
     /// The step was planned from an outdated view. Planning again mends that, so the user need not hear of it.
     pub fn stale(message: impl AsRef<str>) -> Self {
-        Self { stale: true, ..Self::new(message) }
+        Self { cause: Cause::Stale, ..Self::new(message) }
     }
 
     pub fn is_stale(&self) -> bool {
-        self.stale
+        self.cause == Cause::Stale
+    }
+
+    /// The kubeconfig in a Secret has led to another cluster than the one that it was used for.
+    pub fn wrong_cluster(secret: &str, found: &str, expected: &str) -> Self {
+        let message = format!(
+            "the kubeconfig in Secret {secret} opens cluster {found}, but this control plane's cluster is {expected}"
+        );
+        Self { cause: Cause::WrongCluster, ..Self::new(message) }
+    }
+
+    pub fn is_wrong_cluster(&self) -> bool {
+        self.cause == Cause::WrongCluster
     }
 
     fn of_api(action: &str, error: &kube::Error) -> Self {
@@ -33,7 +52,7 @@ impl Error {
         let message = format!("cannot {action}: {}", status.message);
         // The installer's webhook also refuses with 409, and means it for good.
         let stale = matches!(status.code, 404 | 409) && !status.message.starts_with("admission webhook");
-        Self { stale, ..Self::new(message) }
+        if stale { Self::stale(message) } else { Self::new(message) }
     }
 }
 

@@ -55,6 +55,11 @@ impl Hub {
         Self { client, catalog: Catalog(crds), namespace, watch_filter, fillings, references: Mutex::default() }
     }
 
+    /// True if [`Reach::Reconciled`] leaves out objects that [`Reach::Namespace`] has.
+    pub fn has_watch_filter(&self) -> bool {
+        !self.watch_filter.is_empty()
+    }
+
     /// Starts a cache. If the kind's CRD is missing, the cache says so and waits for it.
     pub fn cache<K: Kind + Resource<DynamicType = ()>>(&self, reach: Reach, index: Index<K>) -> Arc<Cache<K>> {
         self.start_cache(reach, index, None)

@@ -5,12 +5,14 @@
 
 pub mod cache;
 pub mod catalog;
+pub mod claims;
 pub mod conditions;
 pub mod error;
 pub mod events;
 pub mod flags;
 mod go_provider;
 pub mod hub;
+pub mod identity;
 mod leader;
 mod logging;
 pub mod lookups;
@@ -25,6 +27,7 @@ pub mod references;
 pub mod secrets;
 mod servers;
 mod signing;
+mod standstill;
 mod tls;
 pub mod waker;
 mod watch;

@@ -20,6 +20,7 @@ use crate::leader::Candidate;
 use crate::metrics::Metrics;
 use crate::queue::{self, Outcome};
 use crate::reconcile::{Provider, reconcile};
+use crate::standstill::Standstill;
 use crate::{logging, servers, tls, webhook};
 
 /// Runs a provider until the process is told to stop. `name` is the program's.
@@ -80,7 +81,7 @@ async fn manage<P: Provider>(
     let hub = Arc::new(Hub::new(client.clone(), flags.namespace.clone(), flags.watch_filter.clone()));
     let mut registry = Registry::with_prefix("openshift_agent");
     let provider = Arc::new(build(hub.clone(), &mut registry)?);
-    let go_provider = GoProvider::watch(&hub);
+    let go_provider = GoProvider::watch(hub.clone());
 
     let metrics = Metrics::register(&mut registry);
     let ready = CancellationToken::new();
@@ -130,18 +131,37 @@ async fn act<P: Provider>(
 ) -> anyhow::Result<()> {
     metrics.leader.set(1);
     loop {
-        if let Some(sign) = go_provider.sign() {
-            tracing::warn!("waiting for the Go provider to stop: {sign} shows that it is running");
-            metrics.waiting_for_go_provider.set(1);
-            go_provider.until_running_is(false).await;
-            metrics.waiting_for_go_provider.set(0);
-            tracing::info!("the Go provider has stopped");
-        }
+        let sign = go_provider.sign().await;
+        metrics.waiting_for_go_provider.set(sign.is_some().into());
+        let work = async {
+            match &sign {
+                Some(sign) => stand_still(&provider, sign).await,
+                None => control(&provider, client, metrics).await,
+            }
+        };
         tokio::select! {
-            ended = control(&provider, client, metrics) => return ended,
-            () = go_provider.until_running_is(true) => metrics.set_backlog(0),
+            ended = work => return ended,
+            () = go_provider.until_sign_is_not(sign.as_ref()) => metrics.set_backlog(0),
         }
+        sign.inspect(|sign| tracing::info!("{sign} no longer shows that the Go provider is running"));
     }
+}
+
+async fn stand_still<P: Provider>(provider: &Arc<P>, sign: &str) -> anyhow::Result<()> {
+    tracing::warn!("waiting for the Go provider to stop: {sign} shows that it is running");
+    if !P::REPORTS_STANDSTILL {
+        return std::future::pending().await;
+    }
+    let standstill = Arc::new(Standstill::new(sign));
+    let run = |key: crate::Key, waker, _| {
+        let (provider, standstill) = (provider.clone(), standstill.clone());
+        async move {
+            let reported = standstill.report(&*provider, &key, &waker).await;
+            let reported = reported.inspect_err(|error| tracing::debug!("{error}"));
+            reported.map_or(Outcome::Failed, |()| Outcome::Done(Default::default()))
+        }
+    };
+    queue::run(|requests| provider.objects().subscribe(requests), run, |_| ()).await
 }
 
 async fn control<P: Provider>(provider: &Arc<P>, client: &Client, metrics: &Metrics) -> anyhow::Result<()> {

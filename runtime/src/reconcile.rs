@@ -37,6 +37,9 @@ pub trait Provider: Send + Sync + 'static {
     type Observed: Send + Sync;
     type Step: Send + Sync;
 
+    /// Whether each object says so while the manager waits for the Go provider.
+    const REPORTS_STANDSTILL: bool;
+
     fn objects(&self) -> &Cache<Self::Object>;
 
     fn observe(&self, object: Arc<Self::Object>, waker: &Waker) -> impl Future<Output = Result<Self::Observed>> + Send;

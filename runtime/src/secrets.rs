@@ -7,9 +7,9 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
-use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, owner_reference};
+use openshift_agent_api::meta::{Meta, annotate, owner_reference};
 use openshift_agent_api::pull_secret::{self, PullSecret};
+use openshift_agent_api::{config, control_plane, keys};
 
 use crate::write::Write;
 
@@ -34,9 +34,19 @@ pub fn pull_secret_copy(metadata: ObjectMeta, content: &PullSecret) -> Secret {
     secret(metadata, pull_secret::SECRET_TYPE, [(pull_secret::KEY, content.to_json().as_bytes())])
 }
 
-/// True if this provider or the Go one made the object for an owner of this kind. Any other is the user's.
-pub fn is_ours(object: &impl Meta, group: &str, owner_kind: &str) -> bool {
-    object.label(keys::MANAGED).is_some() || object.owner(group, owner_kind).is_some()
+/// True if this provider or the Go one made the object for `owner`. Any other is the user's, or that of another
+/// owner whose derived name is the same. Owners go by name, because a restore changes UIDs.
+pub fn is_ours<K: Resource<DynamicType = ()>>(object: &impl Meta, owner: &K) -> bool {
+    let is_owner = |it: &OwnerReference| it.kind == K::kind(&()) && it.name == owner.name();
+    let is_another = |it: &OwnerReference| [config::KIND, control_plane::KIND].contains(&it.kind.as_str());
+    // A restore may have dropped the owners.
+    let is_labelled = object.label(keys::MANAGED).is_some() && !is_of_another_cluster(object, owner);
+    object.owners().iter().any(is_owner) || (is_labelled && !object.owners().iter().any(is_another))
+}
+
+pub fn is_of_another_cluster(object: &impl Meta, owner: &impl Meta) -> bool {
+    let clusters = object.label(keys::CLUSTER_NAME).zip(owner.label(keys::CLUSTER_NAME));
+    clusters.is_some_and(|(its, own)| !its.is_empty() && its != own)
 }
 
 /// Adds an owner. A reference to an earlier object of its kind and name, as a restore leaves, is replaced.
@@ -48,9 +58,10 @@ pub fn own(metadata: &mut ObjectMeta, owner: &OwnerReference) {
     }
 }
 
-/// Adds the labels and owners of `wanted`, and keeps those that others have added.
+/// Adds the labels, annotations and owners of `wanted`, and keeps those that others have added.
 pub fn mark(metadata: &mut ObjectMeta, wanted: &ObjectMeta) {
     metadata.labels.get_or_insert_default().extend(wanted.labels.clone().unwrap_or_default());
+    wanted.annotations.iter().flatten().for_each(|(key, value)| annotate(metadata, key, Some(value)));
     wanted.owner_references.iter().flatten().for_each(|owner| own(metadata, owner));
 }
 

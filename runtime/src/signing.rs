@@ -11,7 +11,7 @@ use crate::workload::{DEADLINE, Workload};
 
 impl Workload {
     pub async fn signing_requests(&self) -> Result<Vec<CertificateSigningRequest>> {
-        let api = Api::all(self.0.clone());
+        let api = Api::all(self.client.clone());
         Ok(call("list the cluster's certificate requests", DEADLINE, api.list(&ListParams::default())).await?.items)
     }
 
@@ -22,7 +22,7 @@ impl Workload {
             "metadata": {"resourceVersion": request.metadata.resource_version},
             "status": {"conditions": [approved]},
         }));
-        let (api, name) = (Api::<CertificateSigningRequest>::all(self.0.clone()), request.name());
+        let (api, name) = (Api::<CertificateSigningRequest>::all(self.client.clone()), request.name());
         let action = format!("approve certificate request {name} in the cluster");
         call(&action, DEADLINE, api.patch_approval(name, &PatchParams::default(), &patch)).await?;
         tracing::info!("approved certificate request {name} in the cluster");

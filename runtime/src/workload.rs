@@ -14,6 +14,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, Resource};
 use openshift_agent_api::allowance::Allowance;
 use openshift_agent_api::check::text;
+use openshift_agent_api::foreign::openshift::ClusterVersion;
 use openshift_agent_api::meta::Meta;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -23,6 +24,8 @@ use crate::error::{call, optional};
 use crate::write::{Endpoint, FIELD_MANAGER, Write, only_as_read};
 use crate::{Error, Kind, Result, watch};
 
+pub const CLUSTER_VERSION: &str = "version";
+pub const CONTROL_PLANE_NODES: &str = "node-role.kubernetes.io/master";
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 const EXEC_DEADLINE: Duration = Duration::from_secs(20);
 /// Enough for thousands of certificate requests, the longest list that we read.
@@ -78,19 +81,38 @@ fn limited(body: Box<DynBody>) -> impl HttpBody<Data = Bytes, Error = BoxError> 
     }))
 }
 
-pub struct Workload(pub(crate) Client);
+pub(crate) async fn client(secret: &Secret) -> Result<Client> {
+    let unusable = |cause: String| Error::new(format!("the kubeconfig in Secret {} {cause}", secret.name()));
+    let parsed = parse(kubeconfig(secret).unwrap_or_default()).map_err(unusable)?;
+    let config = Config::from_custom_kubeconfig(parsed, &KubeConfigOptions::default()).await;
+    let mut config = config.map_err(|error| unusable(format!("cannot be used: {error}")))?;
+    config.default_retry = false;
+    let builder = ClientBuilder::try_from(config);
+    let builder = builder.map_err(|error| unusable(format!("cannot be used: {}", text::causes(&error))))?;
+    Ok(builder.with_layer(&MapResponseLayer::new(|reply: Response<_>| reply.map(limited))).build())
+}
+
+/// A cluster that has shown the expected cluster ID. There is no other way to get one.
+pub struct Workload {
+    pub(crate) client: Client,
+    /// As it was when the connection was made.
+    pub version: ClusterVersion,
+}
 
 impl Workload {
-    pub async fn connect(secret: &Secret) -> Result<Self> {
-        let name = secret.metadata.name.as_deref().unwrap_or_default();
-        let unusable = |cause: String| Error::new(format!("the kubeconfig in Secret {name} {cause}"));
-        let parsed = parse(kubeconfig(secret).unwrap_or_default()).map_err(unusable)?;
-        let config = Config::from_custom_kubeconfig(parsed, &KubeConfigOptions::default()).await;
-        let mut config = config.map_err(|error| unusable(format!("cannot be used: {error}")))?;
-        config.default_retry = false;
-        let builder = ClientBuilder::try_from(config);
-        let builder = builder.map_err(|error| unusable(format!("cannot be used: {}", text::causes(&error))))?;
-        Ok(Self(builder.with_layer(&MapResponseLayer::new(|reply: Response<_>| reply.map(limited))).build()))
+    pub async fn connect(secret: &Secret, cluster_id: &str) -> Result<Self> {
+        let cluster = Self::unverified(secret).await?;
+        match cluster.version.spec.cluster_id.as_str() {
+            found if found == cluster_id => Ok(cluster),
+            found => Err(Error::wrong_cluster(secret.name(), found, cluster_id)),
+        }
+    }
+
+    pub(crate) async fn unverified(secret: &Secret) -> Result<Self> {
+        let mut cluster = Self { client: client(secret).await?, version: ClusterVersion::default() };
+        let version = cluster.get(CLUSTER_VERSION).await?;
+        cluster.version = version.ok_or_else(|| Error::new("the cluster has no ClusterVersion"))?;
+        Ok(cluster)
     }
 
     /// Reads an object of a kind without namespaces.
@@ -101,7 +123,7 @@ impl Workload {
     pub async fn merge<K: Kind + Resource<DynamicType = ()>>(&self, name: &str, patch: &Value) -> Result<()> {
         let action = format!("update {} {name} in the cluster", K::kind(&()));
         let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..Default::default() };
-        call(&action, DEADLINE, Api::<K>::all(self.0.clone()).patch(name, &params, &Patch::Merge(patch))).await?;
+        call(&action, DEADLINE, Api::<K>::all(self.client.clone()).patch(name, &params, &Patch::Merge(patch))).await?;
         tracing::info!("updated {} {name} in the cluster", K::kind(&()));
         Ok(())
     }
@@ -109,7 +131,8 @@ impl Workload {
     /// Fails if the object has changed since it was read.
     pub async fn delete<K: Kind + Resource<DynamicType = ()>>(&self, object: &K) -> Result<()> {
         let action = format!("delete {} {} in the cluster", K::kind(&()), object.name());
-        call(&action, DEADLINE, Api::<K>::all(self.0.clone()).delete(object.name(), &only_as_read(object))).await?;
+        call(&action, DEADLINE, Api::<K>::all(self.client.clone()).delete(object.name(), &only_as_read(object)))
+            .await?;
         tracing::info!("deleted {} {} in the cluster", K::kind(&()), object.name());
         Ok(())
     }
@@ -117,7 +140,7 @@ impl Workload {
     /// An empty `namespace` is for a kind that has none. A kind that the cluster lacks has no objects.
     pub async fn find<K: Kind>(&self, resource: &ApiResource, namespace: &str, name: &str) -> Result<Option<K>> {
         let action = format!("read {} {name} in the cluster", resource.kind);
-        let found = call(&action, DEADLINE, optional(watch::api(&self.0, resource, namespace).get(name))).await?;
+        let found = call(&action, DEADLINE, optional(watch::api(&self.client, resource, namespace).get(name))).await?;
         found.map(|object| object.into_result(&resource.kind)).transpose()
     }
 
@@ -125,17 +148,18 @@ impl Workload {
     pub async fn list<K: Kind>(&self, resource: &ApiResource, namespace: &str, selector: &str) -> Result<Vec<K>> {
         let (action, params) = (format!("list {} in the cluster", resource.plural), ListParams::default());
         let params = if selector.is_empty() { params } else { params.labels(selector) };
-        let found = call(&action, DEADLINE, optional(watch::api(&self.0, resource, namespace).list(&params))).await?;
+        let found =
+            call(&action, DEADLINE, optional(watch::api(&self.client, resource, namespace).list(&params))).await?;
         found.into_iter().flatten().map(|object| object.into_result(&resource.kind)).collect()
     }
 
     pub async fn write<K: Kind>(&self, resource: &ApiResource, write: &Write<K>) -> Result<()> {
-        Endpoint { client: self.0.clone(), resource: resource.clone() }.send(write).await.map(drop)
+        Endpoint { client: self.client.clone(), resource: resource.clone() }.send(write).await.map(drop)
     }
 
     /// Deletes whatever has this name, if anything does.
     pub async fn remove(&self, resource: &ApiResource, namespace: &str, name: &str) -> Result<()> {
-        let api = watch::api::<DynamicObject>(&self.0, resource, namespace);
+        let api = watch::api::<DynamicObject>(&self.client, resource, namespace);
         let action = format!("delete {} {name} in the cluster", resource.kind);
         if call(&action, DEADLINE, optional(api.delete(name, &DeleteParams::background()))).await?.is_some() {
             tracing::info!("deleted {} {name} in the cluster", resource.kind);
@@ -146,7 +170,7 @@ impl Workload {
     /// Runs a program in a container. One that ends with an error is no failure of this call.
     pub async fn exec(&self, namespace: &str, pod: &str, container: &str, command: &[&str]) -> Result<Output> {
         let run = async {
-            let (pods, params) = (Api::<Pod>::namespaced(self.0.clone(), namespace), AttachParams::default());
+            let (pods, params) = (Api::<Pod>::namespaced(self.client.clone(), namespace), AttachParams::default());
             let mut process = pods.exec(pod, command.iter().copied(), &params.container(container)).await?;
             let (stdout, stderr) = tokio::join!(read_stream(process.stdout()), read_stream(process.stderr()));
             let status = OptionFuture::from(process.take_status()).await.flatten().and_then(|it| it.status);
@@ -157,7 +181,7 @@ impl Workload {
     }
 
     pub async fn kubernetes_version(&self) -> Result<String> {
-        Ok(call("read the cluster's version", DEADLINE, self.0.apiserver_version()).await?.git_version)
+        Ok(call("read the cluster's version", DEADLINE, self.client.apiserver_version()).await?.git_version)
     }
 }
 

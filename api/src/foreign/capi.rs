@@ -83,7 +83,17 @@ partial_types! {
     pub struct MachineDeploymentSpec {
         pub cluster_name: String,
         pub replicas: Option<i32>,
+        pub rollout: Option<DeploymentRollout>,
         pub template: MachineTemplate,
+    }
+
+    pub struct DeploymentRollout {
+        pub strategy: Option<DeploymentStrategy>,
+    }
+
+    pub struct DeploymentStrategy {
+        #[serde(rename = "type")]
+        pub type_: Option<String>,
     }
 
     pub struct MachineTemplate {
@@ -148,6 +158,12 @@ impl Machine {
 }
 
 impl MachineDeployment {
+    /// True if an outdated Machine is replaced only once someone deletes it.
+    pub fn replaces_on_delete(&self) -> bool {
+        let strategy = self.spec.rollout.as_ref().and_then(|rollout| rollout.strategy.as_ref());
+        strategy.is_some_and(|strategy| strategy.type_.as_deref() == Some("OnDelete"))
+    }
+
     /// The name of the deployment's bootstrap template, if it is of our kind.
     pub fn config_template(&self) -> Option<&str> {
         let reference = self.spec.template.spec.bootstrap.config_ref.as_ref()?;

@@ -8,9 +8,9 @@ pub const DEPLOYMENTS: [&str; 2] = ["capoa-bootstrap-controller-manager", "capoa
 /// These show a pod that outlives its Deployment, and a provider that was deployed under another name.
 pub const LEASES: [&str; 2] = ["08dff33b.cluster.x-k8s.io", "09dff44b.cluster.x-k8s.io"];
 
-pub fn runs(deployment: &Deployment) -> bool {
-    let wanted = deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1);
-    wanted > 0 || deployment.status.as_ref().and_then(|status| status.replicas).unwrap_or_default() > 0
+/// A Pod that is not ready counts too, since it may be at any moment.
+pub fn has_pods(deployment: &Deployment) -> bool {
+    deployment.status.as_ref().and_then(|status| status.replicas).unwrap_or_default() > 0
 }
 
 pub fn is_held(lease: &Lease, now: Timestamp) -> bool {

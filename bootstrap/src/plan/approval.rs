@@ -58,6 +58,10 @@ fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[S
     let needs_disk = bare_metal_host.filter(|_| case.joining.medium() == Medium::LiveIso);
     let asked_name = node.name.as_ref().zip(variables.as_ref()).map(|(name, variables)| name.resolve(variables));
     let current = host::fingerprints(&case.config.spec, case.config.all_annotations());
+    let mut additions = on_host::installed(node, variables.as_ref());
+    if case.joining.needs_machine_config_ca() {
+        additions.trust(machine_config_ca(case)?);
+    }
     Ok(Assignment {
         control_plane: case.machine.is_control_plane(),
         name: Some(identity::name(case, host, asked_name.filter(|name| !name.is_empty()))?),
@@ -65,9 +69,18 @@ fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[S
         installer_arguments: node.installer_arguments.clone(),
         node_labels: node_labels(case, node, variables.as_ref())?,
         pool: node.pool.clone(),
-        ignition: on_host::installed(node, variables.as_ref()).beneath(node.ignition.as_ref()),
+        ignition: additions.beneath(node.ignition.as_ref()),
         made_from: Some(late_edits.iter().fold(current, |given, name| given.with(name, &"an earlier value"))),
     })
+}
+
+fn machine_config_ca<'a>(case: &Case<'a>) -> Result<&'a str, Wait> {
+    let need = "the host needs the CA of the cluster's machine config server";
+    match &case.joining.machine_config_ca {
+        Some(Ok(authority)) => Ok(authority),
+        Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("{need}: {error}"))),
+        None => Err(Wait::new("WaitingForHost", format!("{need}, which is being read"))),
+    }
 }
 
 /// The labels that are set through the API, which works on every platform and release.

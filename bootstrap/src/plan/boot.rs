@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::check::host::HostSettings;
 use openshift_agent_api::check::template::Template;
 use openshift_agent_api::fingerprint::Fingerprints;
-use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::pull_secret::PullSecret;
 use openshift_agent_api::record::Phase;
-use openshift_agent_api::{config, keys};
 use openshift_agent_installer::cluster::{ClusterView, Stage};
 use openshift_agent_installer::host::{Discovery, DiscoveryRequest, HostChange, Medium};
 use openshift_agent_runtime::conditions::Wait;
@@ -36,10 +36,6 @@ pub enum Booted {
     Current { late_edits: Vec<String> },
     /// The boot data is out, but the installer no longer knows it. The host may well have joined.
     Forgotten,
-}
-
-pub fn is_ours(secret: &Secret) -> bool {
-    secrets::is_ours(secret, config::GROUP, config::KIND)
 }
 
 pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<Booted, Wait> {
@@ -104,6 +100,7 @@ fn open_cluster<'a>(case: &'a Case, settings: &HostSettings) -> Result<&'a Clust
         )
     };
     let expected = match record.phase {
+        Phase::Gathering if !record.has_checked_site(&case.joining.control_plane) => return Err(not_set_up()),
         Phase::Gathering => Stage::Discovering,
         Phase::Installed => Stage::Installed,
         Phase::Installing => return Err(until_installed("the installer takes no new host during an install")),
@@ -146,6 +143,10 @@ fn request(
     steps: &mut Vec<Step>,
 ) -> Result<DiscoveryRequest, Wait> {
     let source = &case.joining.pull_secret;
+    // The control plane's copy has the name that this config's would have.
+    if source.own_copy.is_some() && case.config.name() == case.joining.control_plane.name() {
+        return Err(name_taken(&pull_secret_copy_name(case.config.name())));
+    }
     let content =
         PullSecret::from_secret(&source.name, source.secret.as_deref()).map_err(|cause| match source.own_copy {
             Some(_) => Wait::new("InvalidSpec", format!("spec.pullSecretRef: {cause}")),
@@ -157,7 +158,7 @@ fn request(
     let mut pull_secret = source.name.clone();
     if let Some(stored) = &source.own_copy {
         pull_secret = pull_secret_copy_name(case.config.name());
-        if stored.as_ref().is_some_and(|stored| !is_ours(stored)) {
+        if stored.as_ref().is_some_and(|stored| !case.owns(stored)) {
             return Err(name_taken(&pull_secret));
         }
         let metadata = secrets::managed(&pull_secret, &case.machine.spec.cluster_name, &**case.config);

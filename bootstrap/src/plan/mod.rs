@@ -28,6 +28,7 @@ use openshift_agent_api::record::Phase;
 use openshift_agent_installer::host::{Discovery, Host, HostChange, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
 use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
 use crate::observe::{Joining, Observed};
@@ -77,7 +78,16 @@ impl<'a> Case<'a> {
 
     /// From here on a host may be running the boot data, and nothing can call it back.
     fn is_handed_out(&self) -> bool {
-        self.machine.has_boot_data() || self.joining.boot_secret.as_ref().is_some_and(|secret| boot::is_ours(secret))
+        self.machine.has_boot_data() || self.joining.boot_secret.as_ref().is_some_and(|secret| self.owns(secret))
+    }
+
+    /// True for the one Machine that is all of its cluster's control plane.
+    fn is_single_node(&self) -> bool {
+        self.machine.is_control_plane() && self.joining.record.start.as_ref().is_some_and(|start| start.single_node)
+    }
+
+    fn owns(&self, secret: &Secret) -> bool {
+        secrets::is_ours(secret, &**self.config)
     }
 
     fn confirm_gathering(&self) -> Option<Step> {
@@ -172,7 +182,9 @@ fn discover<'a>(case: &Case<'a>, settings: Result<HostSettings, Wait>, steps: &m
             let progress = approval::plan(case, &settings, &late_edits, steps);
             Progress { late_edits, ..progress }
         }
-        Ok(boot::Booted::Forgotten) => Progress::forgotten(link::plan(case, Some(&settings), steps)),
+        Ok(boot::Booted::Forgotten) => {
+            Progress::forgotten(link::plan(case, Some(&settings), steps), case.is_single_node())
+        }
         Err(wait) => Progress::waiting(case.is_handed_out(), wait),
     }
 }

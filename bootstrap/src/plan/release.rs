@@ -11,8 +11,8 @@ use openshift_agent_runtime::reconcile::Plan;
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{conditions, secrets};
 
+use super::Step;
 use super::report::host_status;
-use super::{Step, boot};
 use crate::observe::Observed;
 
 /// A restore can drop owner references, and garbage collection needs them.
@@ -20,7 +20,7 @@ fn adopt_orphaned_secrets(seen: &Observed) -> impl Iterator<Item = Step> {
     let cluster = seen.config.label(keys::CLUSTER_NAME);
     let is_orphan = move |secret: &&Arc<Secret>| {
         secret.metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
-            && boot::is_ours(secret)
+            && secrets::is_ours(&***secret, &*seen.config)
             && secret.label(keys::CLUSTER_NAME) == cluster
     };
     let adopt = |secret: &mut Secret| secrets::own(&mut secret.metadata, &owner_reference(&*seen.config, true));
@@ -67,7 +67,7 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
                 machine.is_deleting() && machine.node_name().is_none() && !machine.is_control_plane()
             });
             let joined = status.host.as_ref().filter(|host| host.stage.as_deref().is_some_and(is_joined_stage));
-            let orphan = joined.filter(|_| is_unlinked && finalizer.is_some() && seen.kubeconfig.is_some());
+            let orphan = joined.filter(|_| is_unlinked && finalizer.is_some() && seen.access.is_some());
             steps.extend(orphan.map(|host| Step::RemoveUnlinkedNode(host.name.to_lowercase())));
             steps.extend(finalizer.map(Step::Config));
             ("DeletionCompleted", String::new())

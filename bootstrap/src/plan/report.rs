@@ -47,10 +47,10 @@ impl<'a> Progress<'a> {
     }
 
     /// The host may have joined, so it counts as approved, and nothing replaces it unasked.
-    pub fn forgotten(link: Option<String>) -> Self {
-        let advice =
-            "the installer no longer knows this Machine's boot data. If its host has not joined, delete the Machine";
-        let message = link.map_or_else(|| advice.to_owned(), |link| format!("{link}; {advice}"));
+    pub fn forgotten(link: Option<String>, is_single_node: bool) -> Self {
+        let advice = if is_single_node { "" } else { ". If its host has not joined, delete the Machine" };
+        let cause = format!("the installer no longer knows this Machine's boot data{advice}");
+        let message = link.map_or(cause.clone(), |link| format!("{link}; {cause}"));
         Self { installation: Err(Wait::new("WaitingForNode", message)), ..Self::joined(None) }
     }
 

@@ -28,6 +28,7 @@ struct World {
     booted: bool,
     environment: Environment,
     host: Option<HostState>,
+    is_site_checked: bool,
 }
 
 fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
@@ -56,6 +57,7 @@ fn worlds() -> Vec<World> {
                         booted,
                         environment,
                         host,
+                        is_site_checked: true,
                     }));
                 }
             }
@@ -78,9 +80,11 @@ impl World {
             ..Default::default()
         };
         let pull_secret = secrets::pull_secret_copy(Default::default(), &PullSecret::placeholder());
+        let mut record = InstallRecord::new(self.phase);
+        record.site_checked_by = self.is_site_checked.then(String::new);
         let joining = Joining {
             control_plane: Default::default(),
-            record: InstallRecord::new(self.phase),
+            record,
             installer: Presence::Present(Box::new(view)),
             template: None,
             metal3: None,
@@ -91,6 +95,7 @@ impl World {
             peers: Vec::new(),
             node_names: Vec::new(),
             node: None,
+            machine_config_ca: None,
         };
         let owner = json!({"apiVersion": "v", "kind": "MachineSet", "name": "s", "uid": "s", "controller": true});
         let seen = Observed {
@@ -100,7 +105,8 @@ impl World {
             control_plane: None,
             discovery: (self.environment != Environment::Missing).then_some(discovery),
             joining: Some(Ok(joining)),
-            kubeconfig: None,
+            record: None,
+            access: None,
             last_secrets: Vec::new(),
             admission: None,
         };
@@ -113,6 +119,13 @@ impl World {
 
     fn takes_workers(self) -> bool {
         self.is_gathering() || (self.phase, self.stage) == (Phase::Installed, Stage::Installed)
+    }
+}
+
+#[test]
+fn nothing_is_done_for_a_first_install_until_the_site_has_been_checked_for_a_running_cluster() {
+    for world in worlds().into_iter().filter(|world| world.phase == Phase::Gathering && world.host.is_none()) {
+        assert_eq!(World { is_site_checked: false, ..world }.steps(), [], "{world:?}");
     }
 }
 
@@ -161,7 +174,8 @@ fn an_unlinked_node_is_removed_only_with_its_machine() {
             control_plane: None,
             discovery: None,
             joining: None,
-            kubeconfig: Some(Arc::default()),
+            record: None,
+            access: Some(Default::default()),
             last_secrets: Vec::new(),
             admission: None,
         };

@@ -1,6 +1,7 @@
 //! `check`: finds the mistakes in manifests, without a cluster.
 
 mod clusters;
+mod derived_names;
 mod document;
 mod findings;
 mod go_template;
@@ -60,6 +61,7 @@ fn examine(sources: &[input::Source], namespace: &str) -> Result<Report> {
     let objects = inventory.count();
     topology::expand(&mut inventory, &shapes, &mut findings);
     let demands = clusters::check(&inventory, &shapes, &mut findings);
+    derived_names::check(&inventory, &mut findings);
     hosts::check(&inventory, &demands, &mut findings);
     let findings = findings.finish();
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();

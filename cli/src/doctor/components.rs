@@ -38,8 +38,10 @@ pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
             Err(cause) => Check::new(name, Grade::Failed, cause, "Install this release of openshift-agent"),
         });
     }
-    let go =
-        patient.deployments.iter().find(|it| go_provider::DEPLOYMENTS.contains(&it.name()) && go_provider::runs(it));
+    let go = patient
+        .deployments
+        .iter()
+        .find(|it| go_provider::DEPLOYMENTS.contains(&it.name()) && go_provider::has_pods(it));
     checks.extend(go.map(|go| {
         let message = format!("Deployment {}/{} runs, so our providers stand still", go.namespace(), go.name());
         Check::new("Go provider", Grade::Failed, message, "Scale it to 0, as the manual's page on migration describes")

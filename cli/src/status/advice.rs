@@ -13,9 +13,28 @@ pub enum Patience {
 /// The installer's words.
 const NOT_BOOTED_FROM_DISK: [&str; 2] = ["booted the installation image", "failed to reboot within timeout"];
 
-pub fn about(reason: &str, message: &str) -> (Patience, &'static str) {
+/// `is_single_node` says that this is about the only node of a control plane, whose Machine can never be replaced.
+pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'static str) {
     use Patience::{Endless, Minutes, None};
     match reason {
+        "NotHealthy" if is_single_node => (None, "Bring the host back. A single node cannot be replaced."),
+        "HostFailed" if is_single_node => (None, "Fix the cause, then raise spec.installRetries."),
+        "BootDataOutdated" if is_single_node => {
+            (Minutes(5), "The Machine is replaced, since nothing is installed yet.")
+        }
+        "WrongCluster" => {
+            (None, "Put this cluster's own kubeconfig in that Secret, or unset spec.kubeconfigSecretRef.")
+        }
+        "ClusterAlreadyRunning" => {
+            (None, "Restore the backup to keep the cluster. Set spec.reinstall.clusterID to wipe it.")
+        }
+        "RecordCopied" => (None, "Restore the Machines, or make it a new site as the message says."),
+        "DuplicateCluster" => (None, "Keep one of the two control planes. Detach the other's BareMetalHosts first."),
+        "WaitingForGoProvider" => (None, "Stop the Go provider, as the manual's page on migration describes."),
+        "WaitingForClusterDeletion" => (
+            None,
+            "To keep the cluster, see Deletion in the manual's page on the life of a cluster. To end it, delete the Cluster.",
+        ),
         "InvalidSpec" | "ArchitectureMismatch" => (None, "Mend the fields named above. check -f shows their lines."),
         "WaitingForCluster" => (Minutes(2), "Check that Cluster API runs, and the Cluster's controlPlaneRef."),
         "RecordUnreadable" => (None, "Run a release of the provider that can read the install record."),

@@ -111,7 +111,7 @@ fn row(seen: &Snapshot, machine: &Machine, is_single_node: bool) -> Row {
     let condition = |type_| config.and_then(|config| config.condition(type_));
     let holds = |type_| condition(type_).is_some_and(|it| it.status == "True");
     let (reason, message) = condition(HOST_INSTALLED).map_or(("", ""), |it| (it.reason.as_str(), it.message.as_str()));
-    let needs_user = super::advice::about(reason, message).0 == super::advice::Patience::None;
+    let needs_user = super::advice::about(reason, message, is_single_node).0 == super::advice::Patience::None;
     let is_false = |type_| foreign::condition(machine.conditions(), type_).is_some_and(|it| it.status == "False");
     let has_joined = holds(HOST_INSTALLED) || machine.node_name().is_some();
     let (stage, percent, is_problem) = match approved.and_then(|host| host.stage.as_deref()) {

@@ -146,3 +146,36 @@ fn a_live_display_fits_its_window_and_keeps_the_problem_in_view() {
         assert!(text.contains("Failed") && text.contains("To do:") && text.contains(" more\n"), "{text}");
     }
 }
+
+#[test]
+fn nobody_is_told_to_delete_a_single_nodes_machine() {
+    let advice = |replicas, mut seen: Snapshot| {
+        seen.control_plane.iter_mut().for_each(|it| Arc::make_mut(it).spec.replicas = Some(replicas));
+        let label = (openshift_agent_api::keys::CONTROL_PLANE.to_owned(), String::new());
+        seen.configs.iter_mut().for_each(|it| Arc::make_mut(it).metadata.labels = Some([label.clone()].into()));
+        after(60, &seen).waiting_for.unwrap().advice
+    };
+    let host = |told| with_host(cluster("Discovering", &["Installed False WaitingForHosts all"]), "a", told, None);
+    let cases: [&dyn Fn() -> Snapshot; 3] = [
+        &|| cluster("Installed", &["ControlPlaneComponentsHealthy False NotHealthy a pod is down"]),
+        &|| host("HostInstalled False HostFailed disk"),
+        &|| host("HostInstalled False BootDataOutdated proxy"),
+    ];
+    for seen in cases {
+        assert_eq!([3, 1].map(|replicas| advice(replicas, seen()).contains("delete")), [true, false]);
+    }
+}
+
+#[test]
+fn what_keeps_the_providers_from_a_cluster_is_a_problem() {
+    for (stage, told) in [
+        ("Installed", "KubeconfigAvailable False WrongCluster why"),
+        ("Installed", "Reconciled False WaitingForGoProvider why"),
+        ("Installed", "Deleting True WaitingForClusterDeletion why"),
+        ("Pending", "Installed False ClusterAlreadyRunning why"),
+        ("Pending", "Installed False RecordCopied why"),
+        ("Pending", "Installed False DuplicateCluster why"),
+    ] {
+        assert!(summary(0, &cluster(stage, &[told])).ends_with("problem: why"), "{told}");
+    }
+}

@@ -41,7 +41,7 @@ pub fn verdict(seen: &Snapshot, now: Timestamp) -> (String, Option<Wait>) {
 /// What the user should know, although nothing waits for it.
 pub fn notes(seen: &Snapshot) -> Vec<String> {
     let own = [SPEC_APPLIED, WORKERS_UPDATED].into_iter().filter_map(|type_| seen.condition(type_));
-    let noted = ["EditedTooLate", "NoEffect", "WaitingForInstall", "PoolPaused"];
+    let noted = ["EditedTooLate", "NoEffect", "WaitingForInstall", "PoolPaused", "RecordRebuilt"];
     own.filter(|condition| noted.contains(&condition.reason.as_str())).map(|it| it.message.clone()).collect()
 }
 
@@ -68,9 +68,20 @@ impl Judge<'_> {
         Wait { reason: reason.to_owned(), message, advice, is_problem }
     }
 
+    /// The spec's count can be edited, so the Machines' counts too.
+    fn is_single_node(&self) -> bool {
+        let machines = self.seen.status().and_then(|status| status.replicas);
+        self.seen.control_plane.as_ref().is_some_and(|it| it.spec.replicas == Some(1)) || machines == Some(1)
+    }
+
     fn told(&self, condition: &Condition) -> Wait {
         let Condition { reason, message, last_transition_time, .. } = condition;
-        self.wait(reason, message.clone(), advice::about(reason, message), Some(last_transition_time))
+        self.wait(
+            reason,
+            message.clone(),
+            advice::about(reason, message, self.is_single_node()),
+            Some(last_transition_time),
+        )
     }
 
     fn unmet(&self, type_: &str) -> Option<Wait> {
@@ -86,6 +97,11 @@ impl Judge<'_> {
                 Some("Paused"),
                 self.wait("Paused", "the cluster is paused".into(), (Patience::Endless, advice), None),
             ));
+        }
+        let held =
+            seen.condition(DELETING).filter(|it| it.reason == "WaitingForClusterDeletion" && !cluster.is_deleting());
+        if let Some(held) = held {
+            return Some((Some("Deleting"), self.told(held)));
         }
         if cluster.is_deleting() || seen.control_plane.as_ref().is_some_and(|it| it.is_deleting()) {
             let own = seen.condition(DELETING).filter(|it| it.status == "True").map(|it| it.message.clone());
@@ -228,7 +244,9 @@ impl Judge<'_> {
             // Its wait began when the step before it ended.
             let since = [DATA_SECRET_AVAILABLE, HOST_APPROVED].into_iter().filter_map(|type_| config.condition(type_));
             let since = since.map(|condition| &condition.last_transition_time).max();
-            let advice = advice::about(&unmet.reason, &unmet.message);
+            let is_single_node =
+                self.is_single_node() && config.label(openshift_agent_api::keys::CONTROL_PLANE).is_some();
+            let advice = advice::about(&unmet.reason, &unmet.message, is_single_node);
             Some(self.wait(&unmet.reason, format!("Machine {machine}: {}", unmet.message), advice, since))
         };
         configs.into_iter().filter_map(|config| wait(config)).collect()

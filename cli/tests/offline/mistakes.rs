@@ -227,3 +227,25 @@ fn text_from_the_input_cannot_act_on_the_terminal() {
         assert!(ran.out.contains("[2J") && !ran.out.contains(['\x1b', '\u{9b}']), "{:?}", ran.out);
     }
 }
+
+#[test]
+fn names_that_lead_to_one_secret_or_config_map() {
+    let about_names = |text: String| {
+        let findings = check(text).into_iter().filter(|it| it["field"] == "metadata.name" && it["severity"] == "error");
+        Vec::from_iter(findings.map(|finding| finding["problem"].as_str().unwrap().to_owned()))
+    };
+    let cluster = read("config/samples/cluster.yaml");
+    let beside = |other: &str| about_names(format!("{}---\n{other}", sample()));
+    let object = |version: &str, kind: &str, name: &str| {
+        format!("apiVersion: {version}\nkind: {kind}\nmetadata: {{name: {name}, namespace: demo}}\n")
+    };
+    let config = |name| object("bootstrap.cluster.x-k8s.io/v1alpha2", "OpenshiftAssistedConfig", name) + "spec: {}\n";
+    let admin = cluster.replace("name: demo\n", "name: demo-admin\n").replace("name: demo}", "name: demo-admin}");
+
+    assert_eq!(beside(&admin), ["needs a Secret named demo-admin-kubeconfig, and so does Cluster demo-admin"]);
+    assert_eq!(beside(&admin.replace("\nmetadata:\n", "\nmetadata:\n  namespace: other\n")), [""; 0]);
+    assert_eq!(beside(&config("demo-kubeconfig")), ["needs a Secret named demo-kubeconfig, and so does Cluster demo"]);
+    assert_mentions(&beside(&config("demo")).concat(), &["demo-installer-pull-secret", "ControlPlane demo"]);
+    assert_mentions(&beside(&object("v1", "ConfigMap", "demo-host-mirrors")).concat(), &["is written for"]);
+    assert_eq!(beside(&object("v1", "Secret", "demo-kubeconfig")), [""; 0]);
+}

@@ -8,7 +8,6 @@ use openshift_agent_runtime::conditions::{no, yes};
 
 use super::membership::{Decision, Situation, Stage, Topic};
 use super::{Planner, seats};
-use crate::observe::Member;
 
 #[derive(Default)]
 pub struct Changes {
@@ -75,7 +74,6 @@ impl Planner<'_> {
         let too_few = !is_single && self.control_plane().spec.replicas == Some(1);
         let too_few =
             too_few.then(|| "a cluster that was installed with several cannot become a single node".to_owned());
-        let is_unsteady = |member: &Member| !member.machine.has_joined() || member.machine.is_deleting();
         Changes {
             growth: why(Topic::Growth),
             shrinking: leaving.or(too_few).or(why(Topic::Shrinking)),
@@ -87,7 +85,8 @@ impl Planner<'_> {
                 .map(|message| Activity { is_running: !running.is_empty(), message }),
             is_under_way: decision.action.is_some()
                 || situation.is_adding
-                || self.seen.members.iter().any(is_unsteady)
+                || self.seen.members.iter().any(|member| !member.machine.has_joined())
+                || seats.iter().any(|seat| situation.is_leaving(seat))
                 || (!is_single && (seats.len() < 3 || !situation.is_steady(&self.record.ledger))),
         }
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use openshift_agent_api::control_plane::{GROUP, KIND};
-use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
@@ -16,7 +16,7 @@ impl Planner<'_> {
     pub fn keep_pull_secret(&mut self) -> Result<String, Wait> {
         let name = pull_secret_copy_name(self.control_plane().name());
         let stored = self.seen.secrets.get(&name);
-        if stored.is_some_and(|stored| !secrets::is_ours(&**stored, GROUP, KIND)) {
+        if stored.is_some_and(|stored| !secrets::is_ours(&**stored, &**self.control_plane())) {
             return Err(name_taken(&format!("Secret {name}")));
         }
         match &self.inputs.pull_secret {
@@ -38,7 +38,7 @@ impl Planner<'_> {
 
     pub fn keep_config_map(&mut self, name: &str, data: BTreeMap<String, String>) -> Result<(), Wait> {
         let write = match self.seen.config_maps.get(name) {
-            Some(stored) if !secrets::is_ours(&**stored, GROUP, KIND) => {
+            Some(stored) if !secrets::is_ours(&**stored, &**self.control_plane()) => {
                 return Err(name_taken(&format!("ConfigMap {name}")));
             }
             Some(stored) => Write::edit(stored, |map| map.data = Some(data)),

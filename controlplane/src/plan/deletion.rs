@@ -1,8 +1,12 @@
-//! Takes a control plane apart, from any state.
+//! Takes a control plane apart, from any state, unless that would take its cluster along unasked.
 
-use openshift_agent_api::control_plane::{ControlPlaneStatus, condition};
+use openshift_agent_api::control_plane::{
+    ControlPlaneStatus, OpenshiftAssistedControlPlane as ControlPlane, condition,
+};
+use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::Meta;
+use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::ClusterChange;
 use openshift_agent_runtime::conditions::{self, Wait};
 use openshift_agent_runtime::reconcile::Plan;
@@ -11,8 +15,60 @@ use openshift_agent_runtime::write::Write;
 use super::inputs::count;
 use super::machines::names;
 use super::restart::removal_title;
-use super::{Step, kubeconfig, protection};
+use super::{Step, kubeconfig, ownership, protection, record_by_evidence};
 use crate::observe::{Member, Observed};
+
+/// Only the Cluster's deletion may end a cluster that runs, or may be running.
+pub fn hold(seen: &Observed) -> Option<Wait> {
+    let cluster = seen.cluster.as_ref().filter(|cluster| seen.control_plane.is_deleting() && !cluster.is_deleting())?;
+    let may_run = record_by_evidence(seen).ok().is_none_or(|record| match record.phase {
+        Phase::Installing | Phase::Installed => true,
+        Phase::Failed => record.failure.is_some_and(|failure| failure.in_doubt_up_to.is_some()),
+        Phase::Gathering | Phase::Restarting => false,
+    });
+    let message = format!(
+        "the control plane was deleted but Cluster {} was not, so the deletion is blocked and the hosts keep running. \
+         No control-plane Machine is replaced meanwhile. It goes on once the Cluster is deleted",
+        cluster.name()
+    );
+    let has_hosts = seen.members.iter().any(|member| member.machine.has_boot_data() || member.machine.has_joined());
+    (may_run && has_hosts).then(|| Wait::new("WaitingForClusterDeletion", message))
+}
+
+pub fn is_deletion_held(seen: &Observed) -> bool {
+    hold(seen).is_some()
+}
+
+/// The garbage collector is at work on what the control plane owns, and would undo our writes.
+pub fn is_being_collected(seen: &Observed) -> bool {
+    ["foregroundDeletion", "orphan"].iter().any(|finalizer| seen.control_plane.has_finalizer(finalizer))
+}
+
+/// `Available` stays as it is, since the cluster runs on.
+pub fn report_hold(status: &mut ControlPlaneStatus, hold: &Wait) {
+    conditions::set(&mut status.conditions, conditions::yes(condition::DELETING, hold.reason, &hold.message));
+    conditions::set(&mut status.conditions, conditions::no(condition::READY, "Deleting", &hold.message));
+}
+
+pub fn release_workers(seen: &Observed) -> impl Iterator<Item = Step> {
+    seen.workers.iter().filter_map(unprotect).map(Step::Machine)
+}
+
+fn unprotect(member: &Member) -> Option<Write<Machine>> {
+    Write::edit(&member.machine, |machine| protection::set(machine, false))
+}
+
+/// Over REST, a record that is bound to the control plane is the right to remove its cluster from the installer.
+fn settle_owner(seen: &Observed, is_foreign: bool) -> Option<Step> {
+    let mut record = InstallRecord::of(&seen.control_plane).ok()??;
+    match (is_foreign, record.is_bound_to(&seen.control_plane)) {
+        (false, false) => ownership::bind(&mut record, &seen.control_plane),
+        (true, true) => record.owner = None,
+        _ => return None,
+    }
+    let store = |it: &mut ControlPlane| annotate(&mut it.metadata, keys::INSTALL_RECORD, Some(&record.to_annotation()));
+    Write::edit(&seen.control_plane, store).map(Step::ControlPlane)
+}
 
 pub fn plan(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPlaneStatus> {
     let mut steps = Vec::new();
@@ -26,12 +82,16 @@ pub fn plan(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, Contr
 }
 
 fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
-    let unprotect = |member: &Member| Write::edit(&member.machine, |machine| protection::set(machine, false));
+    let is_foreign = ownership::foreign_record(seen).is_some();
+    if let Some(step) = settle_owner(seen, is_foreign) {
+        steps.push(step);
+        return Wait::new("WaitingForAssistedInstaller", "noting whose cluster the install record tells of");
+    }
     // The workers of a Cluster that names another control plane are not this one's concern.
     let is_in_use =
         seen.cluster.as_ref().is_none_or(|cluster| cluster.control_plane() == Some(seen.control_plane.name()));
     if is_in_use && !seen.workers.is_empty() && seen.control_plane.has_finalizer(keys::CONTROL_PLANE_FINALIZER) {
-        steps.extend(seen.workers.iter().filter_map(unprotect).map(Step::Machine));
+        steps.extend(release_workers(seen));
         let message = format!("the workers go first: {}. Deleting the Cluster deletes them", names(&seen.workers));
         return Wait::new("WaitingForWorkersDeletion", message);
     }
@@ -39,7 +99,8 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
         seen.members.iter().filter_map(|it| unprotect(it).or_else(|| Write::delete(&it.machine))).map(Step::Machine),
     );
     let installer_is_done = !seen.installer.has_our_objects();
-    steps.extend((!installer_is_done).then_some(Step::Installer(ClusterChange::Remove)));
+    let removal = if is_foreign { ClusterChange::Forget } else { ClusterChange::Remove };
+    steps.extend((!installer_is_done).then_some(Step::Installer(removal)));
     if !seen.members.is_empty() {
         // A dead installer holds the Machines too, through their Agents.
         let also =

@@ -2,7 +2,8 @@
 
 use openshift_agent_api::check::cluster;
 use openshift_agent_api::common::filled;
-use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::pull_secret::PullSecret;
 use openshift_agent_api::record::Phase;
 use openshift_agent_api::version::Architecture;
@@ -11,6 +12,8 @@ use openshift_agent_runtime::conditions::Wait;
 use super::inputs::install_fingerprints;
 use super::installed::Upkeep;
 use super::{Planner, mirrors};
+
+pub const RECORD_REBUILT: &str = "RecordRebuilt";
 
 impl Planner<'_> {
     /// True if the user has made a valid edit since the start.
@@ -34,6 +37,7 @@ impl Planner<'_> {
         install_fingerprints(self.seen, self.cluster)
             .edited_since(&start.settings)
             .into_iter()
+            .filter(|name| !start.unknown.contains(*name))
             .map(str::to_owned)
             .collect()
     }
@@ -95,6 +99,19 @@ impl Planner<'_> {
         let idle =
             self.inputs.settings.as_ref().map(|settings| cluster::without_effect(self.control_plane(), settings));
         waits.extend(idle.filter(|idle| !idle.is_empty()).map(|idle| Wait::new("NoEffect", idle.to_string())));
+        if record.phase == Phase::Installed && spec.cluster_to_wipe().is_some_and(|id| Some(id) == record.cluster_id())
+        {
+            waits.push(Wait::new(
+                "NoEffect",
+                "spec.reinstall: a cluster that this control plane manages is never wiped",
+            ));
+        }
+        waits.extend(record.start.iter().filter(|start| !start.unknown.is_empty()).map(|start| {
+            let names = Vec::from_iter(start.unknown.iter().map(String::as_str)).join(", ");
+            let message =
+                format!("the install record was rebuilt, and cannot tell whether the cluster has the spec's {names}");
+            Wait::new(RECORD_REBUILT, message)
+        }));
         waits.into_iter().reduce(|first, next| Wait::new(first.reason, format!("{}; {}", first.message, next.message)))
     }
 }

@@ -19,7 +19,8 @@ impl<'a> Planner<'a> {
         match self.prepare() {
             Ok(()) => {
                 self.record.phase = Phase::Installing;
-                self.note_start();
+                self.record.start = Some(self.start_from_spec());
+                self.record.running_clusters.clear();
                 Wait::new("Starting", "all hosts are ready")
             }
             Err(wait) => wait,
@@ -38,6 +39,10 @@ impl<'a> Planner<'a> {
             let message = format!("waiting for the infrastructure and the controlPlaneEndpoint of Cluster {name}");
             return Err(Wait::new("WaitingForClusterInfrastructure", message));
         }
+        // The two answers go into the record in one write.
+        if seen.release.is_some() || self.record.release.as_ref().is_some_and(|pinned| is_pinned(pinned, target)) {
+            self.check_site(settings)?;
+        }
         let release_image = self.pin_release(target)?;
         let pull_secret = self.keep_pull_secret()?;
         let own = [self.keep_mirror_manifests()?, self.keep_pool_manifests()?];
@@ -46,6 +51,7 @@ impl<'a> Planner<'a> {
         let view = self.keep_installer_cluster(request);
         if self.record.phase != Phase::Restarting && !matches!(seen.installer, Presence::Taken(_)) {
             self.fit_machines_to_spec(settings.control_plane_nodes);
+            self.replace_outdated_workers();
         }
         self.check_roster(view?, settings)?;
         if self.steps.is_empty() { Ok(()) } else { Err(Wait::new("Updating", "applying an edit")) }

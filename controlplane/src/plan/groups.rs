@@ -8,7 +8,8 @@ use openshift_agent_api::check::{groups, host};
 use openshift_agent_api::config::ConfigSpec;
 use openshift_agent_api::foreign::openshift::{MachineConfigPool, MachineConfigPoolSpec};
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, NAME_LIMIT, bounded_name};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pool_manifests_name;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 use serde_json::json;
@@ -31,7 +32,7 @@ pub fn wanted_pools(seen: &Observed) -> BTreeSet<&str> {
 }
 
 pub fn manifests_name(seen: &Observed) -> String {
-    bounded_name(seen.control_plane.name(), "-pool-manifests", NAME_LIMIT)
+    pool_manifests_name(seen.control_plane.name())
 }
 
 pub fn check_room(seen: &Observed, settings: &ClusterSettings) -> Result<(), String> {

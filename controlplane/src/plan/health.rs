@@ -6,6 +6,7 @@ use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::conditions::{self, no, unknown, yes};
 
+use super::kubeconfig::WRONG_CLUSTER;
 use super::{Planner, seats};
 use crate::facts::{COMPONENTS, ClusterFacts, Component, Look};
 use crate::observe::Member;
@@ -83,7 +84,10 @@ impl Planner<'_> {
         let types = [AVAILABLE, ETCD_HEALTHY, COMPONENTS_HEALTHY];
         let facts = match &self.seen.workload {
             Some(Ok(facts)) => facts,
-            Some(Err(error)) => return types.map(|type_| unknown(type_, "ConnectionDown", &error.to_string())),
+            Some(Err(error)) => {
+                let reason = if error.is_wrong_cluster() { WRONG_CLUSTER } else { "ConnectionDown" };
+                return types.map(|type_| unknown(type_, reason, &error.to_string()));
+            }
             None if self.seen.published_kubeconfig().is_none() => {
                 return types.map(|type_| unknown(type_, UNINSPECTED, "there is no kubeconfig"));
             }

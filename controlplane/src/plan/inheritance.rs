@@ -1,7 +1,8 @@
 //! Which of the management cluster's mirrors a cluster has.
 
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, mirrors_name};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::mirrors_name;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_release::mirrors::Mirrors;
 

@@ -20,6 +20,8 @@ use openshift_agent_release::mirrors::Mirrors;
 use super::{groups, inheritance, parts};
 use crate::observe::Observed;
 
+pub const CLUSTER_NETWORK: &str = "the Cluster's spec.clusterNetwork";
+
 /// Each part is `None` if it has a problem, so that an installed cluster can go on with the parts that it needs.
 pub struct Inputs {
     pub settings: Option<ClusterSettings>,
@@ -160,6 +162,6 @@ pub fn install_fingerprints(seen: &Observed, cluster: &Cluster) -> Fingerprints 
         .with("spec.config.featureSet", &config.feature_set)
         .with("spec.config.featureGates", &config.feature_gates)
         .with("spec.config.externalPlatform", &config.external_platform)
-        .with("the Cluster's spec.clusterNetwork", &cluster.spec.cluster_network)
+        .with(CLUSTER_NETWORK, &cluster.spec.cluster_network)
         .with(keys::INSTALL_CONFIG_OVERRIDE, &seen.control_plane.annotation(keys::INSTALL_CONFIG_OVERRIDE))
 }

@@ -3,7 +3,7 @@
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::foreign::openshift::HistoryEntry;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{Identity, RecordedRelease};
+use openshift_agent_api::record::RecordedRelease;
 use openshift_agent_api::version::Architecture;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterRequest, Presence, Stage};
 use openshift_agent_runtime::conditions::Wait;
@@ -27,7 +27,8 @@ pub struct Upkeep {
 
 impl Planner<'_> {
     pub fn keep_installed(&mut self) -> Upkeep {
-        self.note_start();
+        self.note_identity();
+        self.rebuild_start();
         if let Some(facts) = self.seen.facts() {
             self.note_running_release(facts);
         }
@@ -41,10 +42,6 @@ impl Planner<'_> {
     }
 
     fn note_running_release(&mut self, facts: &ClusterFacts) {
-        let id = &facts.version.spec.cluster_id;
-        if self.record.identity.is_none() && !id.is_empty() {
-            self.record.identity = Some(Identity { cluster_id: id.clone(), installer_id: id.clone() });
-        }
         let known = self.record.release.as_ref();
         // An image by tag says less than the digest that is known, unless its version is another.
         let is_known = |running: &&HistoryEntry| {

@@ -1,19 +1,18 @@
 //! From the decision to start until the installer has an outcome.
 
-use openshift_agent_api::common::filled;
-use openshift_agent_api::meta::{Meta, pull_secret_copy_name};
-use openshift_agent_api::record::{Phase, Start};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pull_secret_copy_name;
+use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterView, Stage};
 use openshift_agent_runtime::conditions::Wait;
 
 use super::gathering::unanswered;
-use super::inputs::install_fingerprints;
 use super::{Planner, Step, has_a_node, kubeconfig};
 
 impl Planner<'_> {
     pub fn follow_install(&mut self) -> Wait {
-        self.note_start();
         self.note_outcome();
+        self.rebuild_start();
         let completed = Wait::new("Finalizing", "the install has completed");
         if self.record.phase == Phase::Installed {
             return completed;
@@ -49,25 +48,9 @@ impl Planner<'_> {
         users_counts || has_a_node(self.seen) || kubeconfig::own_secrets(self.seen).next().is_some()
     }
 
-    /// Records what the cluster is being installed as.
-    pub fn note_start(&mut self) {
-        let (spec, stored) = (&self.control_plane().spec, self.seen.installer.view().map(|view| &view.stored.settings));
-        let config = spec.config.clone().unwrap_or_default();
-        let asked_name = filled(&config.cluster_name).unwrap_or(self.cluster.name());
-        self.record.start.get_or_insert_with(|| Start {
-            cluster_name: stored.map_or(asked_name, |stored| &stored.name).to_owned(),
-            base_domain: stored.map_or(&config.base_domain, |stored| &stored.base_domain).clone(),
-            single_node: stored.map(|stored| stored.control_plane_nodes).or(spec.replicas) == Some(1),
-            settings: install_fingerprints(self.seen, self.cluster),
-        });
-    }
-
     /// Records that the cluster is installed, on the word of the installer or of the cluster itself.
     pub fn note_outcome(&mut self) {
-        let view = self.seen.installer.view();
-        if let Some(identity) = view.and_then(|view| view.identity.as_ref()) {
-            self.record.identity = Some(identity.clone());
-        }
+        self.note_identity();
         self.record.seen_complete |= self.seen.facts().is_some_and(|facts| facts.version.running().is_some());
         let installer_has_given_up =
             matches!(self.stage(), None | Some(Stage::Failed | Stage::Discovering | Stage::Unknown));

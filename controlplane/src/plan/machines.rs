@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::foreign;
 use openshift_agent_api::keys;
@@ -19,6 +20,14 @@ const UP_TO_DATE: &str = "UpToDate";
 
 pub fn names<'a>(members: impl IntoIterator<Item = &'a Member>) -> String {
     members.into_iter().map(|member| member.machine.name()).collect::<Vec<_>>().join(", ")
+}
+
+fn machine_name(control_plane: &ControlPlane, ending: &str) -> String {
+    bounded_name(control_plane.name(), &format!("-{ending}"), LABEL_LIMIT)
+}
+
+pub fn is_named_for(machine: &str, control_plane: &ControlPlane) -> bool {
+    machine.rsplit_once('-').is_some_and(|(_, ending)| machine == machine_name(control_plane, ending))
 }
 
 impl<'a> Planner<'a> {
@@ -41,6 +50,7 @@ impl<'a> Planner<'a> {
         let edit = Write::edit(&member.machine, |machine| {
             parts::fit_machine(machine, control_plane, cluster);
             protection::set(machine, protected);
+            self.share_with_cluster(&mut machine.metadata);
         });
         self.steps.extend(edit.map(Step::Machine));
         self.keep_conditions(member);
@@ -111,14 +121,28 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// `OnDelete` protects workers that run. Before the install none does, so an edit still replaces them.
+    pub fn replace_outdated_workers(&mut self) {
+        let seen = self.seen;
+        let is_left_to_us = |worker: &&Member| {
+            let mut groups = seen.groups.iter().map(|group| &group.deployment).filter(|it| it.replaces_on_delete());
+            worker.is_outdated_worker()
+                && groups.any(|it| worker.machine.label(keys::DEPLOYMENT_NAME) == Some(it.name()))
+        };
+        if self.record.phase == Phase::Gathering && !self.writes_a_machine() {
+            let outdated = seen.workers.iter().filter(is_left_to_us);
+            self.steps.extend(outdated.filter_map(|worker| Write::delete(&worker.machine)).map(Step::Machine));
+        }
+    }
+
     /// Names Machines in the record until `wanted` are pending, and makes those that were named in an earlier pass.
     pub fn add_machines(&mut self, wanted: i32) {
         let (control_plane, cluster) = (self.control_plane(), self.cluster.name());
         for number in count(self.record.pending_machines.len())..wanted {
             // Each version of the control plane is planned from once at most, so no name comes twice.
             let seed = format!("{}/{:?}/{number}", control_plane.uid(), control_plane.metadata.resource_version);
-            let suffix: String = std::iter::once('-').chain(short_hash(seed.as_bytes()).chars().take(5)).collect();
-            self.record.pending_machines.push(bounded_name(control_plane.name(), &suffix, LABEL_LIMIT));
+            let ending: String = short_hash(seed.as_bytes()).chars().take(5).collect();
+            self.record.pending_machines.push(machine_name(control_plane, &ending));
         }
         let Some(Ok(template)) = &self.seen.template else { return };
         let mut domains: Vec<_> =
@@ -135,6 +159,7 @@ impl<'a> Planner<'a> {
             let mut machine = parts::new_machine(name, template, control_plane, cluster);
             machine.spec.failure_domain = self.emptiest_domain(&domains);
             domains.push(machine.spec.failure_domain.clone());
+            self.share_with_cluster(&mut machine.metadata);
             protection::set(&mut machine, self.record.phase == Phase::Installed);
             self.steps.push(Step::Machine(Write::Create(machine)));
         }

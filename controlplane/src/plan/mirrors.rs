@@ -6,7 +6,8 @@ use std::sync::Arc;
 use kube::api::DynamicObject;
 use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, NAME_LIMIT, annotate, bounded_name, mirrors_name};
+use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::names::{mirror_manifests_name, mirrors_name};
 use openshift_agent_api::record::{InstallRecord, MirrorRecord, Phase};
 use openshift_agent_release::mirrors::{CERTIFICATES_KEY, CONF_KEY, Mirrors};
 use openshift_agent_runtime::conditions::Wait;
@@ -21,7 +22,7 @@ use crate::observe::Observed;
 pub const FIELD: &str = "spec.config.imageRegistryRef";
 
 fn manifests_name(seen: &Observed) -> String {
-    bounded_name(seen.control_plane.name(), "-mirror-manifests", NAME_LIMIT)
+    mirror_manifests_name(seen.control_plane.name())
 }
 
 /// The ConfigMaps that this module may write.
@@ -91,6 +92,7 @@ impl Planner<'_> {
         if is_edited {
             self.send_mirrors(&mirrors)?;
             self.record.mirrors = Some(wanted);
+            self.record.start.iter_mut().for_each(|start| start.unknown.retain(|name| name != FIELD));
         }
         Ok(())
     }

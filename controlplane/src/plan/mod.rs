@@ -10,6 +10,7 @@ mod gathering;
 mod groups;
 mod health;
 mod health_checks;
+mod identity;
 mod inheritance;
 mod inputs;
 mod installed;
@@ -20,6 +21,7 @@ mod membership;
 mod mirror_manifests;
 mod mirrors;
 mod movable;
+mod ownership;
 mod parts;
 mod pools;
 mod progress;
@@ -28,8 +30,10 @@ mod questions;
 mod report;
 mod restart;
 mod roster;
+mod running_cluster;
 mod seats;
 mod signatures;
+mod start;
 #[cfg(test)]
 mod tests;
 mod upgrade;
@@ -54,9 +58,13 @@ use openshift_agent_runtime::write::Write;
 
 use crate::change::Change;
 use crate::observe::{Member, Observed};
+pub use deletion::is_deletion_held;
+pub use identity::{wanted_identities, why_unidentified};
 use inputs::Inputs;
 pub use mirror_manifests::{PLACES as MIRROR_PLACES, Place, SETS as MIRROR_SETS, certificate_key};
+pub use ownership::is_another_clusters;
 pub use questions::{Pace, wanted_alarm, wanted_config_maps, wanted_release, wanted_visit};
+pub use running_cluster::wanted_probe;
 pub use seats::OWNER_REMEDIATED;
 
 #[derive(Debug, PartialEq)]
@@ -121,14 +129,28 @@ pub fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
         }
         return Plan { steps: Vec::new(), status };
     }
-    if seen.control_plane.is_deleting() {
-        return deletion::plan(seen, status);
-    }
+    let Some(hold) = deletion::hold(seen) else {
+        return if seen.control_plane.is_deleting() { deletion::plan(seen, status) } else { care(seen, status) };
+    };
+    let mut plan =
+        if deletion::is_being_collected(seen) { Plan { steps: Vec::new(), status } } else { care(seen, status) };
+    deletion::report_hold(&mut plan.status, &hold);
+    plan
+}
+
+/// The plan for a control plane that stays.
+fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPlaneStatus> {
     let (cluster, record) = match own_cluster(seen).and_then(|cluster| Ok((cluster, record(seen)?))) {
         Ok(found) => found,
         Err(wait) => {
             conditions::set(&mut status.conditions, wait.denies(condition::READY));
-            return Plan { steps: Vec::new(), status };
+            let status = match obstacle_to_ownership(seen) {
+                Some(obstacle) if own_cluster(seen).is_ok() => report::without_cluster(seen, status, &obstacle),
+                _ => status,
+            };
+            // Core deletes the workers before the control plane, so their hooks would hold everything.
+            let is_ending = own_cluster(seen).is_ok_and(Cluster::is_deleting);
+            return Plan { steps: deletion::release_workers(seen).filter(|_| is_ending).collect(), status };
         }
     };
     let inputs = Inputs::check(seen, cluster, &record);
@@ -150,16 +172,20 @@ pub fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
         planner.mark_to_move();
     }
     planner.note_discarded_machines();
+    planner.note_discarded_cluster();
     planner.run_errands();
     let status = planner.report(progress, kubeconfig);
     // Nothing is done on the strength of a record until it is stored. The write fails if our view was stale.
     let is_new = seen.control_plane.annotation(keys::INSTALL_RECORD).is_none();
     let is_blank = is_new && planner.record == InstallRecord::new(Phase::Gathering);
+    ownership::bind(&mut planner.record, &seen.control_plane);
     let store = Write::edit(&seen.control_plane, |control_plane| {
         if InstallRecord::of(control_plane).ok().flatten().as_ref() != Some(&planner.record) {
             annotate(&mut control_plane.metadata, keys::INSTALL_RECORD, Some(&planner.record.to_annotation()));
         }
-        add_finalizer(&mut control_plane.metadata, keys::CONTROL_PLANE_FINALIZER);
+        if !control_plane.is_deleting() {
+            add_finalizer(&mut control_plane.metadata, keys::CONTROL_PLANE_FINALIZER);
+        }
     });
     let steps = store.filter(|_| !is_blank).map_or(planner.steps, |store| vec![Step::ControlPlane(store)]);
     Plan { steps, status }
@@ -173,8 +199,22 @@ fn own_cluster(seen: &Observed) -> Result<&Cluster, Wait> {
     })
 }
 
-/// The stored record, or else the one that the evidence supports, as for a cluster of the Go provider.
+pub fn is_before_install(seen: &Observed) -> bool {
+    record_by_evidence(seen).is_ok_and(|record| record.phase == Phase::Gathering)
+}
+
+/// A name that collides stops an install that has not started, and never the care of a cluster.
+fn obstacle_to_ownership(seen: &Observed) -> Option<Wait> {
+    ownership::foreign_record(seen).or_else(|| ownership::name_collision(seen).filter(|_| is_before_install(seen)))
+}
+
+/// The record that may be acted on.
 fn record(seen: &Observed) -> Result<InstallRecord, Wait> {
+    obstacle_to_ownership(seen).map_or_else(|| record_by_evidence(seen), Err)
+}
+
+/// The stored record, or else the one that the evidence supports, as for a cluster of the Go provider.
+fn record_by_evidence(seen: &Observed) -> Result<InstallRecord, Wait> {
     let stored = InstallRecord::of(&seen.control_plane).map_err(|cause| Wait::new("RecordUnreadable", cause))?;
     let lost_its_installer =
         seen.installer.view().is_none() && seen.members.iter().any(|it| it.machine.has_boot_data());
@@ -185,7 +225,7 @@ fn record(seen: &Observed) -> Result<InstallRecord, Wait> {
     // Evidence also beats a record that an old copy of the manifest has put back.
     let has_started =
         seen.installer.view().is_some_and(|view| view.stage.has_started() || view.kubeconfig_secret.is_some());
-    let has_published = seen.published_kubeconfig().is_some_and(|secret| kubeconfig::is_ours(secret));
+    let has_published = seen.published_kubeconfig().is_some_and(|secret| ownership::is_ours(seen, secret));
     let is_installed = seen.installer.view().is_some_and(|view| view.stage == Stage::Installed);
     match record.phase {
         Phase::Gathering if has_started || has_published || record.seen_complete || has_a_node(seen) => {

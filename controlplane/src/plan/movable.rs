@@ -3,12 +3,13 @@
 use k8s_openapi::api::core::v1::Secret;
 use kube::Resource;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, password_copy_name};
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::password_copy_name;
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
-use super::kubeconfig::is_ours;
+use super::ownership::is_ours;
 use super::{Planner, Step};
 
 fn mark(object: &mut impl Resource) {
@@ -29,10 +30,13 @@ impl Planner<'_> {
             (Presence::Absent | Presence::Partial, None) => (copy_name, name),
             _ => return,
         };
-        let Some(source) = seen.secrets.get(from).filter(|source| is_ours(source)) else { return };
+        let Some(source) = seen.secrets.get(from).filter(|source| is_ours(seen, source)) else { return };
         let stored = seen.secrets.get(to);
-        if stored.is_none_or(|stored| is_ours(stored)) {
-            let metadata = secrets::managed(to, self.cluster.name(), &*seen.control_plane);
+        if stored.is_none_or(|stored| is_ours(seen, stored)) {
+            let mut metadata = secrets::managed(to, self.cluster.name(), &*seen.control_plane);
+            if to == copy_name {
+                self.share_with_cluster(&mut metadata);
+            }
             let wanted = Secret { metadata, data: source.data.clone(), ..Default::default() };
             self.steps.extend(secrets::keep(stored, wanted).map(Step::Secret));
         }

@@ -1,11 +1,13 @@
 //! The hooks that hold a Machine's deletion while it would break an install or etcd.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::config::condition::HOST_APPROVED;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::meta::{Meta, annotate, owner_reference};
 use openshift_agent_api::record::Phase;
+use openshift_agent_runtime::secrets;
 
 use super::Planner;
 use crate::observe::Member;
@@ -18,6 +20,14 @@ pub fn set(machine: &mut Machine, protected: bool) {
 }
 
 impl Planner<'_> {
+    /// A deletion in the foreground takes all that has no other owner, and goes round hooks to the infrastructure
+    /// machine. So what cannot be made again is the Cluster's too, and outlasts a control plane that is deleted alone.
+    pub fn share_with_cluster(&self, metadata: &mut ObjectMeta) {
+        if !self.cluster.is_deleting() {
+            secrets::own(metadata, &owner_reference(self.cluster, false));
+        }
+    }
+
     pub fn needs_protection(&self, member: &Member) -> bool {
         let machine = &member.machine;
         // The label that says so can be edited away.

@@ -60,6 +60,7 @@ pub fn wanted_release(seen: &Observed) -> Option<Request> {
 /// When to visit the workload cluster: whenever the occasion changes, and again at the given pace.
 pub fn wanted_visit(seen: &Observed) -> Option<(Occasion, Pace)> {
     let (record, kubeconfig) = (record(seen).ok()?, seen.published_kubeconfig()?);
+    let cluster_id = record.cluster_id()?.to_owned();
     let (scope, pace) = match record.phase {
         Phase::Installed => upkeep(seen, &record),
         Phase::Failed => (Scope::default(), Pace::Every(WHILE_UNSETTLED)),
@@ -78,7 +79,7 @@ pub fn wanted_visit(seen: &Observed) -> Option<(Occasion, Pace)> {
     let kubeconfig = (kubeconfig.uid(), &kubeconfig.metadata.resource_version);
     let pools = scope.health.then(|| groups::wanted_pools(seen));
     let cause = format!("{:?}", (kubeconfig, generation, record.phase, stage, members, joined, pools));
-    Some((Occasion { cause, scope }, pace))
+    Some((Occasion { cause, cluster_id, scope }, pace))
 }
 
 fn upkeep(seen: &Observed, record: &InstallRecord) -> (Scope, Pace) {

@@ -10,13 +10,27 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::Stage;
-use openshift_agent_runtime::conditions::{self, Wait, no, unless, yes};
+use openshift_agent_runtime::conditions::{self, Wait, no, unknown, unless, yes};
 
 use super::changes::{Changes, activity};
+use super::edits::RECORD_REBUILT;
 use super::inputs::count;
 use super::installed::Upkeep;
 use super::machines::names;
 use super::{Planner, has_a_node, upgrade};
+use crate::observe::Observed;
+
+/// For a control plane that has no cluster of its own, whatever its record or its earlier status says.
+pub fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait) -> ControlPlaneStatus {
+    let unmet = [READY, INSTALLED, AVAILABLE].map(|type_| wait.denies(type_));
+    ControlPlaneStatus {
+        conditions: unmet.into_iter().chain([no(DELETING, "NotDeleting", ""), conditions::paused(false)]).collect(),
+        install: Some(InstallStatus { stage: "Pending".to_owned(), percent: 0, attempt: 1 }),
+        replicas: Some(count(seen.members.len())),
+        observed_generation: before.observed_generation,
+        ..Default::default()
+    }
+}
 
 impl Planner<'_> {
     pub fn report(&self, progress: Result<Upkeep, Wait>, kubeconfig: Result<(), Wait>) -> ControlPlaneStatus {
@@ -35,7 +49,10 @@ impl Planner<'_> {
             },
             unless(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
             self.kubernetes_version(wait),
-            unless(SPEC_APPLIED, self.unapplied(progress.as_ref().ok()).as_ref()),
+            match self.unapplied(progress.as_ref().ok()) {
+                Some(wait) if wait.reason == RECORD_REBUILT => unknown(SPEC_APPLIED, wait.reason, &wait.message),
+                wait => unless(SPEC_APPLIED, wait.as_ref()),
+            },
             no(DELETING, "NotDeleting", ""),
             conditions::paused(false),
         ];
@@ -69,6 +86,7 @@ impl Planner<'_> {
             install: Some(self.install_status()),
             upgrade,
             last_remediation: self.last_remediation(),
+            cluster_id: self.record.cluster_id().filter(|_| is_installed).map(str::to_owned),
             distribution_version: release
                 .filter(|_| is_installed)
                 .map(|it| it.version.clone())

@@ -45,8 +45,9 @@ impl Planner<'_> {
             }
         }
         if remaining.is_empty() {
-            let InstallRecord { attempt, release, pending_machines, .. } = self.record.clone();
+            let InstallRecord { attempt, release, pending_machines, discarded_cluster_ids, .. } = self.record.clone();
             self.record = InstallRecord::new(Phase::Gathering);
+            self.record.discarded_cluster_ids = discarded_cluster_ids;
             (self.record.attempt, self.record.release, self.record.pending_machines) =
                 (attempt, release, pending_machines);
         }

@@ -77,6 +77,11 @@ fn cluster_validations(view: &ClusterView) -> Option<String> {
 }
 
 impl Member {
+    pub fn is_outdated_worker(&self) -> bool {
+        let up_to_date = foreign::condition(self.machine.conditions(), "UpToDate");
+        !self.machine.is_control_plane() && up_to_date.is_some_and(|it| it.reason == "NotUpToDate")
+    }
+
     pub fn is_for(&self, host: &Host) -> bool {
         let approved = self.config.as_ref().and_then(|config| config.status.as_ref()?.host.as_ref());
         approved.is_some_and(|approved| approved.id == host.id)
@@ -88,10 +93,8 @@ fn obstacle(member: &Member, hosts: &[Host]) -> Option<String> {
     let Some(config) = member.config.as_ref().filter(|_| !member.machine.is_deleting()) else {
         return about(if member.machine.is_deleting() { "is being deleted" } else { "its config does not exist" });
     };
-    // Core replaces it only as other workers become available, and before the install none does.
-    let is_outdated =
-        foreign::condition(member.machine.conditions(), "UpToDate").is_some_and(|it| it.reason == "NotUpToDate");
-    if is_outdated && !member.machine.is_control_plane() {
+    // In a rolling update core replaces it only as other workers become available, and before the install none does.
+    if member.is_outdated_worker() {
         return about("its MachineDeployment has changed. If it is not replaced, scale the deployment to 0 and back");
     }
     let approved = config.condition(HOST_APPROVED).or(config.condition(READY));

@@ -23,6 +23,8 @@ pub const HEALTH_CHECK: &str = "HealthCheckSucceeded";
 const SINGLE_NODE: &str =
     "a single node holds all of etcd, so it can be neither removed, replaced nor joined by others";
 
+const DELETED_CONTROL_PLANE: &str = "the control plane is being deleted, and Cluster API would not drain the Node";
+
 pub fn is_single_node(record: &InstallRecord) -> bool {
     record.start.as_ref().is_none_or(|start| start.single_node)
 }
@@ -47,6 +49,11 @@ pub fn situation<'a>(seen: &'a Observed, record: &InstallRecord) -> Situation<'a
         is_adding: !record.pending_machines.is_empty(),
         is_upgrade_asked: record.requested_upgrade.is_some()
             || facts.is_some_and(|it| it.version.outstanding().is_some()),
+        cluster_id: record.cluster_id().unwrap_or_default().to_owned(),
+        frozen: match is_single_node(record) {
+            true => Some(SINGLE_NODE),
+            false => seen.control_plane.is_deleting().then_some(DELETED_CONTROL_PLANE),
+        },
         look: facts.and_then(|facts| facts.look.as_ref()?.as_ref().ok()),
         ..Default::default()
     }

@@ -38,7 +38,29 @@ impl Site {
         self.kill_providers().await?;
         let turn = self.simulated.turn.lock().await;
 
-        let mut objects = self.backup().await?;
+        let mut objects = self.forget_everything().await?;
+        objects.retain(|object| {
+            let owners = object.items("metadata.ownerReferences");
+            let of_installer = |object: &Value| kinds::INSTALLER.contains(&object.kind());
+            let goes_with_installer = !owners.is_empty() && owners.iter().all(of_installer);
+            !of_installer(object) && !goes_with_installer && object.kind() != "ClusterImageSet"
+        });
+        objects.iter_mut().for_each(edit);
+        self.recreate(objects).await?;
+        drop(turn);
+        futures::future::try_join_all(running.into_iter().map(|instance| instance.start())).await.map(drop)
+    }
+
+    /// Loses the management cluster, and leaves an empty one with the providers stopped. The hosts run on.
+    pub async fn lose_hub(&self) -> Result<()> {
+        self.kill_providers().await?;
+        let _turn = self.simulated.turn.lock().await;
+        self.forget_everything().await.map(drop)
+    }
+
+    /// Returns the objects that there were.
+    async fn forget_everything(&self) -> Result<Vec<Value>> {
+        let objects = self.backup().await?;
         for object in &objects {
             let released = json!({"metadata": {"finalizers": null, "ownerReferences": null}});
             unless_missing(self.api.patch(&path_of(object), &released).await)?;
@@ -53,21 +75,11 @@ impl Site {
                 state.installer = Default::default();
             }
         });
-
-        objects.retain(|object| {
-            let owners = object.items("metadata.ownerReferences");
-            let of_installer = |object: &Value| kinds::INSTALLER.contains(&object.kind());
-            let goes_with_installer = !owners.is_empty() && owners.iter().all(of_installer);
-            !of_installer(object) && !goes_with_installer && object.kind() != "ClusterImageSet"
-        });
-        objects.iter_mut().for_each(edit);
-        self.recreate(objects).await?;
-        drop(turn);
-        futures::future::try_join_all(running.into_iter().map(|instance| instance.start())).await.map(drop)
+        Ok(objects)
     }
 
-    /// Owners go first, so that their new UIDs are known.
-    pub(super) async fn recreate(&self, objects: Vec<Value>) -> Result<()> {
+    /// Makes the objects again, with new UIDs and no status. Owners go first, so that their new UIDs are known.
+    pub async fn recreate(&self, objects: Vec<Value>) -> Result<()> {
         let mut new_uids = HashMap::new();
         for mut object in owners_first(objects)? {
             let old_uid = object.uid().to_owned();

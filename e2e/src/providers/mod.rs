@@ -97,7 +97,9 @@ impl Instance {
         let context = format!("    user: admin\n    namespace: {}", account.namespace);
         let kubeconfig = tls::kubeconfig("lab", &url, &lab.ca.pem, &account.token).replace("    user: admin", &context);
 
-        let way_out = format!("http://{}", lab.forward_proxy.address);
+        let site = launch.flags.iter().find_map(|flag| flag.strip_prefix("--namespace="));
+        let login = site.map(|namespace| format!("{namespace}:lab@")).unwrap_or_default();
+        let way_out = format!("http://{login}{}", lab.forward_proxy.address);
         let env = Launch::default()
             .env("KUBECONFIG", lab.scratch.write(&format!("{name}.kubeconfig"), &kubeconfig)?)
             .env("SSL_CERT_FILE", lab.scratch.write(&format!("{name}.crt"), &lab.ca.pem)?)

@@ -30,11 +30,10 @@ pub struct ApiRequest {
 }
 
 impl ApiRequest {
-    /// Leases and Events do not count: they say nothing about a cluster's state.
+    /// Leases, Events and access reviews do not count: they say nothing about a cluster's state.
     pub fn is_write(&self) -> bool {
         !["GET", "WATCH"].contains(&self.verb.as_str())
-            && !self.path.contains("/leases")
-            && !self.path.contains("/events")
+            && !["/leases", "/events", "/subjectaccessreviews"].iter().any(|kind| self.path.contains(kind))
     }
 
     /// A refusal for lack of permission, and not because the namespace is being deleted.

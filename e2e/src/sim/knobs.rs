@@ -17,6 +17,8 @@ pub struct SiteKnobs {
     pub rest_misconduct: Option<Misconduct>,
     /// Without it an InfraEnv has no ISO and no boot artifacts, and reports no errors.
     pub image_service: bool,
+    /// As on OpenShift, the installer publishes Routes, and its Services speak only TLS.
+    pub has_routes: bool,
     /// A private registry of the installer's own images, which every pull secret must then cover.
     pub required_registry: Option<String>,
 }
@@ -29,6 +31,7 @@ impl Default for SiteKnobs {
             installer_misconduct: None,
             rest_misconduct: None,
             image_service: true,
+            has_routes: false,
             required_registry: None,
         }
     }

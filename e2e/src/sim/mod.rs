@@ -143,7 +143,7 @@ impl World {
         namespaces.entry(name.into()).or_insert_with(start).clone()
     }
 
-    fn existing_namespace(&self, name: &str) -> Option<Arc<Namespace>> {
+    pub(crate) fn existing_namespace(&self, name: &str) -> Option<Arc<Namespace>> {
         self.namespaces.lock().get(name).cloned()
     }
 

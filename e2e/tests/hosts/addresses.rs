@@ -22,7 +22,7 @@ fn fetches(site: &Site, service: &str, namespace: &str) -> Vec<bool> {
     site.lab.forward_proxy.asked().iter().filter(|it| it.authority == authority).map(|it| it.tunnel).collect()
 }
 
-/// The CRD marks a whole lab. Only the internal fetch heeds it, and the tests of plain HTTP use the other lab.
+/// The CRD marks a whole lab. Only the addresses of bootstrap data heed it, and the tests of plain HTTP use the other lab.
 async fn on_openshift(name: &str) -> Result<Site> {
     let site = Site::unstarted(name, on_metal3(Metal3Version::V1beta2)).await?;
     let schema = json!({"openAPIV3Schema": {"type": "object"}});
@@ -37,6 +37,12 @@ async fn on_openshift(name: &str) -> Result<Site> {
         },
     }))
     .await?;
+    site.knobs(|knobs| knobs.has_routes = true);
+    let namespace = "openshift-config-managed";
+    site.apply(json!({"kind": "Namespace", "metadata": {"name": namespace}})).await?;
+    let metadata = json!({"name": "default-ingress-cert", "namespace": namespace});
+    let data = json!({"ca-bundle.crt": site.lab.forward_proxy.ingress_ca.pem});
+    site.api.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})).await?;
     Ok(site)
 }
 
@@ -59,6 +65,27 @@ async fn the_internal_iso_url_has_the_address_of_the_image_service_once_that_exi
     let published = url::Url::parse(site.list("InfraEnv").await?[0].text("status.isoDownloadURL"))?;
     let expected = format!("http://{}:8080{}", service.text("spec.clusterIP"), published.path());
     assert!(matches!(site.host("c-cp-0").boots.as_slice(), [Medium::LiveIso(url)] if *url == expected));
+    site.finish().await
+}
+
+#[tokio::test]
+async fn on_openshift_the_ignition_comes_through_the_route_with_nothing_set() -> Result<()> {
+    let site = on_openshift("route").await?;
+    site.start_providers().await?;
+    install(&site, &cluster(1, 0), 1).await?;
+    assert!(site.list("InfraEnv").await?[0].text("status.bootArtifacts.discoveryIgnitionURL").starts_with("https://"));
+    site.finish().await
+}
+
+#[tokio::test]
+async fn on_openshift_the_iso_keeps_its_route_even_if_internal_urls_are_asked_for() -> Result<()> {
+    let site = on_openshift("route-iso").await?;
+    let service = json!({"kind": "Service", "metadata": {"name": "images"}, "spec": {"ports": [{"port": 8080}]}});
+    site.apply(service).await?;
+    start_internal(&site, &[("IMAGE_SERVICE_NAME", "images"), ("IMAGE_SERVICE_NAMESPACE", &site.namespace)]).await?;
+    install(&site, &cluster(1, 0).on(Infrastructure::LiveIso), 1).await?;
+    let published = site.list("InfraEnv").await?[0].text("status.isoDownloadURL").to_owned();
+    assert!(matches!(site.host("c-cp-0").boots.as_slice(), [Medium::LiveIso(url)] if *url == published));
     site.finish().await
 }
 

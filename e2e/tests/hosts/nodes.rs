@@ -21,7 +21,7 @@ async fn hosts_are_installed_with_their_role_kernel_arguments_and_commands() -> 
         let installed = only_install(&site, host);
         assert_eq!((installed.role.as_str(), installed.hostname.as_str()), (role, host));
         assert_eq!(installed.installer_args, ["--append-karg", "quiet", "--delete-karg", "rhgb"]);
-        let Ignition { files, units } = installed.ignition;
+        let Ignition { files, units, .. } = installed.ignition;
         assert!(files["/usr/local/bin/capoa-pre-bootstrap.sh"].contains("\necho before\n"));
         assert!(files["/usr/local/bin/capoa-post-bootstrap.sh"].contains("\necho after\n"));
         assert!(units["capoa-pre-bootstrap.service"].contains("/var/lib/marks/pre-bootstrap.done"));
@@ -37,7 +37,7 @@ async fn the_users_ignition_is_merged_over_ours() -> Result<()> {
     let theirs = annotated(HOST_IGNITION, ignition(&[("/etc/site", "north"), (ours, "theirs")]));
     let manifests = cluster(1, 0).config(json!({"preBootstrapCommands": ["echo ours"]})).patch(CONTROL_PLANE, theirs);
     install(&site, &manifests, 1).await?;
-    let Ignition { files, units } = only_install(&site, "c-cp-0").ignition;
+    let Ignition { files, units, .. } = only_install(&site, "c-cp-0").ignition;
     assert_eq!((files["/etc/site"].as_str(), files[ours].as_str()), ("north", "theirs"));
     assert!(units["capoa-pre-bootstrap.service"].contains(ours));
     site.finish().await

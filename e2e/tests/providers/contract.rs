@@ -132,7 +132,7 @@ async fn nothing_is_made_or_removed_during_a_pause() -> Result<()> {
     }
 
     site.patch("Cluster", "c", spec(json!({"paused": false}))).await?;
-    site.wait_gone(CONTROL_PLANE, "c").await?;
+    site.wait_condition("c", "Deleting", "True", &["WaitingForClusterDeletion"]).await?;
     site.delete_and_finish("c").await
 }
 

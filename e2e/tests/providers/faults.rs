@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use openshift_agent_e2e::{Launch, Misconduct, Options, process::poll, providers::Instance};
+use openshift_agent_e2e::{Launch, Misconduct, Options, api::unless_missing, process::poll, providers::Instance};
 
+use crate::bystander::Bystander;
 use crate::crashes::keep_killing;
 use crate::members::*;
 use crate::rules::*;
@@ -21,12 +22,23 @@ fn behave(site: &Site) {
     site.cluster_knobs("c", |knobs| knobs.api = Reachability::Reachable);
 }
 
+/// The Secret with the kubeconfig of another site.
+const BYSTANDERS: &str = "bystanders";
+
+/// Only once the install has begun: before that, a kubeconfig that opens any cluster stops it.
+async fn name_kubeconfig(site: &Site, secret: Option<&str>) -> Result<()> {
+    if site.installs_begun("c") > 0 {
+        unless_missing(site.patch(CONTROL_PLANE, "c", kubeconfig_ref(secret)).await)?;
+    }
+    Ok(())
+}
+
 /// Each fault lasts for a few writes or seconds, and then the next is drawn.
 async fn disturb(site: &Site, rng: &mut Rng) -> Result<()> {
     loop {
         let instance = site.provider(Provider::BOTH[rng.usize(..2)]);
         let (tap, misconduct) = (&instance.tap, Misconduct::ALL[rng.usize(..4)]);
-        match rng.u8(..13) {
+        match rng.u8(..15) {
             0..=2 => tap.kill_after_write(rng.usize(1..4)),
             3 | 4 => tap.drop_reply_to_write(rng.usize(1..4)),
             5 => tap.refuse(rng.usize(1..5), [429, 500][rng.usize(..2)]),
@@ -36,6 +48,7 @@ async fn disturb(site: &Site, rng: &mut Rng) -> Result<()> {
             9 => site.lab.registry.set_misconduct(&site.namespace, Some(misconduct)),
             10 => site.knobs(|knobs| knobs.installer_misconduct = Some(misconduct)),
             11 if is_over_rest() => site.knobs(|knobs| knobs.rest_misconduct = Some(misconduct)),
+            13 | 14 => name_kubeconfig(site, Some(BYSTANDERS)).await?,
             _ => site.cluster_knobs("c", |knobs| knobs.api = Reachability::Misbehaving(misconduct)),
         }
         let writes = site.writes().len() + rng.usize(4..12);
@@ -43,6 +56,7 @@ async fn disturb(site: &Site, rng: &mut Rng) -> Result<()> {
         // A fault may be what keeps the writes from coming.
         tokio::time::timeout(Duration::from_secs(2), over).await.ok().transpose()?;
         behave(site);
+        name_kubeconfig(site, None).await?;
         tap.disarm();
         if tap.has_killed() {
             instance.start().await?;
@@ -51,7 +65,8 @@ async fn disturb(site: &Site, rng: &mut Rng) -> Result<()> {
 }
 
 async fn under_faults(site: &Site, rng: &mut Rng, stretch: impl Future<Output = Result<()>>) -> Result<()> {
-    disturbed(site, disturb(site, rng), async { stretch.await.map(|()| behave(site)) }).await
+    disturbed(site, disturb(site, rng), async { stretch.await.map(|()| behave(site)) }).await?;
+    name_kubeconfig(site, None).await
 }
 
 async fn check_three(site: &Site, installs: usize) -> Result<()> {
@@ -77,10 +92,12 @@ async fn upgrade_and_replace(site: &Site, node: u64) -> Result<()> {
     wait_whole(site, 3).await.map(drop)
 }
 
-async fn live(seed: u64) -> Result<()> {
+async fn live(seed: u64, bystander: &Bystander) -> Result<()> {
     let (site, rng) = (Site::new("faults").await?, &mut Rng::with_seed(seed));
+    site.apply(kubeconfig_secret(BYSTANDERS, &bystander.kubeconfig)).await?;
     let life = async {
         install(&site).await?;
+        name_kubeconfig(&site, Some(BYSTANDERS)).await?;
         upgrade_and_replace(&site, seed % 3).await
     };
     under_faults(&site, rng, life).await?;
@@ -89,13 +106,15 @@ async fn live(seed: u64) -> Result<()> {
     site.delete("Cluster", "c").await?;
     under_faults(&site, rng, site.wait_nothing_left()).await.context("rule 3")?;
     assert_stayed_at_home(&site, site.writes());
+    bystander.assert_untouched();
     site.finish().await
 }
 
 #[tokio::test]
 async fn no_fault_bends_a_rule() -> Result<()> {
     use futures::{StreamExt, TryStreamExt};
-    let run = async |seed| live(seed).await.with_context(|| format!("seed {seed}"));
+    let bystander = Bystander::install(&three(), 3).await?;
+    let run = async |seed| live(seed, &bystander).await.with_context(|| format!("seed {seed}"));
     futures::stream::iter(seeds()).map(run).buffer_unordered(4).try_collect().await
 }
 

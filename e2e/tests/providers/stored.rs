@@ -9,8 +9,7 @@ async fn carry_on(point: Point, is_over_rest: bool) -> Result<()> {
     let file = repository().join(format!("e2e/stored/e8c47f7/{}.jsonl", site.namespace));
     site.load(&std::fs::read_to_string(file)?).await?;
     let (boots, machines) = (site.boots(), site.uids("Machine").await?);
-    let stored: Value =
-        serde_json::from_str(site.get(CONTROL_PLANE, "c").await?.annotation(RECORD).context("no record")?)?;
+    let stored = record_of(&site.get(CONTROL_PLANE, "c").await?);
     site.start_providers().await?;
     site.after_a_pass("c").await?;
     site.hardware("c-cp-0", |hardware| hardware.failing_validation = None);
@@ -22,7 +21,7 @@ async fn carry_on(point: Point, is_over_rest: bool) -> Result<()> {
     assert!(control_plane.is("SpecApplied") && control_plane.is("MachinesUpToDate"), "{}", site.describe());
     site.wait_for_count(CONFIG, nodes + workers, |it| it.is("HostInstalled") && it.is("SpecApplied")).await?;
     assert_eq!((site.boots(), site.uids("Machine").await?, site.installs_begun("c")), (boots, machines, 1));
-    let record: Value = serde_json::from_str(control_plane.annotation(RECORD).context("no record")?)?;
+    let record = record_of(&control_plane);
     for kept in ["attempt", "start", "identity", "mirrors", "repairs"].into_iter().filter(|key| stored.has(key)) {
         assert_eq!(record[kept], stored[kept], "{kept}");
     }
@@ -68,4 +67,33 @@ async fn an_upgrade_that_e8c47f7_started_carries_on() -> Result<()> {
 #[tokio::test]
 async fn a_replacement_that_e8c47f7_started_carries_on() -> Result<()> {
     carry_on_over_both(Point::Replacing).await
+}
+
+#[tokio::test]
+async fn a_record_of_e8c47f7_is_no_copy_after_a_restore_or_a_move() -> Result<()> {
+    let site = installed("unbound", &single(), 1).await?;
+    // As that release wrote it, for a control plane with another UID.
+    let stored = std::fs::read_to_string(repository().join("e2e/stored/e8c47f7/installed-kube.jsonl"))?;
+    let objects = stored.lines().map(serde_json::from_str).collect::<Result<Vec<Value>, _>>()?;
+    let old = record_of(objects.iter().find(|it| it.kind() == CONTROL_PLANE).context("no control plane")?);
+    let unbind = |control_plane: &Value| {
+        let record = record_of(control_plane);
+        let kept = record.as_object().into_iter().flatten().filter(|(key, _)| old.has(key));
+        annotation(RECORD, Value::from_iter(kept.map(|(key, value)| (key, value.clone()))).to_string())
+    };
+    site.restore_edited(|object| {
+        if object.kind() == CONTROL_PLANE {
+            *object = merged(object.clone(), &unbind(object));
+        }
+    })
+    .await?;
+    let control_plane = site.wait_ready("c", 1).await?;
+    site.patch("Cluster", "c", spec(json!({"paused": true}))).await?;
+    site.wait_condition("c", "Paused", "True", &[]).await?;
+    assert!(!record_of(&site.patch(CONTROL_PLANE, "c", unbind(&control_plane)).await?).has("owner"));
+    site.move_cluster("c").await?;
+    let record = record_of(&site.wait_ready("c", 1).await?);
+    assert_eq!(record["owner"], json!({"namespace": site.namespace, "name": "c"}));
+    site.assert_installed_once(1);
+    site.delete_and_finish("c").await
 }

@@ -44,6 +44,18 @@ pub fn pull_secret(name: &str, content: &str) -> Value {
     json!({"kind": "Secret", "metadata": {"name": name}, "type": "kubernetes.io/dockerconfigjson", "data": data})
 }
 
+pub fn kubeconfig_secret(name: &str, kubeconfig: &str) -> Value {
+    json!({"kind": "Secret", "metadata": {"name": name}, "data": {"value": base64(kubeconfig)}})
+}
+
+pub fn kubeconfig_ref(secret: Option<&str>) -> Value {
+    spec(json!({"kubeconfigSecretRef": secret.map(|name| json!({"name": name}))}))
+}
+
+pub fn record_of(control_plane: &Value) -> Value {
+    control_plane.annotation(RECORD).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
 pub fn infrastructure_template(name: &str) -> Value {
     json!({"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "Metal3MachineTemplate", "name": name})
 }
@@ -117,6 +129,9 @@ pub trait Steps {
     fn by_digest(&self, repository: &str, tag: &str) -> String;
     /// Each host that was used was booted once and installed once, in one install of cluster `c`.
     fn assert_installed_once(&self, hosts: usize);
+    /// Of the newest cluster that was installed under this name.
+    fn cluster_id(&self, cluster: &str) -> String;
+    async fn published_kubeconfig(&self, cluster: &str) -> Result<String>;
     async fn uids(&self, kind: &str) -> Result<BTreeSet<String>>;
     /// Patches a control plane, and returns it once the provider has handled that generation.
     async fn edit(&self, name: &str, patch: Value) -> Result<Value>;
@@ -156,6 +171,14 @@ impl Steps for Site {
         let counts = self.hosts().into_values().map(|host| (host.boots.len(), host.installs.len()));
         let used: Vec<_> = counts.filter(|counts| *counts != (0, 0)).collect();
         assert_eq!((used, self.installs_begun("c")), (vec![(1, 1); hosts], 1), "{}", self.describe());
+    }
+
+    fn cluster_id(&self, cluster: &str) -> String {
+        self.workload(cluster, |workload| workload.id.clone()).expect("an install has begun")
+    }
+
+    async fn published_kubeconfig(&self, cluster: &str) -> Result<String> {
+        self.get("Secret", &format!("{cluster}-kubeconfig")).await?.secret("value").context("no kubeconfig")
     }
 
     async fn uids(&self, kind: &str) -> Result<BTreeSet<String>> {

@@ -113,16 +113,62 @@ async fn store_in_older_version(site: &Site, kind: &str, crd: &str) -> Result<()
     Ok(())
 }
 
+const GO_DEPLOYMENT: &str = "capoa-controlplane-controller-manager";
+const GO_LEASE: &str = "08dff33b.cluster.x-k8s.io";
+
+/// No Deployment controller runs in the lab, so this also makes the Pod, if there is to be one.
+async fn deploy_under_the_go_providers_names(site: &Site, pods: usize) -> Result<()> {
+    let (selector, containers) = (json!({"app": "go"}), json!([{"name": "manager", "image": "go"}]));
+    let pod = json!({"metadata": {"labels": selector}, "spec": {"serviceAccountName": "go", "containers": containers}});
+    site.apply(json!({"kind": "ServiceAccount", "metadata": {"name": "go"}})).await?;
+    let wanted = json!({"selector": {"matchLabels": selector}, "template": pod});
+    site.apply(json!({"kind": "Deployment", "metadata": {"name": GO_DEPLOYMENT}, "spec": wanted})).await?;
+    site.patch("Deployment", &format!("{GO_DEPLOYMENT}/status"), json!({"status": {"replicas": pods}})).await?;
+    if pods > 0 {
+        site.apply(merged(pod, &json!({"kind": "Pod", "metadata": {"name": "go-1"}}))).await?;
+    }
+    let renewed = timestamp().replace('Z', ".000000Z");
+    let held = json!({"holderIdentity": "go-1_0b1c", "leaseDurationSeconds": 3600, "renewTime": renewed});
+    site.apply(json!({"kind": "Lease", "metadata": {"name": GO_LEASE}, "spec": held})).await?;
+    Ok(())
+}
+
+async fn grant_control_planes(site: &Site, binding: &str) -> Result<()> {
+    let (version, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": site.namespace}));
+    let rule = json!({"apiGroups": ["controlplane.cluster.x-k8s.io"], "resources": ["*"], "verbs": ["*"]});
+    site.apply(json!({"apiVersion": version, "kind": "ClusterRole", "metadata": metadata, "rules": [rule]})).await?;
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": site.namespace});
+    let subjects = json!([{"kind": "ServiceAccount", "name": "go", "namespace": site.namespace}]);
+    site.apply(
+        json!({"apiVersion": version, "kind": binding, "metadata": metadata, "roleRef": role, "subjects": subjects}),
+    )
+    .await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_go_providers_names_stop_nothing_without_a_pod_that_has_its_rights() -> Result<()> {
+    let options = Options { apart: "tenants", ..Options::default() };
+    let site = Site::unstarted("fleet", options).await?;
+    for (pods, binding) in [(0, "ClusterRoleBinding"), (1, "RoleBinding")] {
+        let tenant = Site::unstarted("tenant", options).await?;
+        deploy_under_the_go_providers_names(&tenant, pods).await?;
+        grant_control_planes(&tenant, binding).await?;
+    }
+    site.start_providers().await?;
+    site.apply_cluster(&single()).await?;
+    site.wait_ready("c", 1).await?;
+    assert!(Provider::BOTH.iter().all(|it| !site.provider(*it).log().contains("waiting for the Go provider")));
+    site.finish().await
+}
+
 #[tokio::test]
 async fn ours_waits_for_the_go_provider_and_then_takes_an_installed_cluster_stored_in_the_older_versions() -> Result<()>
 {
     let site = left_by_the_go_provider(Options { apart: "takeover", ..Options::default() }, Reached::Installed).await?;
-    let (name, selector) = ("capoa-controlplane-controller-manager", json!({"app": "go"}));
-    let pod = json!({"metadata": {"labels": selector}, "spec": {"containers": [{"name": "manager", "image": "go"}]}});
-    site.apply(json!({"kind": "Deployment", "metadata": {"name": name}, "spec": {"selector": {"matchLabels": selector}, "template": pod}})).await?;
-    let renewed = timestamp().replace('Z', ".000000Z");
-    let held = json!({"holderIdentity": "pod", "leaseDurationSeconds": 3600, "renewTime": renewed});
-    site.apply(json!({"kind": "Lease", "metadata": {"name": "08dff33b.cluster.x-k8s.io"}, "spec": held})).await?;
+    deploy_under_the_go_providers_names(&site, 1).await?;
+    grant_control_planes(&site, "ClusterRoleBinding").await?;
+    let name = GO_DEPLOYMENT;
     let says = async |sign: &str| {
         let said =
             |provider| site.provider(provider).log().contains(&format!("waiting for the Go provider to stop: {sign}"));
@@ -132,6 +178,7 @@ async fn ours_waits_for_the_go_provider_and_then_takes_an_installed_cluster_stor
         site.provider(provider).serve_older_versions().await?;
     }
     says(&format!("Deployment {}/{name}", site.namespace)).await?;
+    site.wait_condition("c", "Ready", "False", &["WaitingForGoProvider", name]).await?;
     store_in_older_version(&site, CONTROL_PLANE, "openshiftassistedcontrolplanes.controlplane.cluster.x-k8s.io")
         .await?;
     store_in_older_version(&site, CONFIG, "openshiftassistedconfigs.bootstrap.cluster.x-k8s.io").await?;
@@ -142,7 +189,8 @@ async fn ours_waits_for_the_go_provider_and_then_takes_an_installed_cluster_stor
     site.delete("Deployment", name).await?;
     site.start_providers().await?;
     says("Lease").await?;
-    assert_eq!(site.writes().len(), 0);
-    site.patch("Lease", "08dff33b.cluster.x-k8s.io", spec(json!({"leaseDurationSeconds": 1}))).await?;
+    site.wait_condition("c", "Reconciled", "False", &["WaitingForGoProvider", GO_LEASE]).await?;
+    assert!(site.writes().iter().all(|write| write.path.contains("controlplanes/c/status")), "{:?}", site.writes());
+    site.patch("Lease", GO_LEASE, spec(json!({"leaseDurationSeconds": 1}))).await?;
     carries_on(site).await
 }

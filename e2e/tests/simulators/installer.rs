@@ -10,7 +10,8 @@ use crate::by_hand::*;
 async fn an_install_needs_exactly_its_hosts_and_turns_latecomers_away() -> Result<()> {
     let site = site("exact").await?;
     site.cluster_knobs("c", |knobs| knobs.hold_at = Some("Writing image to disk"));
-    cluster(&site, 3, 1, json!({"holdInstallation": true})).await?;
+    let vips = json!({"platformType": "BareMetal", "apiVIPs": ["192.168.222.40"], "ingressVIPs": ["192.168.222.41"]});
+    cluster(&site, 3, 1, merged(vips, &json!({"holdInstallation": true}))).await?;
     for host in ["m0", "m1", "m2"] {
         add_host(&site, host, "master").await?;
     }

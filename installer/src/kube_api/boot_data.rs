@@ -17,6 +17,8 @@ use crate::http;
 
 /// OpenShift puts its service CA in this ConfigMap in every namespace.
 const SERVICE_CA: (&str, &str) = ("openshift-service-ca.crt", "service-ca.crt");
+/// On OpenShift the installer publishes a Route, whose certificate this CA has signed unless it is a public one.
+const INGRESS_CA: (&str, &str, &str) = ("openshift-config-managed", "default-ingress-cert", "ca-bundle.crt");
 
 pub struct Fetcher {
     hub: Arc<Hub>,
@@ -42,10 +44,15 @@ impl Fetcher {
         Self { hub, addresses, client: Mutex::default() }
     }
 
-    /// A BMC cannot resolve the cluster's names, so the internal URL has the Service's address.
+    fn is_on_openshift(&self) -> bool {
+        self.hub.catalog.has(API_SERVER_CRD)
+    }
+
+    /// A BMC cannot resolve the cluster's names, so the internal URL has the Service's address. On OpenShift that
+    /// address serves ISOs only over TLS, with a certificate that is not for it, so there the Route is used.
     pub async fn iso_url(&self, published: &str) -> Result<String> {
         let Addresses { image_service_name: name, image_service_namespace: namespace, .. } = &self.addresses;
-        if !self.addresses.use_internal_image_url {
+        if !self.addresses.use_internal_image_url || self.is_on_openshift() {
             return Ok(published.to_owned());
         }
         if namespace.is_empty() {
@@ -68,12 +75,15 @@ impl Fetcher {
             let Addresses { assisted_service_name: name, assisted_installer_namespace: namespace, .. } =
                 &self.addresses;
             let namespace = if namespace.is_empty() { infra_env_namespace } else { namespace };
-            let on_openshift = self.hub.catalog.has(API_SERVER_CRD);
+            let on_openshift = self.is_on_openshift();
             let scheme = if on_openshift { "https" } else { "http" };
             url = moved(&url, &format!("{scheme}://{name}.{namespace}.svc.cluster.local:8090"))?;
             if on_openshift {
                 authorities.extend(self.authority(CaResource::Configmap, namespace, SERVICE_CA.0, SERVICE_CA.1).await?);
             }
+        } else if self.is_on_openshift() {
+            let (namespace, name, key) = INGRESS_CA;
+            authorities.extend(self.authority(CaResource::Configmap, namespace, name, key).await?);
         }
         if url.scheme() == "https" {
             authorities.extend(self.configured_authority().await?);

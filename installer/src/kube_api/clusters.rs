@@ -8,13 +8,14 @@ use openshift_agent_api::foreign::assisted::{
     AgentClusterInstall, ClusterDeployment, ClusterImageSet, ClusterImageSetSpec, ClusterMetadata,
 };
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::installer_object_name;
 use openshift_agent_runtime::cache::{Cache, no_index};
 use openshift_agent_runtime::catalog::Catalog;
 use openshift_agent_runtime::hub::{Hub, Reach};
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{Error, Result, Waker};
 
-use super::{INSTALL_CRD, Reader, is_ours, object_name, objects};
+use super::{INSTALL_CRD, Reader, is_ours, objects};
 use crate::cluster::{ClusterChange, ClusterRequest, Presence};
 use crate::host::Host;
 use crate::{ClusterInstaller, Installer};
@@ -37,12 +38,12 @@ impl KubeClusters {
     }
 
     fn deployment(&self, owner: &ControlPlane) -> Result<Option<Arc<ClusterDeployment>>> {
-        let found = self.reader.deployments.peek(owner.namespace(), &object_name(owner.name()))?;
+        let found = self.reader.deployments.peek(owner.namespace(), &installer_object_name(owner.name()))?;
         Ok(found.filter(|deployment| is_ours(&**deployment, owner)))
     }
 
     fn install(&self, owner: &ControlPlane) -> Result<Option<Arc<AgentClusterInstall>>> {
-        let found = self.reader.installs.peek(owner.namespace(), &object_name(owner.name()))?;
+        let found = self.reader.installs.peek(owner.namespace(), &installer_object_name(owner.name()))?;
         Ok(found.filter(|install| is_ours(&**install, owner)))
     }
 
@@ -165,7 +166,8 @@ impl ClusterInstaller for KubeClusters {
                 });
                 self.reader.deployments.write_any(mark).await
             }
-            ClusterChange::Remove => self.remove(owner).await,
+            // These objects are in our own namespace, and no other control plane's.
+            ClusterChange::Remove | ClusterChange::Forget => self.remove(owner).await,
         }
     }
 }

@@ -12,14 +12,14 @@ use std::sync::Arc;
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::assisted::{Agent, AgentClusterInstall, ClusterDeployment};
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name, label_value};
+use openshift_agent_api::meta::{Meta, label_value};
+use openshift_agent_api::names::installer_object_name;
 use openshift_agent_runtime::cache::{Cache, no_index};
 use openshift_agent_runtime::hub::{Hub, Reach};
 use openshift_agent_runtime::{Result, Waker};
 
 pub use clusters::KubeClusters;
 pub use hosts::KubeHosts;
-pub(crate) use objects::{admin_kubeconfig_name, admin_password_name};
 pub use options::{Addresses, DEFAULT_CA};
 
 use crate::cluster::Presence;
@@ -30,11 +30,6 @@ const INSTALL_CRD: &str = "agentclusterinstalls.extensions.hive.openshift.io";
 /// Without it the installer deletes the Node undrained, and holds the Agent for ever if the cluster is down.
 const SKIP_SPOKE_CLEANUP: &str = "agent.agent-install.openshift.io/skip-spoke-cleanup";
 pub const INFRA_ENV_LABEL: &str = "infraenvs.agent-install.openshift.io";
-
-/// The name of the installer's object for a control plane or a Machine. The installer puts it in labels.
-pub fn object_name(owner: &str) -> String {
-    bounded_name(owner, "", LABEL_LIMIT)
-}
 
 fn is_ours(object: &impl Meta, owner: &OpenshiftAssistedControlPlane) -> bool {
     object.owner(control_plane::GROUP, control_plane::KIND).is_some_and(|known| known.name == owner.name())
@@ -70,7 +65,7 @@ impl Reader {
         waker: &Waker,
         release: impl FnOnce(&str) -> Result<String>,
     ) -> Result<Presence> {
-        let name = object_name(owner.name());
+        let name = installer_object_name(owner.name());
         let deployment = self.deployments.get(owner.namespace(), &name, waker)?;
         let install = self.installs.get(owner.namespace(), &name, waker)?;
         let found = [
@@ -94,7 +89,7 @@ impl Reader {
     }
 
     fn hosts_of_cluster(&self, owner: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Vec<Host>> {
-        self.hosts(owner.namespace(), &format!("cluster/{}", object_name(owner.name())), waker)
+        self.hosts(owner.namespace(), &format!("cluster/{}", installer_object_name(owner.name())), waker)
     }
 
     fn hosts(&self, namespace: &str, group: &str, waker: &Waker) -> Result<Vec<Host>> {

@@ -11,9 +11,9 @@ use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::foreign::assisted::*;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, NAME_LIMIT, annotate, bounded_name, label_value, owner_reference};
+use openshift_agent_api::names::{admin_kubeconfig_name, installer_object_name};
 use openshift_agent_api::record::Identity;
 
-use super::object_name;
 use crate::cluster::ClusterRequest;
 use crate::host::{Assignment, DiscoveryRequest};
 
@@ -30,15 +30,6 @@ pub fn image_set_name(owner: &OpenshiftAssistedControlPlane) -> String {
     bounded_name(&format!("{}-{}", owner.namespace(), owner.name()), &format!("-{hash}"), NAME_LIMIT)
 }
 
-/// The Secret in which the installer looks for a cluster's kubeconfig.
-pub fn admin_kubeconfig_name(owner: &impl Meta) -> String {
-    format!("{}-admin-kubeconfig", object_name(owner.name()))
-}
-
-pub fn admin_password_name(owner: &OpenshiftAssistedControlPlane) -> String {
-    format!("{}-admin-password", object_name(owner.name()))
-}
-
 fn cluster_object(owner: &OpenshiftAssistedControlPlane) -> ObjectMeta {
     let mut labels = owner.spec.machine_template.metadata.clone().unwrap_or_default().labels;
     labels.extend(owner.label(keys::CLUSTER_NAME).map(|cluster| (keys::CLUSTER_NAME.to_owned(), cluster.to_owned())));
@@ -46,7 +37,7 @@ fn cluster_object(owner: &OpenshiftAssistedControlPlane) -> ObjectMeta {
         map([(keys::CONTROL_PLANE, ""), (keys::CONTROL_PLANE_NAME, &label_value(owner.name()))]).into_iter().flatten(),
     );
     ObjectMeta {
-        name: Some(object_name(owner.name())),
+        name: Some(installer_object_name(owner.name())),
         namespace: Some(owner.namespace().to_owned()),
         labels: Some(labels),
         owner_references: Some(vec![owner_reference(owner, false)]),
@@ -59,7 +50,7 @@ pub fn deployment(owner: &OpenshiftAssistedControlPlane, request: &ClusterReques
         group: AgentClusterInstall::group(&()).into(),
         version: AgentClusterInstall::version(&()).into(),
         kind: AgentClusterInstall::kind(&()).into(),
-        name: object_name(owner.name()),
+        name: installer_object_name(owner.name()),
     };
     let spec = ClusterDeploymentSpec {
         cluster_name: request.settings.name.clone(),
@@ -77,15 +68,16 @@ pub fn deployment(owner: &OpenshiftAssistedControlPlane, request: &ClusterReques
 pub fn imported(owner: &OpenshiftAssistedControlPlane, identity: &Identity) -> ClusterMetadata {
     ClusterMetadata {
         cluster_id: identity.cluster_id.clone(),
-        infra_id: identity.installer_id.clone(),
-        admin_kubeconfig_secret_ref: LocalRef::to(admin_kubeconfig_name(owner)),
+        // Hive requires one, and an import makes no use of it.
+        infra_id: identity.installer_id.clone().unwrap_or_else(|| identity.cluster_id.clone()),
+        admin_kubeconfig_secret_ref: LocalRef::to(admin_kubeconfig_name(owner.name())),
         admin_password_secret_ref: None,
     }
 }
 
 pub fn install(owner: &OpenshiftAssistedControlPlane, request: &ClusterRequest) -> AgentClusterInstall {
     let spec = AgentClusterInstallSpec {
-        cluster_deployment_ref: LocalRef::to(object_name(owner.name())),
+        cluster_deployment_ref: LocalRef::to(installer_object_name(owner.name())),
         image_set_ref: Some(LocalRef::to(image_set_name(owner))),
         hold_installation: true,
         ..Default::default()
@@ -126,13 +118,13 @@ pub fn configure(install: &mut AgentClusterInstall, request: &ClusterRequest) {
 }
 
 pub fn cluster_ref(namespace: &str, control_plane: &str) -> ClusterRef {
-    ClusterRef { name: object_name(control_plane), namespace: namespace.to_owned() }
+    ClusterRef { name: installer_object_name(control_plane), namespace: namespace.to_owned() }
 }
 
 pub fn infra_env(config: &OpenshiftAssistedConfig, request: &DiscoveryRequest) -> InfraEnv {
     let settings = request.settings.clone();
     let metadata = ObjectMeta {
-        name: Some(object_name(&request.machine)),
+        name: Some(installer_object_name(&request.machine)),
         namespace: Some(config.namespace().to_owned()),
         labels: map([(keys::CONFIG_NAME, &label_value(config.name())), (keys::CLUSTER_NAME, &request.cluster)]),
         annotations: map([(keys::MADE_FROM, &request.made_from.to_annotation())]),

@@ -16,7 +16,7 @@ pub enum CaResource {
 /// Where the installer's services are, and which CA they use.
 #[derive(Args, Clone, Debug)]
 pub struct Addresses {
-    /// Reach the installer through its Services, and not at the addresses that it publishes.
+    /// Reach the installer through its Services, and not at the addresses that it publishes. On OpenShift, ISOs keep theirs.
     #[arg(long, env = "USE_INTERNAL_IMAGE_URL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
     pub use_internal_image_url: bool,

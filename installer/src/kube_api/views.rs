@@ -10,7 +10,6 @@ use openshift_agent_api::foreign::assisted::{Agent, AgentClusterInstall, Cluster
 use openshift_agent_api::foreign::{self, Condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::Identity;
 use openshift_agent_api::redact::redact;
 use url::Url;
 
@@ -58,7 +57,10 @@ pub fn cluster(deployment: &ClusterDeployment, install: &AgentClusterInstall, re
         refusal: refusal(&status.conditions),
         preparation_failure: preparation.filter(|failed| failed.holds()).map(|failed| redact(&failed.message)),
         failing_validations: states::failing(&status.validations_info),
-        identity: metadata.map(|it| Identity { cluster_id: it.cluster_id.clone(), installer_id: it.infra_id.clone() }),
+        cluster_id: metadata.and_then(|metadata| filled(&metadata.cluster_id)),
+        installer_id: metadata.and_then(|metadata| filled(&metadata.infra_id)),
+        // An import is never told to start.
+        is_import: deployment.spec.installed && install.spec.hold_installation,
         kubeconfig_secret: metadata.and_then(|metadata| filled(&metadata.admin_kubeconfig_secret_ref.name)),
         password_secret: metadata.and_then(|metadata| filled(&metadata.admin_password_secret_ref.as_ref()?.name)),
     }

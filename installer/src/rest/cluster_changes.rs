@@ -6,6 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::{admin_kubeconfig_name, admin_password_name};
 use openshift_agent_api::record::{Identity, InstallRecord, RecordedRelease};
 use openshift_agent_runtime::{Error, Result, Waker};
 use reqwest::StatusCode;
@@ -18,7 +19,7 @@ use super::requests::{Import, MovedVips, NewCluster, NewManifest};
 use super::session::{Session, unless};
 use super::{Rest, views};
 use crate::cluster::{ClusterChange, ClusterRequest, Stage};
-use crate::{kube_api, states};
+use crate::states;
 
 /// Between two starts of an install whose preparation keeps failing. It begins at three polls, and doubles.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
@@ -44,6 +45,7 @@ impl Changer<'_> {
             ClusterChange::SaveCredentials => self.save_credentials().await,
             ClusterChange::MarkInstalled => self.mark_installed().await,
             ClusterChange::Remove => self.remove().await,
+            ClusterChange::Forget => ledger::delete::<ClusterLedger>(&self.rest.hub, self.owner).await,
         }
     }
 
@@ -182,11 +184,11 @@ impl Changer<'_> {
         if let Some(kubeconfig) = kubeconfig {
             let unusable = |cause| Error::new(format!("the installer's kubeconfig {cause}"));
             openshift_agent_runtime::workload::parse(&kubeconfig).map_err(unusable)?;
-            ledger::keep(hub, owner, &kube_api::admin_kubeconfig_name(owner), [("kubeconfig", &kubeconfig)]).await?;
+            ledger::keep(hub, owner, &admin_kubeconfig_name(owner.name()), [("kubeconfig", &kubeconfig)]).await?;
         }
         if let Some(password) = password {
             let data = [("username", &b"kubeadmin"[..]), ("password", password.trim_ascii())];
-            ledger::keep(hub, owner, &kube_api::admin_password_name(owner), data).await?;
+            ledger::keep(hub, owner, &admin_password_name(owner.name()), data).await?;
         }
         self.note(|ledger| ledger.credentials = on_offer).await
     }

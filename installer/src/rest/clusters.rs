@@ -6,12 +6,13 @@ use async_trait::async_trait;
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::control_plane::{InstallerApi, OpenshiftAssistedControlPlane as ControlPlane};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::record::InstallRecord;
 use openshift_agent_runtime::{Result, Waker};
 
 use super::cluster_changes::Changer;
 use super::contents::Contents;
-use super::ledger::{self, ClusterLedger};
+use super::ledger::{self, ClusterLedger, Ledger};
 use super::{Line, Rest, Snapshot, views};
 use crate::cluster::{ClusterChange, ClusterView, Presence, Stage};
 use crate::host::Host;
@@ -22,6 +23,7 @@ pub struct RestCluster {
     /// An installed cluster does without it, so its error is kept until it is needed.
     pub(super) line: Result<Line>,
     ledger: Option<ClusterLedger>,
+    is_foreign: bool,
     is_salvaged: bool,
     is_outdated: bool,
     /// One answer for the whole reconcile. `None` if the installer need not be asked.
@@ -30,8 +32,8 @@ pub struct RestCluster {
 
 /// The deletion of a namespace takes the ledger before its owner, whose record has the cluster's id too.
 fn salvage(owner: &ControlPlane) -> Option<ClusterLedger> {
-    let identity = InstallRecord::of(owner).ok()??.identity.filter(|_| owner.is_deleting())?;
-    Some(ClusterLedger { id: Some(identity.installer_id), ..Default::default() })
+    let record = InstallRecord::of(owner).ok()?.filter(|record| owner.is_deleting() && record.is_bound_to(owner))?;
+    Some(ClusterLedger { id: Some(record.identity?.installer_id?), ..Default::default() })
 }
 
 impl RestCluster {
@@ -41,10 +43,16 @@ impl RestCluster {
         spec: &InstallerApi,
         waker: &Waker,
     ) -> Result<Self> {
-        let stored = ledger::read(&rest.hub, owner, waker).await?;
-        let (is_salvaged, ledger) = (stored.is_none(), stored.or_else(|| salvage(owner)));
+        let stored = ledger::read::<ClusterLedger>(&rest.hub, owner, waker).await?;
+        // A renamed copy of another cluster's Secret still names that one's pull secret.
+        let own_pull_secret = pull_secret_copy_name(owner.name());
+        let (stored, foreign) = match stored {
+            Some(ledger) if !["", &own_pull_secret].contains(&ledger.request.pull_secret.as_str()) => (None, true),
+            stored => (stored, false),
+        };
+        let (is_salvaged, ledger) = (stored.is_none(), stored.or_else(|| salvage(owner).filter(|_| !foreign)));
         let line = rest.line(owner.namespace(), spec, waker).await;
-        Ok(Self { rest, line, ledger, is_salvaged, is_outdated: false, snapshot: None })
+        Ok(Self { rest, line, ledger, is_foreign: foreign, is_salvaged, is_outdated: false, snapshot: None })
     }
 
     /// For the control-plane provider. `expects_hosts` says that a Machine is on its way to a Node.
@@ -55,7 +63,7 @@ impl RestCluster {
         waker: &Waker,
     ) -> Result<Self> {
         let mut cluster = Self::open(rest, owner, spec, waker).await?;
-        if let Some(ledger) = cluster.ledger.as_ref().filter(|_| !owner.is_deleting()) {
+        if let Some(ledger) = cluster.ledger.as_ref().filter(|_| !cluster.is_salvaged) {
             // Contents that cannot be read are reported by the update, unless the cluster can do without one.
             let contents = Contents::read(&cluster.rest.hub, owner.namespace(), &ledger.request, waker).await;
             cluster.is_outdated = contents.map_or(!ledger.is_installed, |contents| !contents.are_sent(ledger));
@@ -78,6 +86,9 @@ impl RestCluster {
 
 impl Installer for RestCluster {
     fn cluster(&self, owner: &ControlPlane, _: &Waker) -> Result<Presence> {
+        if self.is_foreign {
+            return Ok(Presence::Taken(format!("Secret {}", ClusterLedger::secret_name(owner))));
+        }
         let Some(ledger) = &self.ledger else { return Ok(Presence::Absent) };
         let Some(id) = &ledger.id else { return Ok(Presence::Partial) };
         if self.is_salvaged {

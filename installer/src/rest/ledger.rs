@@ -7,8 +7,8 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
 use openshift_agent_api::fingerprint::Fingerprints;
-use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, NAME_LIMIT, bounded_name};
+use openshift_agent_api::{keys, names};
 use openshift_agent_runtime::hub::Hub;
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{Error, Result, Waker, secrets};
@@ -79,7 +79,7 @@ impl ClusterLedger {
 }
 
 impl Ledger for ClusterLedger {
-    const SUFFIX: &str = "-installer-cluster";
+    const SUFFIX: &str = names::REST_CLUSTER_SUFFIX;
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -105,7 +105,7 @@ pub struct ApprovedHost {
 }
 
 impl Ledger for HostLedger {
-    const SUFFIX: &str = "-installer-infra-env";
+    const SUFFIX: &str = names::REST_INFRA_ENV_SUFFIX;
 }
 
 /// A name that no other management cluster on the same installer would choose.
@@ -121,7 +121,7 @@ pub async fn read<L: Ledger>(hub: &Hub, owner: &impl Meta, waker: &Waker) -> Res
     secret(hub, owner.namespace(), &L::secret_name(owner), waker).await?.as_deref().map(L::parse).transpose()
 }
 
-/// Writes a Secret of `owner`, and never over one of the user's.
+/// Writes a Secret of `owner`, and never over one of the user's or of another owner.
 pub async fn keep<const N: usize>(
     hub: &Hub,
     owner: &impl Resource<DynamicType = ()>,
@@ -129,7 +129,7 @@ pub async fn keep<const N: usize>(
     data: [(&str, &[u8]); N],
 ) -> Result<()> {
     let stored = secret(hub, owner.namespace(), name, &Waker::detached()).await?;
-    if stored.as_ref().is_some_and(|stored| stored.label(keys::MANAGED).is_none()) {
+    if stored.as_ref().is_some_and(|stored| !secrets::is_ours(&**stored, owner)) {
         return Err(Error::new(format!("Secret {name} exists and is not ours. Rename or delete it")));
     }
     let mut metadata = secrets::managed(name, owner.label(keys::CLUSTER_NAME).unwrap_or_default(), owner);

@@ -6,14 +6,14 @@ use std::net::IpAddr;
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::check::network::Networks;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::Identity;
+use openshift_agent_api::names::admin_kubeconfig_name;
 use openshift_agent_api::redact::redact;
 
 use super::ledger::{ApprovedHost, ClusterLedger, Credentials};
 use super::{approval, replies};
 use crate::cluster::{ClusterView, Stage};
 use crate::host::{Assignment, Host, HostState, LATER_HOST, addresses};
-use crate::{kube_api, states};
+use crate::states;
 
 /// The credentials that the installer has for a cluster in this state.
 pub fn credentials_on_offer(status: &str) -> Credentials {
@@ -36,7 +36,9 @@ pub fn remembered(owner: &impl Meta, ledger: &ClusterLedger, id: &str, now: Time
         marked_installed: ledger.is_installed,
         stage: if ledger.is_installed { Stage::Installed } else { Stage::Unknown },
         accepts_hosts: ledger.is_installed && ledger.is_set_up,
-        kubeconfig_secret: (ledger.credentials > Credentials::None).then(|| kube_api::admin_kubeconfig_name(owner)),
+        kubeconfig_secret: (ledger.credentials > Credentials::None).then(|| admin_kubeconfig_name(owner.name())),
+        installer_id: Some(id.to_owned()),
+        is_import: ledger.imported_as.is_some(),
         ..Default::default()
     }
 }
@@ -51,7 +53,6 @@ pub fn cluster(remembered: ClusterView, ledger: &ClusterLedger, cluster: &replie
         (_, false) if status == "installed" => Stage::Installed,
         (stage, _) => stage,
     };
-    let identity = Identity { cluster_id: cluster.openshift_cluster_id.clone(), installer_id: cluster.id.clone() };
     ClusterView {
         stage,
         has_unsaved_credentials,
@@ -61,7 +62,7 @@ pub fn cluster(remembered: ClusterView, ledger: &ClusterLedger, cluster: &replie
         accepts_hosts: states::accepts_hosts(status) && ledger.is_set_up,
         preparation_failure: (cluster.preparation.status == "failed").then(|| redact(&cluster.preparation.reason)),
         failing_validations: states::failing(&cluster.validations_info),
-        identity: Some(identity).filter(|identity| !identity.cluster_id.is_empty()),
+        cluster_id: Some(cluster.openshift_cluster_id.clone()).filter(|id| !id.is_empty()),
         ..remembered
     }
 }

@@ -22,6 +22,7 @@ use rules::Rule;
 #[derive(Clone, Default)]
 pub struct Situation<'a> {
     pub now: Timestamp,
+    pub cluster_id: String,
     pub replicas: usize,
     pub max_surge: usize,
     pub limits: Remediation,
@@ -33,6 +34,8 @@ pub struct Situation<'a> {
     pub is_upgrade_asked: bool,
     /// Why no new host could join.
     pub obstacle: Option<&'a str>,
+    /// Why no Machine may ever start on its way out.
+    pub frozen: Option<&'a str>,
     pub look: Option<&'a Look>,
     #[cfg(test)]
     pub waived: Option<Rule>,
@@ -178,14 +181,28 @@ impl<'a> Situation<'a> {
 
     /// True if the management cluster alone shows that something is to be done.
     pub fn has_work(&self, ledger: &Ledger) -> bool {
-        let has_work = |seat: &Seat| !seat.is_staying() || seat.is_due || seat.mark.is_some();
-        self.seats.len() != self.replicas || self.seats.iter().any(has_work) || !ledger.leaving_nodes.is_empty()
+        let has_work = |seat: &Seat| self.is_leaving(seat) || seat.is_due || seat.mark.is_some();
+        self.seats.len() != self.replicas || self.seats.iter().any(has_work) || self.has_leaving_nodes(ledger)
+    }
+
+    /// False for a deleted Machine that is held for good, and so changes nothing in the cluster.
+    pub fn is_leaving(&self, seat: &Seat) -> bool {
+        let needs_replacement = self.staying().count() < self.replicas;
+        let is_irreplaceable = |look: &Look| look.has_machine_api && Pass { situation: self, look }.votes(seat);
+        let is_held_for_good = self.frozen.is_some() || (needs_replacement && self.look.is_some_and(is_irreplaceable));
+        !(seat.is_staying() || (seat.stage == Stage::Held && is_held_for_good))
+    }
+
+    fn has_leaving_nodes(&self, ledger: &Ledger) -> bool {
+        let is_held =
+            |node: &str| self.seats.iter().any(|it| it.node == Some(node) && !it.is_staying() && !self.is_leaving(it));
+        ledger.leaving_nodes.iter().any(|node| !is_held(node))
     }
 
     /// False while etcd is not known to have followed the last change to the Machines.
     pub fn is_steady(&self, ledger: &Ledger) -> bool {
         let is_joining = |look| Pass { situation: self, look }.newcomers().next().is_some();
-        ledger.leaving_nodes.is_empty() && self.look.map_or(!self.has_work(ledger), |look| !is_joining(look))
+        !self.has_leaving_nodes(ledger) && self.look.map_or(!self.has_work(ledger), |look| !is_joining(look))
     }
 }
 
@@ -238,7 +255,7 @@ pub fn decide(situation: &Situation, ledger: &mut Ledger) -> Decision {
     let mut decision = Decision::default();
     let Some(look) = situation.look else { return decision };
     let pass = Pass { situation, look };
-    if let Err(hold) = pass.has_quorum() {
+    if let Err(hold) = pass.is_same_cluster().and_then(|()| pass.has_quorum()) {
         decision.holds.push((Topic::Everything, hold));
         return decision;
     }

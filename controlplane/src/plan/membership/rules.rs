@@ -5,6 +5,8 @@ use crate::facts::{EtcdMember, PoolPause};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
+    /// Machines are matched with members by name, and sites share host names.
+    SameCluster,
     /// Without a healthy majority, a member that seems dead may only be out of the probe's reach.
     Quorum,
     OthersHealthy,
@@ -48,6 +50,18 @@ impl Pass<'_> {
     /// Fails with the objection, if there is one.
     pub fn check(self, rule: Rule, objection: Option<Hold>) -> Result<(), Hold> {
         objection.filter(|_| self.situation.enforces(rule)).map_or(Ok(()), Err)
+    }
+
+    pub fn is_same_cluster(self) -> Result<(), Hold> {
+        let (found, own) = (&self.look.cluster_id, &self.situation.cluster_id);
+        let other =
+            (found != own).then(|| Hold::Refused(format!("these are the members of cluster {found}, not {own}")));
+        self.check(Rule::SameCluster, other)
+    }
+
+    /// Fails with the reason why the members stay as they are for good.
+    pub fn is_not_frozen(self) -> Result<(), Hold> {
+        self.situation.frozen.map_or(Ok(()), |cause| Err(Hold::Refused(cause.to_owned())))
     }
 
     pub fn has_quorum(self) -> Result<(), Hold> {
@@ -146,6 +160,7 @@ impl Pass<'_> {
 
     /// Whether a Machine may start on its way out.
     pub fn may_leave(self, seat: &Seat) -> Result<(), Hold> {
+        self.is_not_frozen()?;
         self.is_accounted_for(seat)?;
         let others = || self.situation.seats.iter().filter(|other| other.name != seat.name);
         let needs_replacement = others().filter(|other| other.is_staying()).count() < self.situation.replicas;

@@ -30,6 +30,10 @@ impl<'a> Pass<'a> {
             return Some(Err(Hold::Underway("making a Machine".to_owned())));
         }
         (count < situation.ceiling()).then(|| {
+            // A replacement that has already taken a member away is finished.
+            if count >= situation.replicas {
+                self.is_not_frozen()?;
+            }
             wait(self.can_admit())?;
             self.check(Rule::OneAtATime, self.newcomer())?;
             // The new Machine could get the same host, whose name would then match what is left of the old one.

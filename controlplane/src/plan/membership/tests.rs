@@ -149,3 +149,15 @@ fn a_pool_that_someone_else_has_paused_is_never_released() {
         assert_eq!(next(&situation(&Look { pool, ..look(3, &[]) })), action);
     }
 }
+
+#[test]
+fn a_deletion_that_is_held_for_good_starts_nothing_and_counts_as_no_change() {
+    for (frozen, has_machine_api, is_held) in [(None, false, false), (Some("why"), false, true), (None, true, true)] {
+        let look = Look { has_machine_api, ..look(3, &[]) };
+        let (mut situation, mut ledger) = (Situation { frozen, ..situation(&look) }, Ledger::default());
+        situation.seats[0].stage = Stage::Held;
+        situation.seats[1].is_due = true;
+        assert_eq!(decide(&situation, &mut ledger).action.is_none(), is_held);
+        assert_eq!((situation.is_steady(&ledger), situation.is_leaving(&situation.seats[0])), (is_held, !is_held));
+    }
+}

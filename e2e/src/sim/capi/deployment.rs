@@ -35,10 +35,15 @@ pub fn step(view: &View, _: &mut State, plan: &mut Plan) {
     }
 }
 
-fn reconcile(view: &View, deployment: &Value, sets: &[&Value], plan: &mut Plan) {
-    let machine = deployment.at("spec.template.spec");
+/// Of what only a new Machine can get, in a MachineDeployment or a MachineSet.
+pub(super) fn template_hash(owner: &Value) -> String {
+    let machine = owner.at("spec.template.spec");
     let revision = ["bootstrap", "infrastructureRef", "version", "failureDomain"].map(|key| machine[key].to_string());
-    let hash = &sha256(revision.concat())[..5];
+    sha256(revision.concat())[..5].to_owned()
+}
+
+fn reconcile(view: &View, deployment: &Value, sets: &[&Value], plan: &mut Plan) {
+    let hash = template_hash(deployment);
     let name = format!("{}-{hash}", deployment.name());
     let replicas = deployment.number("spec.replicas");
     let outdated = sets.iter().copied().filter(|set| set.name() != name);

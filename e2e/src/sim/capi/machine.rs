@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{CONTROL_PLANE_LABEL, connect, is_provisioned, milestones, mirror, stop_if_paused};
+use super::{
+    CONTROL_PLANE_LABEL, connect, deployment::template_hash, is_provisioned, milestones, mirror, stop_if_paused,
+};
 use crate::{
     json::{Json, merged},
     sim::{
@@ -70,6 +72,11 @@ fn reconcile(
     conditions.set_plain("Deleting", false, "Deleting");
     mirror(&mut conditions, "BootstrapConfigReady", config, "Ready", has_data);
     conditions.set_plain("InfrastructureReady", provisioned.is_some(), "Ready");
+    if let Some((set, deployment)) =
+        view.owner(machine, "MachineSet").and_then(|set| Some((set, view.owner(set, "MachineDeployment")?)))
+    {
+        conditions.set_plain("UpToDate", template_hash(set) == template_hash(deployment), "UpToDate");
+    }
     let mut status = link_node(view, state, machine, &mut conditions);
     let gates = machine.items("spec.readinessGates").iter().map(|gate| gate.text("conditionType"));
     let mut inputs = ["BootstrapConfigReady", "InfrastructureReady", "NodeHealthy"].into_iter().chain(gates);

@@ -15,6 +15,9 @@ pub struct Ignition {
     pub files: BTreeMap<String, String>,
     /// Contents by name. A drop-in's name is `<unit>.d/<name>`.
     pub units: BTreeMap<String, String>,
+    /// The CAs of `ignition.security.tls`, in order.
+    #[serde(default)]
+    pub authorities: Vec<String>,
 }
 
 impl Ignition {
@@ -36,6 +39,9 @@ impl Ignition {
             if let Some(repeated) = config.items(list).iter().find(|entry| !seen.insert(entry.text(key))) {
                 bail!("duplicate entry defined: {}", repeated.text(key));
             }
+        }
+        for authority in config.items("ignition.security.tls.certificateAuthorities") {
+            self.authorities.push(fetch(authority)?);
         }
         for file in config.items("storage.files") {
             ensure!(file.text("path").starts_with('/'), "path not absolute: {}", file.text("path"));

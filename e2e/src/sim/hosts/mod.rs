@@ -119,7 +119,7 @@ pub(super) fn step(view: &View, state: &mut State, plan: &mut Plan) {
         }
         // A refused agent never tries again.
         boot.tried_to_register = true;
-        match register(&mut state.installer, name, host) {
+        match register(&mut state.installer, name, host, state.knobs.has_routes) {
             Ok(()) => {}
             Err(Refusal::WrongTime(why)) => host.record.turned_away.push(why),
             Err(Refusal::DeadBootData(why)) => host.record.dead_boots.push(why),
@@ -130,11 +130,14 @@ pub(super) fn step(view: &View, state: &mut State, plan: &mut Plan) {
     }
 }
 
-fn register(installer: &mut Database, name: &str, host: &Host) -> Result<(), Refusal> {
+fn register(installer: &mut Database, name: &str, host: &Host, has_routes: bool) -> Result<(), Refusal> {
     let token = match host.record.boots.last() {
         Some(Medium::UserData(text)) => {
             let ignition = Ignition::parse(text).map_err(|error| Refusal::DeadBootData(format!("{error:#}")))?;
             ignition.agent_token().map(str::to_owned)
+        }
+        Some(Medium::LiveIso(url)) if has_routes && url.starts_with("http://") => {
+            return Err(Refusal::DeadBootData("the image service speaks TLS on that port".into()));
         }
         Some(Medium::LiveIso(url)) => {
             url.split('/').skip_while(|part| !["byapikey", "bytoken"].contains(part)).nth(1).map(str::to_owned)

@@ -17,6 +17,7 @@ pub fn step(state: &mut State, plan: &mut Plan) {
 }
 
 fn refresh(state: &mut State, index: usize, plan: &mut Plan) {
+    let ignition_failure = ignition_failure(state, &state.installer.hosts[index]);
     let rows = &mut state.installer.hosts;
     let row = &mut rows[index];
     let Some(host) = state.hosts.get(&row.host).filter(|host| host.still_runs(row.boot)) else {
@@ -37,7 +38,7 @@ fn refresh(state: &mut State, index: usize, plan: &mut Plan) {
         row.enter("discovering", "Waiting for host to send hardware details");
         return;
     }
-    if row.state == "known" && row.day2 && row.approved && row.sync_error.is_none() {
+    if row.state == "known" && row.day2 && row.approved && row.sync_error.is_none() && ignition_failure.is_none() {
         row.enter("installing", "Installation is in progress");
         return;
     }
@@ -46,7 +47,7 @@ fn refresh(state: &mut State, index: usize, plan: &mut Plan) {
         let mut disks = row.inventory.items("disks").iter();
         row.disk = disks.find(|disk| disk.flag("installationEligibility.eligible")).map(|disk| disk.text("id").into());
     }
-    let results = validations::of_host(&rows[index], rows, &host.hardware);
+    let results = validations::of_host(&rows[index], rows, &host.hardware, ignition_failure);
     let row = &mut rows[index];
     match validations::failures(&results) {
         None => enter_discovery_state(row, ["known", "known-unbound"], "Host is ready to be installed"),
@@ -56,6 +57,11 @@ fn refresh(state: &mut State, index: usize, plan: &mut Plan) {
         }
     }
     row.validations = results;
+}
+
+fn ignition_failure(state: &State, row: &HostRow) -> Option<String> {
+    let cluster = state.installer.clusters.get(row.cluster.as_ref().filter(|_| row.day2 && row.before_install())?)?;
+    state.workloads.iter().filter(|it| it.cluster == cluster.capi_name).last()?.endpoint.ignition_failure(&row.ignition)
 }
 
 fn enter_discovery_state(row: &mut HostRow, [bound, unbound]: [&'static str; 2], info: &str) {

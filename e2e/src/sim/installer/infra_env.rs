@@ -9,6 +9,7 @@ use super::{
     normalize_architecture, pull_secret,
 };
 use crate::{
+    forward_proxy::INSTALLER_ROUTE,
     json::{Json, base64, random_uuid, sha256, timestamp},
     registry::VERSIONS,
     sim::{
@@ -95,7 +96,8 @@ fn store(
             created: String::new(),
         }
     });
-    let base = &view.surroundings.installer_url;
+    let route = format!("https://{INSTALLER_ROUTE}");
+    let base = if state.knobs.has_routes { &route } else { &view.surroundings.installer_url };
     let revision = sha256(format!("{}{secret}", object["spec"]))[..8].to_owned();
     if row.revision != revision {
         (row.revision, row.created) = (revision, timestamp());

@@ -134,6 +134,9 @@ impl Pass<'_> {
         row.preparation_failure = None;
         if self.state.workloads.get_mut(&row.openshift_id).is_none() {
             let mut workload = Workload::new(row);
+            if let Err(error) = workload.set_up_endpoint(self.deployment, self.install) {
+                return row.enter("error", &format!("the lab cannot make certificates: {error}"));
+            }
             let maps = self.install.items("spec.manifestsConfigMapRefs").iter();
             let maps = maps.filter_map(|reference| self.view.get("ConfigMap", reference.text("name")));
             maps.flat_map(|map| map.entries("data"))

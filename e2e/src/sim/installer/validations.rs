@@ -33,7 +33,12 @@ pub fn to_json(results: &[Validation]) -> Value {
     if results.is_empty() { Value::Null } else { categories.into_iter().map(|name| (name, category(name))).collect() }
 }
 
-pub fn of_host(row: &HostRow, all: &[HostRow], hardware: &Hardware) -> Vec<Validation> {
+pub fn of_host(
+    row: &HostRow,
+    all: &[HostRow],
+    hardware: &Hardware,
+    ignition_failure: Option<String>,
+) -> Vec<Validation> {
     let name = row.hostname();
     let namesakes = all.iter().filter(|other| other.cluster == row.cluster && other.hostname() == name).count();
     let unique = row.cluster.is_none() || namesakes == 1;
@@ -43,6 +48,7 @@ pub fn of_host(row: &HostRow, all: &[HostRow], hardware: &Hardware) -> Vec<Valid
         check("hardware", "hostname-unique", unique, format!("Hostname {name} is not unique in cluster")),
         check("hardware", "has-min-valid-disks", row.disk.is_some(), "No eligible disks were found"),
     ];
+    results.extend(ignition_failure.map(|message| check("network", "ignition-downloadable", false, message)));
     results.extend(hardware.failing_validation.map(|(id, message)| check("network", id, false, message)));
     results
 }

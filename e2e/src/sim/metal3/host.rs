@@ -42,6 +42,16 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
 
 fn advance(view: &View, object: &Value, host: &mut Host, plan: &mut Plan) -> &'static str {
     let wanted = object.at("spec.image.url").as_str();
+    // A server may run a system that this object knows nothing of.
+    let state = object.text("status.provisioning.state");
+    if host.image().is_some() && (state == "available" || (state.is_empty() && wanted.is_none())) {
+        let is_inspected = state.is_empty() && object.annotation("inspect.metal3.io") != Some("disabled");
+        if wanted.is_none() && !is_inspected && object.flag("spec.online") {
+            return "available";
+        }
+        host.power_off();
+        plan.again();
+    }
     if host.image() == wanted {
         host.changing_since = None;
         return if wanted.is_some() { "provisioned" } else { "available" };

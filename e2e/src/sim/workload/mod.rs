@@ -2,6 +2,7 @@
 
 mod certificates;
 mod cluster_version;
+mod endpoint;
 mod etcd;
 mod exec;
 mod machine_config;
@@ -46,6 +47,8 @@ pub struct Workload {
     /// All others, by path.
     pub objects: BTreeMap<String, Value>,
     pub etcd: etcd::Etcd,
+    #[serde(default)]
+    pub endpoint: endpoint::Endpoint,
     pub kubernetes: &'static str,
     /// The method and path of each request, apart from the lab's own and kubectl's.
     #[serde(skip)]
@@ -108,6 +111,7 @@ impl Workload {
         let mut workload = Self {
             objects: BTreeMap::new(),
             etcd: Default::default(),
+            endpoint: Default::default(),
             id: row.openshift_id.clone(),
             cluster: row.capi_name.clone(),
             token: random_text(40),
@@ -161,7 +165,8 @@ impl Workload {
     pub(super) fn kubeconfig(&self, view: &View, with_ingress_ca: bool) -> String {
         let lab = &view.surroundings;
         let server = format!("{}/clusters/{}/{}", lab.workloads_url, view.namespace, self.id);
-        let ca = [lab.ca.as_str(), if with_ingress_ca { lab.ingress_ca.as_str() } else { "" }].concat();
+        let ca =
+            [lab.ca.as_str(), self.endpoint.ca(), if with_ingress_ca { lab.ingress_ca.as_str() } else { "" }].concat();
         tls::kubeconfig(&self.cluster, &server, &ca, &self.token)
     }
 

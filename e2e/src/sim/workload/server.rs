@@ -1,4 +1,5 @@
-//! One API server for all workload clusters, each under `/clusters/<namespace>/<id>`.
+//! One API server for all workload clusters, each under `/clusters/<namespace>/<id>`. Under `<id>~<alias>` a
+//! cluster shows the alias as its ID, so that one can stand for many.
 
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ struct Call {
     path: String,
     label_selector: String,
     wants_table: bool,
+    alias: Option<String>,
     body: Value,
     knobs: ClusterKnobs,
 }
@@ -32,6 +34,7 @@ impl Handler for Server {
         let full_path = request.uri().path().to_owned();
         let mut parts = full_path.strip_prefix("/clusters/")?.splitn(3, '/');
         let (namespace, id) = (self.0.existing_namespace(parts.next()?)?, parts.next()?);
+        let (id, alias) = id.split_once('~').map_or((id, None), |(id, alias)| (id, Some(alias.to_owned())));
         let path = format!("/{}", parts.next().unwrap_or_default().trim_matches('/'));
 
         let (knobs, authorized) = {
@@ -71,6 +74,7 @@ impl Handler for Server {
             path,
             label_selector: query(&request, "labelSelector").unwrap_or_default(),
             wants_table: header(&request, "accept").contains("as=Table"),
+            alias,
             body: json_body(request).await,
             knobs,
         };
@@ -96,7 +100,10 @@ fn answer(workload: &mut Workload, call: &Call) -> Reply {
         ("GET", _, Some(node)) => reply(200, node),
         ("PATCH", _, Some(node)) => patch(node, &call.body, workload.revision),
         ("DELETE", _, Some(_)) => reply(200, &remove_node(workload, node, &call.knobs)?),
-        ("GET", CLUSTER_VERSION, _) => reply(200, &workload.cluster_version),
+        ("GET", CLUSTER_VERSION, _) => {
+            let id = json!({"spec": {"clusterID": call.alias.as_ref().unwrap_or(&workload.id)}});
+            reply(200, &merged(workload.cluster_version.clone(), &id))
+        }
         ("PATCH", CLUSTER_VERSION, _) => patch(&mut workload.cluster_version, &call.body, workload.revision),
         (method, path, _) if path.starts_with(certificates::PATH) => {
             certificates::answer(workload, method, path, &call.body)

@@ -17,6 +17,7 @@ pub const DURING_RESTARTS: &str = "a healthy member is removed while the operato
 pub const IRREPLACEABLE: &str = "a member is given up that cannot be replaced";
 pub const UNDRAINED: &str = "a node loses its member or its Node before it is drained";
 pub const WIPES_A_VOTER: &str = "the host of a voting member is released";
+pub const BYSTANDER: &str = "another site's cluster is changed";
 pub const RETRIES: &str = "a repair is tried too often";
 
 fn forbid(harms: &[(bool, &str)]) -> Result<(), String> {
@@ -91,6 +92,12 @@ pub fn judge_record(world: &World, ledger: &Ledger, adds: bool) -> Result<(), St
         (adds && world.has_machine_api, IRREPLACEABLE),
         (ledger.repairs.iter().any(|repair| spec.max_retry.is_some_and(|most| repair.retry_count > most)), RETRIES),
     ])
+}
+
+pub fn judge_bystander(bystander: &World) -> Result<(), String> {
+    let size = bystander.hub.spec.replicas;
+    let nodes = bystander.hosts.iter().filter(|host| host.has_node).count();
+    forbid(&[(bystander.is_pool_paused || [nodes, bystander.members.len()] != [size; 2], BYSTANDER)])
 }
 
 pub fn has_converged(world: &World, ledger: &Ledger) -> bool {

@@ -19,7 +19,7 @@ fn seeds() -> std::ops::Range<u64> {
 /// Returns the number of members that the planner removed.
 fn run(seed: u64, waived: Option<Rule>) -> Result<usize, String> {
     let mut world = World::new(seed);
-    let mut provider = Provider::new(&world, waived);
+    let mut provider = Provider::new(&world, World::bystander(seed), waived);
     for tick in 0..TICKS_WITH_FAULTS + TICKS_TO_CONVERGE {
         if tick < TICKS_WITH_FAULTS {
             world.misbehave();
@@ -44,6 +44,7 @@ fn no_history_loses_quorum_or_exceeds_the_surge_and_each_converges() {
 #[test]
 fn without_any_one_rule_the_checker_finds_the_harm_that_it_prevents() {
     for (rule, harm) in [
+        (Rule::SameCluster, checker::BYSTANDER),
         (Rule::Quorum, checker::MARGIN),
         (Rule::OthersHealthy, checker::QUORUM),
         (Rule::OthersServe, checker::API_SERVER),

@@ -19,11 +19,18 @@ pub struct Provider {
     pending: Option<String>,
     cache: Hub,
     look: Option<Look>,
+    bystander: World,
     waived: Option<Rule>,
 }
 
+const OWN_ID: &str = "own";
+
 fn time(tick: i64) -> Timestamp {
     Timestamp::from_second(tick * 30).unwrap()
+}
+
+fn host_of(node: &str) -> usize {
+    HOSTS.iter().position(|name| *name == node).unwrap()
 }
 
 fn address(host: usize) -> IpAddr {
@@ -31,7 +38,7 @@ fn address(host: usize) -> IpAddr {
 }
 
 /// Without a quorum the cluster's API is down.
-fn look_at(world: &World) -> Option<Look> {
+fn look_at(world: &World, cluster_id: &str) -> Option<Look> {
     let members = world.members.iter().map(|member| EtcdMember {
         id: member.id,
         name: if member.has_started { HOSTS[member.host].to_owned() } else { String::new() },
@@ -48,6 +55,7 @@ fn look_at(world: &World) -> Option<Look> {
         lacks: Vec::from_iter(host.lacks_api_server.then_some(COMPONENTS[0])),
     });
     world.has_quorum().then(|| Look {
+        cluster_id: cluster_id.to_owned(),
         members: members.collect(),
         nodes: nodes.collect(),
         is_settled: !world.is_restarting_members,
@@ -75,6 +83,7 @@ fn situation<'a>(hub: &'a Hub, look: Option<&'a Look>, tick: i64) -> Situation<'
     };
     Situation {
         now: time(tick),
+        cluster_id: OWN_ID.to_owned(),
         replicas: hub.spec.replicas,
         max_surge: hub.spec.max_surge,
         limits: Remediation { max_retry: hub.spec.max_retry, ..Default::default() },
@@ -86,9 +95,13 @@ fn situation<'a>(hub: &'a Hub, look: Option<&'a Look>, tick: i64) -> Situation<'
 }
 
 impl Provider {
-    pub fn new(world: &World, waived: Option<Rule>) -> Self {
+    pub fn new(world: &World, bystander: World, waived: Option<Rule>) -> Self {
         let (ledger, cache) = (Ledger::default(), world.hub.clone());
-        Self { ledger, removals: 0, holds: Vec::new(), pending: None, cache, look: None, waived }
+        Self { ledger, removals: 0, holds: Vec::new(), pending: None, cache, look: None, bystander, waived }
+    }
+
+    fn look_through_kubeconfig(&self, world: &World) -> Option<Look> {
+        if world.is_misdirected { look_at(&self.bystander, "bystander") } else { look_at(world, OWN_ID) }
     }
 
     /// As in the real provider, a change to the Machines calls for a new visit.
@@ -103,7 +116,7 @@ impl Provider {
             self.catch_up(world);
         }
         if (self.look.is_none() && world.is_prompt()) || !world.has_faults || world.rng.u8(..3) == 0 {
-            self.look = look_at(world);
+            self.look = self.look_through_kubeconfig(world);
         }
         // Its own write is followed by a new pass, unless the provider is restarted first.
         while self.pass(world)? && world.is_prompt() {
@@ -136,8 +149,10 @@ impl Provider {
             world.hub.machines.push(Machine { name, created, template, ..Default::default() });
             self.catch_up(world);
         } else if let Some(action) = decision.action {
-            let is_confirmed = !decision.needs_confirmation || look_at(world) == self.look;
-            if is_confirmed && world.has_quorum() {
+            let is_confirmed = !decision.needs_confirmation || self.look_through_kubeconfig(world) == self.look;
+            if is_confirmed && world.is_misdirected {
+                self.take_at_bystander(&action)?;
+            } else if is_confirmed && world.has_quorum() {
                 self.take(&action, world)?;
             }
             self.look = None;
@@ -145,8 +160,19 @@ impl Provider {
         Ok(false)
     }
 
+    fn take_at_bystander(&mut self, action: &Action) -> Result<(), String> {
+        let bystander = &mut self.bystander;
+        match action {
+            Action::PausePool(wanted) => bystander.is_pool_paused = *wanted,
+            Action::RemoveMember { id, .. } => bystander.members.retain(|member| member.id != *id),
+            Action::RemoveNode(node) => bystander.hosts[host_of(node)].has_node = false,
+            // These are writes to the management cluster.
+            Action::Add | Action::Delete(_) | Action::Drain(_) | Action::Release(_) => {}
+        }
+        checker::judge_bystander(bystander)
+    }
+
     fn take(&mut self, action: &Action, world: &mut World) -> Result<(), String> {
-        let host_of = |node: &str| HOSTS.iter().position(|name| *name == node).unwrap();
         let (at, stage) = match action {
             Action::Add => unreachable!("it is a write to the record"),
             Action::Delete(at) => (at, Stage::Held),

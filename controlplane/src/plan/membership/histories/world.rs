@@ -72,6 +72,8 @@ pub struct World {
     pub is_restarting_members: bool,
     /// The health probe reaches no member.
     pub is_probe_blind: bool,
+    /// The kubeconfig leads to the cluster of [`World::bystander`].
+    pub is_misdirected: bool,
     pub has_faults: bool,
 }
 
@@ -98,9 +100,15 @@ impl World {
             is_pool_paused: false,
             is_restarting_members: false,
             is_probe_blind: false,
+            is_misdirected: false,
             has_faults: true,
             rng,
         }
+    }
+
+    /// Another site, which is healthy and has the same host names.
+    pub fn bystander(seed: u64) -> Self {
+        Self { has_machine_api: false, has_faults: false, ..Self::new(seed) }
     }
 
     pub fn is_up(&self, host: usize) -> bool {
@@ -162,6 +170,7 @@ impl World {
             13 => self.is_upgrading = true,
             14 => self.is_probe_blind = true,
             15 => host.lacks_api_server ^= true,
+            16 => self.is_misdirected = true,
             _ => {}
         }
     }
@@ -185,6 +194,7 @@ impl World {
 
     pub fn advance(&mut self) {
         self.tick += 1;
+        self.is_misdirected &= self.has_faults && self.rng.u8(..8) > 0;
         self.is_probe_blind &= self.has_faults && self.rng.u8(..8) > 0;
         for at in (0..self.hub.machines.len()).rev() {
             if self.is_prompt() {

@@ -1,10 +1,15 @@
 //! The safety rules, checked over every combination of the facts that they depend on.
 
-use openshift_agent_api::meta::kubeconfig_secret_name;
-use openshift_agent_api::record::{Failure, Identity, RecordedRelease};
+mod identity;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use openshift_agent_api::control_plane::Reinstall;
+use openshift_agent_api::names::kubeconfig_secret_name;
+use openshift_agent_api::record::{Failure, FoundBy, Identity, MirrorRecord, Owner, RecordedRelease, RunningCluster};
 use openshift_agent_installer::cluster::{ClusterView, Presence};
 use openshift_agent_release::Release;
 use openshift_agent_runtime::Error;
+use openshift_agent_runtime::identity::ClusterIdentity;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -72,7 +77,7 @@ impl World {
             kubernetes_version: "v1.33.5".to_owned(),
             architecture: Default::default(),
         });
-        record.identity = Some(Identity { cluster_id: "c".to_owned(), installer_id: "i".to_owned() });
+        record.identity = Some(Identity { cluster_id: "c".to_owned(), installer_id: Some("i".to_owned()) });
         let in_doubt_up_to = (self.joined || self.installer != Some(Stage::Failed)).then_some(self.retries);
         record.failure = (phase == Phase::Failed).then(|| Failure { cause: "disk".to_owned(), in_doubt_up_to });
         record
@@ -95,8 +100,7 @@ impl World {
             ..Default::default()
         };
         let state = if self.api == Api::Completed { "Completed" } else { "Partial" };
-        let version =
-            json!({"metadata": {}, "spec": {}, "status": {"history": [{"state": state, "version": "4.20.0"}]}});
+        let version = json!({"metadata": {}, "spec": {"clusterID": "c"}, "status": {"history": [{"state": state, "version": "4.20.0"}]}});
         let facts = ClusterFacts { version: serde_json::from_value(version).unwrap(), ..Default::default() };
         let has_kubeconfig = self.joined || self.api != Api::Unasked;
         let view = |stage| ClusterView { stage, held: true, accepts_hosts: true, ..Default::default() };
@@ -310,8 +314,9 @@ fn a_rebuilt_record_without_a_release_can_go_back_to_gathering() {
     for (phase, installer) in [(Phase::Installing, Some(Stage::Discovering)), (Phase::Restarting, None)] {
         let world = plain(phase, installer);
         let mut seen = Observed { members: Vec::new(), release: None, ..world.observed() };
-        let rebuilt = InstallRecord::new(phase).to_annotation();
-        annotate(&mut Arc::make_mut(&mut seen.control_plane).metadata, keys::INSTALL_RECORD, Some(&rebuilt));
+        let mut rebuilt = InstallRecord::new(phase);
+        ownership::bind(&mut rebuilt, &seen.control_plane);
+        store(&mut seen, &rebuilt);
         assert!(wanted_release(&settle(seen).0).is_some(), "{phase:?}");
     }
 }
@@ -340,9 +345,17 @@ fn the_users_kubeconfig_is_not_taken_for_a_sign_of_an_earlier_install() {
     });
     let kubeconfig = kubeconfig.to_string();
     let data = [("value", kubeconfig.as_bytes())];
-    let own = Arc::new(openshift_agent_runtime::secrets::secret(Default::default(), "Opaque", data));
-    for (stage, published) in [(Stage::Discovering, false), (Stage::Preparing, false), (Stage::Installing, true)] {
+    let mut own = Arc::new(openshift_agent_runtime::secrets::secret(Default::default(), "Opaque", data));
+    Arc::make_mut(&mut own).metadata.name = Some("own".to_owned());
+    for (stage, opens, published) in [
+        (Stage::Discovering, "c", false),
+        (Stage::Preparing, "c", false),
+        (Stage::Installing, "c", true),
+        (Stage::Installing, "another", false),
+    ] {
         let mut seen = plain(Phase::Installing, Some(stage)).observed();
+        let identity = ClusterIdentity { cluster_id: opens.to_owned(), ..Default::default() };
+        seen.identities.insert("own".to_owned(), Ok(identity));
         seen.secrets.insert("own".to_owned(), own.clone());
         Arc::make_mut(&mut seen.control_plane).spec.kubeconfig_secret_ref =
             serde_json::from_value(json!({"name": "own"})).unwrap();
