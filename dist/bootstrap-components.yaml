@@ -559,7 +559,7 @@ spec:
               conditions:
                 description: |-
                   Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
-                  CertificatesApproved, Deleting and Reconciled.
+                  CertificatesApproved, Replaceable, CleaningEnabled, Deleting and Reconciled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -648,6 +648,11 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              replacementTemplate:
+                description: The name of the machine template by which the condition
+                  Replaceable was judged.
+                nullable: true
+                type: string
               v1beta1Conditions:
                 description: Ready and DataSecretAvailable in the form of Cluster
                   API v1beta1.
@@ -682,6 +687,11 @@ spec:
                   - type
                   type: object
                 type: array
+              wouldErase:
+                description: 'While the Machine waits for the Cluster''s annotation
+                  erase-until: its host, and the disk that would be erased.'
+                nullable: true
+                type: string
             type: object
         required:
         - spec
@@ -1285,6 +1295,14 @@ rules:
   - watch
   - patch
 - apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - metal3machinetemplates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - metal3.io
   resources:
   - baremetalhosts
@@ -1292,6 +1310,13 @@ rules:
   - get
   - list
   - watch
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
 - apiGroups:
   - hive.openshift.io
   resources:
@@ -1356,6 +1381,9 @@ rules:
   verbs:
   - list
   - watch
+  - create
+  - patch
+  - delete
 - apiGroups:
   - apiextensions.k8s.io
   resources:
@@ -1481,6 +1509,8 @@ spec:
         env:
         - name: USE_INTERNAL_IMAGE_URL
           value: "${USE_INTERNAL_IMAGE_URL:=false}"
+        - name: LIVE_ISO_BOOTS_ONCE
+          value: "${LIVE_ISO_BOOTS_ONCE:=false}"
         - name: ASSISTED_SERVICE_NAME
           value: "${ASSISTED_SERVICE_NAME:=assisted-service}"
         - name: ASSISTED_INSTALLER_NAMESPACE

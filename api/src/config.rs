@@ -17,6 +17,8 @@ pub mod condition {
     pub const HOST_INSTALLED: &str = "HostInstalled";
     pub const CERTIFICATES_APPROVED: &str = "CertificatesApproved";
     pub const SPEC_APPLIED: &str = "SpecApplied";
+    pub const REPLACEABLE: &str = "Replaceable";
+    pub const CLEANING_ENABLED: &str = "CleaningEnabled";
     pub const DELETING: &str = "Deleting";
 }
 
@@ -114,7 +116,7 @@ wire_types! {
     /// What is known of the config's boot data and host.
     pub struct ConfigStatus {
         /// Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
-        /// CertificatesApproved, Deleting and Reconciled.
+        /// CertificatesApproved, Replaceable, CleaningEnabled, Deleting and Reconciled.
         #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
         pub conditions: Vec<Condition>,
         /// Ready and DataSecretAvailable in the form of Cluster API v1beta1.
@@ -126,6 +128,10 @@ wire_types! {
         pub initialization: Option<ConfigInitialization>,
         /// The host that was approved for the Machine.
         pub host: Option<HostStatus>,
+        /// While the Machine waits for the Cluster's annotation erase-until: its host, and the disk that would be erased.
+        pub would_erase: Option<String>,
+        /// The name of the machine template by which the condition Replaceable was judged.
+        pub replacement_template: Option<String>,
         /// The last generation that was handled without error.
         pub observed_generation: Option<i64>,
     }

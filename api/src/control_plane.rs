@@ -36,6 +36,8 @@ pub mod condition {
     pub const COMPONENTS_HEALTHY: &str = "ControlPlaneComponentsHealthy";
     pub const CERTIFICATES_AVAILABLE: &str = "CertificatesAvailable";
     pub const REMEDIATING: &str = "Remediating";
+    pub const MACHINES_REPLACEABLE: &str = "MachinesReplaceable";
+    pub const NODES_HAVE_MACHINES: &str = "NodesHaveMachines";
     pub const DELETING: &str = "Deleting";
 }
 

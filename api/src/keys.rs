@@ -35,7 +35,7 @@ pub const PREFIX: &str = "openshift-agent.cluster.x-k8s.io/";
 pub const INSTALL_RECORD: &str = "openshift-agent.cluster.x-k8s.io/install";
 /// On a published kubeconfig: the [`crate::record::SavedInstall`].
 pub const SAVED_INSTALL: &str = "openshift-agent.cluster.x-k8s.io/installed-as";
-/// On an installer object: the [`crate::fingerprint::Fingerprints`] of what it was made from.
+/// On an installer object, or on the config whose Agent is gone: the [`crate::fingerprint::Fingerprints`] of what it was made from.
 pub const MADE_FROM: &str = "openshift-agent.cluster.x-k8s.io/made-from";
 /// On a copy of a template: the state of the template when it was copied.
 pub const TEMPLATE_REVISION: &str = "openshift-agent.cluster.x-k8s.io/template-revision";
@@ -49,6 +49,24 @@ pub const MANAGED: &str = "openshift-agent.cluster.x-k8s.io/managed";
 pub const PAUSED_POOL: &str = "openshift-agent.cluster.x-k8s.io/paused";
 /// On a control plane: whether its cluster gets the management cluster's mirrors.
 pub const HUB_MIRRORS: &str = "openshift-agent.cluster.x-k8s.io/hub-mirrors";
+/// On a Cluster: the time until which hosts may be booted and their install disks erased.
+pub const ERASE_UNTIL: &str = "openshift-agent.cluster.x-k8s.io/erase-until";
+/// On a Cluster or a BareMetalHost: what happens to the disks that a host is not installed to.
+pub const OTHER_DISKS: &str = "openshift-agent.cluster.x-k8s.io/other-disks";
+/// On a config whose host has no BareMetalHost: the disk to install to.
+pub const INSTALL_DISK: &str = "openshift-agent.cluster.x-k8s.io/install-disk";
+/// The annotations of a config that are settings, and so are copied with its spec.
+pub const CONFIG_SETTINGS: [&str; 3] = [DISCOVERY_IGNITION, HOST_IGNITION, INSTALL_DISK];
+/// On a BareMetalHost: the config that has set its `consumerRef`, until Metal3 takes the host.
+pub const RESERVED_FOR: &str = "openshift-agent.cluster.x-k8s.io/reserved-for";
+/// On a BareMetalHost: the [`crate::host_history::UsedBy`].
+pub const USED_BY: &str = "openshift-agent.cluster.x-k8s.io/used-by";
+/// On a BareMetalHost: its disks, as its Agent last reported them.
+pub const DISKS: &str = "openshift-agent.cluster.x-k8s.io/disks";
+/// On a BareMetalHost that has left a cluster: Metal3 keeps it powered off.
+pub const KEEP_OFF: &str = "reboot.metal3.io/openshift-agent";
+/// A label on our copies of NMStateConfigs, by which an InfraEnv selects them.
+pub const ADDRESS_SET: &str = "openshift-agent.cluster.x-k8s.io/address-set";
 /// On a cluster's image config: the entries of its `registrySources` that are ours.
 pub const REGISTRY_SOURCES: &str = "openshift-agent.cluster.x-k8s.io/registry-sources";
 /// Core skips pre-drain hooks for a Machine without a Node, so holding a deletion takes both kinds.

@@ -53,6 +53,12 @@ pub fn pool_manifests_name(control_plane: &str) -> String {
     bounded_name(control_plane, "-pool-manifests", NAME_LIMIT)
 }
 
+/// Our copy of an NMStateConfig. `selector` is a hash, so that each selector of a cluster has a set of its own.
+pub fn address_copy_name(original: &str, control_plane: &str, selector: &str) -> String {
+    let hash = crate::fingerprint::short_hash(format!("{original}/{control_plane}/{selector}").as_bytes());
+    bounded_name(original, &format!("-{hash}"), NAME_LIMIT)
+}
+
 /// The published kubeconfig and the installer's. Two clusters that share any derived name share one of these.
 pub fn kubeconfig_secrets(cluster: &str, control_plane: &str) -> [String; 2] {
     [kubeconfig_secret_name(cluster), admin_kubeconfig_name(control_plane)]

@@ -58,6 +58,9 @@ pub struct InstallRecord {
     /// The UID of the control plane that has looked for a running cluster, and found none in the way. No host boots
     /// for a first install without it. A restore changes the UID, and so calls for another look.
     pub site_checked_by: Option<String>,
+    /// The UID of the control plane that has started an install. Its retries need no new consent to erase disks. Those
+    /// of a restored one do, because the site may have come up since the backup.
+    pub started_by: Option<String>,
     /// They are remembered, or the install would start as soon as the site stopped answering for a moment.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub running_clusters: Vec<RunningCluster>,
@@ -76,11 +79,15 @@ pub struct InstallRecord {
 pub struct Owner {
     pub namespace: String,
     pub name: String,
+    /// Renaming a whole file renames the two above as well. A move or a restore changes this, but brings the Machines.
+    pub uid: String,
 }
 
 impl Owner {
     pub fn of(control_plane: &OpenshiftAssistedControlPlane) -> Self {
-        Self { namespace: control_plane.namespace().to_owned(), name: control_plane.name().to_owned() }
+        let [namespace, name, uid] =
+            [control_plane.namespace(), control_plane.name(), control_plane.uid()].map(str::to_owned);
+        Self { namespace, name, uid }
     }
 }
 
@@ -126,6 +133,9 @@ pub struct MirrorRecord {
     /// They were edited under a provider that sent no edits, so the cluster has older ones than `applied` says.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_behind: bool,
+    /// The sources that an edit has given the policy `NeverContactSource` in the cluster.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub blocked_sources: BTreeSet<String>,
 }
 
 /// What a change of the control plane's members must remember.
@@ -215,6 +225,7 @@ impl InstallRecord {
             pending_machines: Vec::new(),
             discarded_machines: None,
             site_checked_by: None,
+            started_by: None,
             running_clusters: Vec::new(),
             discarded_cluster_ids: BTreeSet::new(),
             release_image: None,
@@ -249,6 +260,11 @@ impl InstallRecord {
 
     pub fn has_checked_site(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
         self.site_checked_by.as_deref() == Some(control_plane.uid())
+    }
+
+    /// True until this control plane has started an install.
+    pub fn is_first_install(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
+        self.phase != Phase::Installed && self.started_by.as_deref() != Some(control_plane.uid())
     }
 
     pub fn to_annotation(&self) -> String {
@@ -289,7 +305,7 @@ mod tests {
         let stored = serde_json::json!({
             "format": 1, "phase": "Installed", "attempt": 1,
             "releaseImage": "r:nightly", "leavingNodes": ["n"], "repairs": [repair],
-            "mirrors": {"any": true, "origin": "uid", "isBehind": true, "applied": "0123456789"},
+            "mirrors": {"any": true, "origin": "uid", "isBehind": true, "applied": "0123456789", "blockedSources": ["q"]},
         });
         let record = read(&stored.to_string()).unwrap().unwrap();
         assert_eq!(serde_json::from_str::<serde_json::Value>(&record.to_annotation()).unwrap(), stored);
@@ -298,8 +314,8 @@ mod tests {
     #[test]
     fn the_owner_and_the_running_clusters_are_read_and_written_whole() {
         let stored = serde_json::json!({
-            "format": 1, "owner": {"namespace": "site", "name": "edge"}, "phase": "Gathering", "attempt": 2,
-            "siteCheckedBy": "uid", "discardedClusterIds": ["old"], "identity": {"clusterID": "c"},
+            "format": 1, "owner": {"namespace": "site", "name": "edge", "uid": "u"}, "phase": "Gathering", "attempt": 2,
+            "siteCheckedBy": "uid", "startedBy": "uid", "discardedClusterIds": ["old"], "identity": {"clusterID": "c"},
             "start": {"clusterName": "e", "baseDomain": "d", "singleNode": true, "settings": {}, "unknown": ["a"]},
             "runningClusters": [
                 {"id": "c", "foundBy": {"kubeconfig": {"secret": "own"}}},

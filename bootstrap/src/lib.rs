@@ -2,6 +2,9 @@
 
 mod admission;
 mod apply;
+mod day2;
+mod live_iso;
+mod metal3;
 mod milestones;
 mod observe;
 mod on_host;
@@ -42,6 +45,9 @@ pub struct Bootstrap {
     secrets: Arc<References<Secret>>,
     installer: HostInstallers,
     sites: site::Sites,
+    bare_metal_hosts: metal3::BareMetalHosts,
+    live_iso: live_iso::LiveIso,
+    cluster_snapshots: Lookups<day2::SnapshotKey, Arc<day2::ClusterSnapshot>>,
     nodes: Lookups<NodeQuestion, NodeFacts>,
     doors: Lookups<NodeQuestion, Arc<admission::Door>>,
     machine_config_cas: Lookups<workload::AccessKey, String>,
@@ -50,11 +56,7 @@ pub struct Bootstrap {
 }
 
 impl Bootstrap {
-    pub fn new(hub: Arc<Hub>, addresses: Addresses) -> Self {
-        Self::with_options(hub, addresses, rest::Options::default())
-    }
-
-    pub fn with_options(hub: Arc<Hub>, addresses: Addresses, options: rest::Options) -> Self {
+    pub fn new(hub: Arc<Hub>, addresses: Addresses, options: rest::Options, live_iso_boots_once: bool) -> Self {
         Self {
             configs: hub.cache(Reach::Reconciled, no_index),
             templates: hub.cache(Reach::Namespace, no_index),
@@ -65,6 +67,9 @@ impl Bootstrap {
             places: Places::default(),
             installer: HostInstallers::new(hub.clone(), addresses, options),
             sites: site::Sites::default(),
+            bare_metal_hosts: metal3::BareMetalHosts::default(),
+            live_iso: live_iso::LiveIso::new(live_iso_boots_once),
+            cluster_snapshots: Lookups::new(Duration::ZERO),
             nodes: Lookups::new(Duration::ZERO),
             doors: Lookups::new(Duration::ZERO),
             machine_config_cas: Lookups::new(Duration::ZERO),

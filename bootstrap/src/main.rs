@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Parser};
 use openshift_agent_bootstrap::Bootstrap;
 use openshift_agent_installer::kube_api::Addresses;
 use openshift_agent_installer::rest;
@@ -16,11 +17,15 @@ struct Command {
     addresses: Addresses,
     #[command(flatten)]
     options: rest::Options,
+    /// Your word that Metal3 makes a live ISO a one-time boot, where its baremetal-operator does not show that.
+    #[arg(long, env = "LIVE_ISO_BOOTS_ONCE", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    live_iso_boots_once: bool,
 }
 
 fn main() -> ExitCode {
-    let Command { flags, addresses, options } = Command::parse_from(flags::arguments());
+    let Command { flags, addresses, options, live_iso_boots_once } = Command::parse_from(flags::arguments());
     manager::run(env!("CARGO_BIN_NAME"), &flags, |hub, _| {
-        Ok(Bootstrap::with_options(hub, addresses.complete(flags.own_namespace.as_deref())?, options))
+        Ok(Bootstrap::new(hub, addresses.complete(flags.own_namespace.as_deref())?, options, live_iso_boots_once))
     })
 }

@@ -2,7 +2,7 @@
 
 use openshift_agent_api::config::ConfigStatus;
 use openshift_agent_api::config::condition::{
-    CERTIFICATES_APPROVED, DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED,
+    CERTIFICATES_APPROVED, DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED, REPLACEABLE,
 };
 use openshift_agent_runtime::conditions::{READY, RECONCILED, find, has_flipped, holds, say_the_same};
 use openshift_agent_runtime::events::Milestone;
@@ -19,6 +19,9 @@ pub fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
         // The control plane starts an install by this and the approval.
         || find(&before.conditions, RECONCILED).is_some()
         || has_flipped(&before.conditions, &after.conditions, &[READY, HOST_APPROVED, CERTIFICATES_APPROVED, "Paused"])
+        // It takes an etcd member away by these two.
+        || has_flipped(&before.conditions, &after.conditions, &[REPLACEABLE])
+        || before.replacement_template != after.replacement_template
         || between(before, after).is_some();
     Urgency::of(is_awaited, is_installing && say_the_same(&before.conditions, &after.conditions))
 }

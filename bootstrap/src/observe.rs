@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Node, Secret, Taint};
-use kube::api::ApiResource;
+use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::common::referenced;
 use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
+use openshift_agent_api::erase::Consent;
 use openshift_agent_api::foreign::capi::{self, Cluster, Machine};
-use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
@@ -21,6 +21,8 @@ use openshift_agent_installer::host::{Discovery, Host, Interest, Medium};
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::{Error, Result, Waker, claims};
 
+use crate::day2::{self, ClusterSnapshot};
+use crate::metal3::{self, Metal3};
 use crate::site::Site;
 use crate::workload::{self, Access, AccessKey};
 use crate::{Bootstrap, admission};
@@ -30,16 +32,20 @@ const NODE_MAX_AGE: Duration = Duration::from_secs(60);
 const CA_MAX_AGE: Duration = Duration::from_secs(600);
 const CLOUD_CONTROLLER_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Observed {
+    pub now: Timestamp,
     pub config: Arc<OpenshiftAssistedConfig>,
     pub paused: bool,
     pub machine: Option<Arc<Machine>>,
+    pub cluster: Option<Arc<Cluster>>,
     /// It says which installer the cluster has.
     pub control_plane: Option<Arc<OpenshiftAssistedControlPlane>>,
     /// The control plane's, unless it may be a copy of another's.
     pub record: Option<InstallRecord>,
     pub discovery: Option<Discovery>,
+    pub metal3: metal3::Own,
+    pub replacement: Option<metal3::Replacement>,
     /// Read only while the Machine is on its way to a Node.
     pub joining: Option<Result<Joining, Wait>>,
     /// Read only while the config is being deleted from a cluster that stays.
@@ -52,6 +58,7 @@ pub struct Observed {
 
 #[derive(Clone)]
 pub struct Joining {
+    pub cluster: Arc<Cluster>,
     pub control_plane: Arc<OpenshiftAssistedControlPlane>,
     pub record: InstallRecord,
     pub installer: Presence,
@@ -69,15 +76,8 @@ pub struct Joining {
     pub node: Option<NodeSighting>,
     /// Read only while a host that needs it waits for its approval.
     pub machine_config_ca: Option<Result<String>>,
-}
-
-#[derive(Clone)]
-pub struct Metal3 {
-    pub resource: ApiResource,
-    pub machine: Arc<Metal3Machine>,
-    pub host: Option<Arc<BareMetalHost>>,
-    /// The Secret that the host's `spec.metaData` names.
-    pub metadata: Option<Arc<Secret>>,
+    /// Read only until a day-2 host is approved, and only if a decision depends on it.
+    pub cluster_snapshot: Option<Result<Arc<ClusterSnapshot>>>,
 }
 
 #[derive(Clone)]
@@ -131,7 +131,7 @@ impl Joining {
     pub fn unclaimed_iso(&self) -> Option<&Metal3> {
         self.metal3
             .as_ref()
-            .filter(|metal3| metal3.machine.live_iso().is_some() && !metal3.machine.has_claimed_a_host())
+            .filter(|metal3| metal3.machine.spec.boots_live_iso() && !metal3.machine.has_claimed_a_host())
     }
 
     /// Without the CA the installer sends a day-2 host to port 22624, which a load balancer in front of the control
@@ -143,9 +143,9 @@ impl Joining {
     }
 
     pub fn medium(&self) -> Medium {
-        match self.metal3.as_ref().and_then(|metal3| metal3.machine.live_iso()) {
-            Some(_) => Medium::LiveIso,
-            None => Medium::DiskImage,
+        match self.metal3.as_ref().is_some_and(|metal3| metal3.machine.spec.boots_live_iso()) {
+            true => Medium::LiveIso,
+            false => Medium::DiskImage,
         }
     }
 }
@@ -178,17 +178,18 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
     let installer = provider.installer.of(&config, control_plane.as_ref(), interest, waker).await?;
     let discovery = installer.discovery(&config, waker)?.filter(|_| !is_duplicate);
     let mut seen = Observed {
+        now: Timestamp::now(),
         config,
         paused,
         machine,
+        cluster: cluster.clone(),
         control_plane,
         record,
         discovery,
-        joining: None,
-        access: None,
-        last_secrets: Vec::new(),
-        admission: None,
+        ..Default::default()
     };
+    seen.metal3 = metal3::own(provider, &seen, waker).await?;
+    seen.replacement = metal3::replacement(provider, &seen, waker).await?;
     seen.admission = admission::observe(provider, &seen, waker).await?;
     if seen.config.is_deleting() && !paused {
         for name in [seen.config.name().to_owned(), pull_secret_copy_name(seen.config.name())] {
@@ -202,7 +203,7 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
         && !paused
         && !seen.config.is_deleting()
     {
-        seen.joining = Some(joining(provider, &*installer, &seen, machine, cluster.as_deref(), waker).await?);
+        seen.joining = Some(joining(provider, &*installer, &seen, machine, waker).await?);
     }
     Ok(seen)
 }
@@ -221,11 +222,10 @@ async fn joining(
     installer: &dyn HostInstaller,
     seen: &Observed,
     machine: &Machine,
-    cluster: Option<&Cluster>,
     waker: &Waker,
 ) -> Result<Result<Joining, Wait>> {
     let (config, namespace, cluster_name) = (&seen.config, seen.config.namespace(), &machine.spec.cluster_name);
-    let Some(cluster) = cluster.filter(|cluster| cluster.is_provisioned()) else {
+    let Some(cluster) = seen.cluster.as_ref().filter(|cluster| cluster.is_provisioned()) else {
         let message = format!("waiting for the infrastructure of Cluster {cluster_name}");
         return Ok(Err(Wait::new("WaitingForClusterInfrastructure", message)));
     };
@@ -237,7 +237,7 @@ async fn joining(
         let message = format!("waiting for {} {name} to set up the install. See its conditions", control_plane::KIND);
         return Ok(Err(Wait::new("WaitingForAssistedInstaller", message)));
     };
-    let metal3 = match metal3(provider, machine, waker).await? {
+    let metal3 = match metal3::joining(provider, machine, waker).await? {
         Ok(metal3) => metal3,
         Err(message) => return Ok(Err(Wait::new("WaitingForInfrastructureMachine", message))),
     };
@@ -256,6 +256,8 @@ async fn joining(
         site: provider.sites.read(&provider.hub, config, (&control_plane, &record), waker).await?,
         node: node(provider, seen, cluster_name, record.phase, waker).await?,
         machine_config_ca: None,
+        cluster_snapshot: None,
+        cluster: cluster.clone(),
         control_plane,
         record,
         template,
@@ -268,6 +270,13 @@ async fn joining(
         let read = || workload::machine_config_ca(access.clone());
         joining.machine_config_ca = provider.machine_config_cas.get(access.key(), Some(CA_MAX_AGE), waker, read);
     }
+    let is_unapproved = seen.hosts().iter().all(|host| host.assignment.is_none());
+    // While its host boots there is nothing to decide.
+    let is_deciding = !machine.has_boot_data() || (!seen.hosts().is_empty() && is_unapproved);
+    let needs_answer = Consent::of(&**cluster, seen.now).lack().is_some() || config.spec.machine_config_pool.is_some();
+    if joining.record.phase == Phase::Installed && is_deciding && needs_answer {
+        joining.cluster_snapshot = day2::snapshot(provider, seen, (cluster_name, &machines), waker).await?;
+    }
     let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.going);
     if let Some(discovery) =
         answered.filter(|it| joining.boot_secret.is_none() || (it.iso_url_expires && joining.unclaimed_iso().is_some()))
@@ -275,30 +284,6 @@ async fn joining(
         joining.boot_data = installer.boot_data(discovery, joining.medium(), waker);
     }
     Ok(Ok(joining))
-}
-
-/// `None` for any other infrastructure provider.
-async fn metal3(provider: &Bootstrap, machine: &Machine, waker: &Waker) -> Result<Result<Option<Metal3>, String>> {
-    let Some(reference) = machine.spec.infrastructure_ref.as_ref().filter(|_| machine.is_on_metal3()) else {
-        return Ok(Ok(None));
-    };
-    let resource = match provider.hub.catalog.resolve(&reference.api_group, &reference.kind, waker)? {
-        Ok(resource) => resource,
-        Err(cause) => return Ok(Err(cause)),
-    };
-    let (namespace, machines) = (machine.namespace(), provider.hub.references_at::<Metal3Machine>(&resource));
-    let Some(machine) = machines.get(namespace, &reference.name, waker).await? else {
-        return Ok(Err(format!("Metal3Machine {} does not exist", reference.name)));
-    };
-    let host = match machine.host_name() {
-        Some(name) => provider.hub.references::<BareMetalHost>().get(namespace, name, waker).await?,
-        None => None,
-    };
-    let metadata = match host.as_ref().and_then(|host| host.spec.meta_data.as_ref()).filter(|it| !it.name.is_empty()) {
-        Some(secret) => provider.secrets.get(namespace, &secret.name, waker).await?,
-        None => None,
-    };
-    Ok(Ok(Some(Metal3 { resource, machine, host, metadata })))
 }
 
 async fn pull_secret(

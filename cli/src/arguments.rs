@@ -8,7 +8,7 @@ use clap::{CommandFactory, Parser};
 use openshift_agent_api::check::text::is_dns_name;
 
 use crate::screen::Format;
-use crate::{check, doctor, gather, nodegroup, status, upgrade};
+use crate::{allow_erase, check, doctor, gather, nodegroup, status, upgrade};
 
 pub const NAME: &str = "clusterctl-openshift";
 
@@ -51,6 +51,8 @@ pub enum Command {
     Doctor(doctor::Arguments),
     /// Show a cluster and what it is waiting for, or all clusters
     Status(status::Arguments),
+    /// Show the disks that a cluster would erase, and allow that for a while
+    AllowErase(allow_erase::Arguments),
     /// List, add, scale and delete groups of workers
     #[command(subcommand, visible_alias = "ng", alias = "nodegroups")]
     Nodegroup(Box<nodegroup::Command>),
@@ -68,7 +70,7 @@ impl Arguments {
         let names_a_cluster = match &arguments.command {
             Command::Status(status) => status.cluster.is_some(),
             Command::Nodegroup(command) => !matches!(**command, nodegroup::Command::List { cluster: None }),
-            Command::Upgrade(_) | Command::Gather(_) => true,
+            Command::AllowErase(_) | Command::Upgrade(_) | Command::Gather(_) => true,
             Command::Check(_) | Command::Doctor(_) | Command::Completion { .. } => false,
         };
         if names_a_cluster && arguments.global.all_namespaces {

@@ -88,7 +88,7 @@ impl Edit {
         }
     }
 
-    async fn send(&self, hub: &Hub, dry_run: bool) -> Result<()> {
+    pub async fn send(&self, hub: &Hub, dry_run: bool) -> Result<()> {
         let (Self::Create(object) | Self::Set(object, _) | Self::Delete(object)) = self;
         let (api, field_manager) = (hub.dynamic(&object.resource, Some(&hub.namespace)), Some(NAME.to_owned()));
         let sent = match self {

@@ -1,17 +1,15 @@
 //! Parts of other projects' kinds that the providers have no use for. Every field may be missing.
 
-use std::collections::BTreeMap;
-
 use kube::CustomResource;
 use openshift_agent_api::foreign::Condition;
 use openshift_agent_api::foreign::capi::ClusterNetwork;
-use openshift_agent_api::foreign::metal3::Image;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::{config, control_plane};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub const METAL3_TEMPLATE: &str = "Metal3MachineTemplate";
+pub use openshift_agent_api::foreign::metal3::TEMPLATE_KIND as METAL3_TEMPLATE;
+
 /// On a MachineDeployment: its name in the Cluster's topology.
 const TOPOLOGY_NAME: &str = "topology.cluster.x-k8s.io/deployment-name";
 
@@ -108,36 +106,6 @@ partial! {
         pub replicas: i32,
         pub ready_replicas: i32,
     }
-
-    pub struct Metal3Template {
-        pub spec: Metal3TemplateSpec,
-    }
-
-    pub struct Metal3TemplateSpec {
-        pub template: Metal3Machine,
-    }
-
-    pub struct Metal3Machine {
-        pub spec: Metal3MachineSpec,
-    }
-
-    pub struct Metal3MachineSpec {
-        pub host_selector: HostSelector,
-        pub image: Image,
-    }
-
-    #[derive(Eq, PartialOrd, Ord)]
-    pub struct HostSelector {
-        pub match_labels: BTreeMap<String, String>,
-        pub match_expressions: Vec<Requirement>,
-    }
-
-    #[derive(Eq, PartialOrd, Ord)]
-    pub struct Requirement {
-        pub key: String,
-        pub operator: String,
-        pub values: Vec<String>,
-    }
 }
 
 impl Cluster {
@@ -177,33 +145,5 @@ impl MachineDeployment {
     pub fn group_name(&self) -> &str {
         let short = || self.name().strip_prefix(&self.spec.cluster_name)?.strip_prefix('-');
         self.topology_name().or_else(short).unwrap_or(self.name())
-    }
-}
-
-impl Metal3MachineSpec {
-    pub fn boots_live_iso(&self) -> bool {
-        self.image.disk_format.as_deref().or(self.image.format.as_deref()) == Some("live-iso")
-    }
-}
-
-impl HostSelector {
-    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        let meets = |rule: &Requirement| {
-            let value = label(&rule.key);
-            let is_listed = value.is_some_and(|value| rule.values.iter().any(|listed| listed == value));
-            let numbers = || Some((value?.parse::<i64>().ok()?, rule.values.first()?.parse::<i64>().ok()?));
-            // Metal3 takes the operators of a label selector's text form, in any case.
-            match rule.operator.to_lowercase().as_str() {
-                "in" | "=" | "==" => is_listed,
-                "notin" | "!=" => !is_listed,
-                "exists" => value.is_some(),
-                "!" => value.is_none(),
-                "gt" => numbers().is_some_and(|(value, bound)| value > bound),
-                "lt" => numbers().is_some_and(|(value, bound)| value < bound),
-                _ => false,
-            }
-        };
-        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
-            && self.match_expressions.iter().all(meets)
     }
 }

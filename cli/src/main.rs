@@ -1,5 +1,6 @@
 //! `clusterctl-openshift`, a clusterctl plugin that also runs alone.
 
+mod allow_erase;
 mod arguments;
 mod change;
 mod check;
@@ -64,6 +65,7 @@ async fn run(Arguments { command, global }: Arguments) -> Result<Outcome> {
         Command::Check(arguments) => check::run(arguments, &global),
         Command::Doctor(arguments) => doctor::run(&hub().await?, arguments, &global).await,
         Command::Status(arguments) => status::run(&hub().await?, arguments, &global).await,
+        Command::AllowErase(arguments) => allow_erase::run(&hub().await?, arguments, &global).await,
         Command::Nodegroup(command) => nodegroup::run(&hub().await?, command, &global).await,
         Command::Upgrade(arguments) => upgrade::run(&hub().await?, arguments, &global).await,
         Command::Gather(arguments) => gather::run(&hub().await?, arguments, &global).await,

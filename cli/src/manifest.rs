@@ -19,7 +19,8 @@ pub struct Manifest {
 fn is_bookkeeping(key: &str) -> bool {
     let prefixes =
         [keys::PREFIX, "kubectl.kubernetes.io/", "machinedeployment.clusters.x-k8s.io/", "topology.internal."];
-    key == keys::CONVERSION_DATA || (key != keys::HUB_MIRRORS && prefixes.iter().any(|prefix| key.starts_with(prefix)))
+    let is_the_users = [keys::HUB_MIRRORS, keys::ERASE_UNTIL, keys::OTHER_DISKS, keys::INSTALL_DISK].contains(&key);
+    key == keys::CONVERSION_DATA || (!is_the_users && prefixes.iter().any(|prefix| key.starts_with(prefix)))
 }
 
 impl Manifest {

@@ -113,6 +113,17 @@ pub fn warn(text: impl AsRef<str>) -> io::Result<()> {
     Screen::stderr().print(&[Line::new(Tone::Warning, "warning: ").with(Tone::Plain, text)])
 }
 
+/// Only a clear yes counts. The end of the input is a no.
+pub fn confirm(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if !answer.ends_with('\n') {
+        Screen::stderr().say("")?;
+    }
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
 /// One document. Those in YAML start with `---`, so that several in a row are one stream.
 pub fn serialized(format: Format, value: &impl Serialize) -> Result<String> {
     Ok(match format {

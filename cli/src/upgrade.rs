@@ -121,6 +121,8 @@ impl Goal for Upgraded {
         if let Some(failed) = [Some(completed), pools]
             .into_iter()
             .flatten()
+            // What was said of an earlier request stays until the cluster has answered again.
+            .filter(|it| it.observed_generation >= control_plane.metadata.generation)
             .find(|it| ["UpgradeFailed", "UpgradeImageUnavailable", "PoolDegraded"].contains(&it.reason.as_str()))
         {
             return Some(Err(anyhow::anyhow!("{} is still asked for, and cannot go on: {}", self.0, failed.message)));

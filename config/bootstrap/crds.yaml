@@ -507,7 +507,7 @@ spec:
               conditions:
                 description: |-
                   Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
-                  CertificatesApproved, Deleting and Reconciled.
+                  CertificatesApproved, Replaceable, CleaningEnabled, Deleting and Reconciled.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -596,6 +596,10 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              replacementTemplate:
+                description: The name of the machine template by which the condition Replaceable was judged.
+                nullable: true
+                type: string
               v1beta1Conditions:
                 description: Ready and DataSecretAvailable in the form of Cluster API v1beta1.
                 items:
@@ -629,6 +633,10 @@ spec:
                   - type
                   type: object
                 type: array
+              wouldErase:
+                description: "While the Machine waits for the Cluster's annotation erase-until: its host, and the disk that would be erased."
+                nullable: true
+                type: string
             type: object
         required:
         - spec

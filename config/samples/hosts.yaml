@@ -1,4 +1,4 @@
-# Each host's BMC address, boot MAC address and login. The installer wipes these hosts' bootable disks.
+# Each host's BMC address, boot MAC address and login. One with several disks also needs rootDeviceHints.
 # Inspection is disabled, or Metal3 on a new management cluster would reboot these hosts while they run.
 apiVersion: v1
 kind: Secret

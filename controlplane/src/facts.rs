@@ -23,6 +23,8 @@ pub struct ClusterFacts {
     pub kubernetes_version: String,
     /// Those of the control plane.
     pub nodes: Vec<NodeFacts>,
+    /// The names of all Nodes that no Machine had when the cluster was asked.
+    pub unknown_nodes: Vec<String>,
     pub pods: Vec<PodFacts>,
     pub etcd_operator: Option<EtcdOperator>,
     pub pools: Vec<Arc<MachineConfigPool>>,

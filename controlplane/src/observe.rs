@@ -176,7 +176,7 @@ pub async fn observe(
     }
     template(provider, &mut seen, waker).await?;
     if let Some(((occasion, pace), kubeconfig)) = plan::wanted_visit(&seen).zip(seen.published_kubeconfig().cloned()) {
-        let ask = || visit(kubeconfig, occasion.clone());
+        let ask = || visit(kubeconfig, occasion.clone(), plan::known_nodes(&seen));
         seen.workload = match pace {
             Pace::Every(max_age) => provider.visits.get(occasion.clone(), Some(max_age), waker, ask),
             Pace::Eager(max_age) => provider.visits.poll(occasion.clone(), max_age, waker, ask),

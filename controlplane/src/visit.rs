@@ -1,5 +1,6 @@
 //! One look at a workload cluster.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{self as core, ConfigMap, Secret};
@@ -44,9 +45,22 @@ pub fn kind<K: Resource<DynamicType = ()>>() -> ApiResource {
     ApiResource::erase::<K>(&())
 }
 
-pub async fn visit(kubeconfig: Arc<Secret>, Occasion { cluster_id, scope, .. }: Occasion) -> Result<Arc<ClusterFacts>> {
+pub async fn visit(
+    kubeconfig: Arc<Secret>,
+    Occasion { cluster_id, scope, .. }: Occasion,
+    known_nodes: BTreeSet<String>,
+) -> Result<Arc<ClusterFacts>> {
     // After a restart a whole fleet's visits wait for their turn. This keeps each one small until then.
-    Box::pin(async { read(&Workload::connect(&kubeconfig, &cluster_id).await?, scope).await.map(Arc::new) }).await
+    Box::pin(async {
+        let cluster = Workload::connect(&kubeconfig, &cluster_id).await?;
+        let mut facts = read(&cluster, scope).await?;
+        if scope.health {
+            facts.unknown_nodes = cluster.node_names().await?;
+            facts.unknown_nodes.retain(|node| !known_nodes.contains(node));
+        }
+        Ok(Arc::new(facts))
+    })
+    .await
 }
 
 pub async fn read(cluster: &Workload, scope: Scope) -> Result<ClusterFacts> {

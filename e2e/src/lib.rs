@@ -18,7 +18,7 @@ pub mod sim;
 pub mod stored;
 pub mod tls;
 
-pub use harness::{ClusterManifests, Infrastructure, Site, is_over_rest};
+pub use harness::{ClusterManifests, ERASE_UNTIL, Infrastructure, Site, TOMORROW, is_over_rest};
 pub use json::Json;
 pub use kinds::Metal3Version;
 pub use lab::{Lab, Options};

@@ -61,6 +61,8 @@ spec:
 END
 clusterctl generate cluster "$cluster" --target-namespace "$namespace" \
   --from dist/cluster-template-single-node-live-iso.yaml | hub create --filename -
+hub annotate "clusters.cluster.x-k8s.io/$cluster" \
+  "openshift-agent.cluster.x-k8s.io/erase-until=$(date --utc --date '+2 hours' +%FT%TZ)"
 hub wait "clusters.cluster.x-k8s.io/$cluster" --for condition=Available --timeout 120m
 
 hub get secret "$cluster-kubeconfig" --output 'jsonpath={.data.value}' | base64 --decode >"$scratch/kubeconfig"

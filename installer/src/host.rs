@@ -39,6 +39,8 @@ pub struct Discovery {
     pub iso_url: String,
     /// The ISO's URL may run out, and is then given anew.
     pub iso_url_expires: bool,
+    /// The label of the copies of NMStateConfigs that it selects, if it selects copies.
+    pub address_set: Option<String>,
     /// Every host that has booted from it, oldest first.
     pub hosts: Vec<Host>,
 }
@@ -77,6 +79,8 @@ pub struct Host {
     pub joins_later: bool,
     /// It is ready, and only [`HostChange::Install`] starts its installation.
     pub awaits_start: bool,
+    /// Its installation stands still until someone boots it from its disk.
+    pub awaits_user: bool,
     pub own_name: String,
     pub given_name: Option<String>,
     pub disks: Vec<Disk>,
@@ -98,6 +102,8 @@ pub struct Assignment {
     pub name: Option<String>,
     /// The disk's id. Without one the installer chooses.
     pub disk: Option<String>,
+    /// The ids of the disks that the installer is told not to zero, which only its REST API can be.
+    pub kept_disks: Vec<String>,
     pub installer_arguments: Vec<String>,
     pub ignition: Option<String>,
     pub node_labels: BTreeMap<String, String>,
@@ -109,6 +115,8 @@ pub struct Assignment {
 
 /// The installer's `kind` of a host that joins an installed cluster.
 pub(crate) const LATER_HOST: &str = "AddToExistingClusterHost";
+
+pub(crate) const PENDING_USER_ACTION: &str = "installing-pending-user-action";
 
 /// An inventory has each address with the length of its network.
 pub(crate) fn addresses<'a>(cidrs: impl Iterator<Item = &'a String>) -> Vec<IpAddr> {

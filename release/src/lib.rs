@@ -1,5 +1,6 @@
 //! OpenShift release images: their names, their mirrors, and reading one from a registry.
 
+mod blocking;
 #[cfg(test)]
 mod fuzz;
 pub mod image;

@@ -8,12 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::Deployment;
-use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
 use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::{Pod, PodSpec};
+use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
-use kube::Api;
-use kube::api::{ApiResource, PostParams};
+use kube::api::ApiResource;
 use openshift_agent_api::check::text::is_dns_name;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
@@ -22,11 +20,10 @@ use openshift_agent_api::meta::Meta;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::Result;
+use crate::access_review::{may_patch, service_account};
 use crate::cache::{Cache, no_index};
-use crate::error::call;
 use crate::hub::{Hub, Reach};
-use crate::write::DEADLINE;
+use crate::{Key, Result};
 
 /// A Lease expires without any event.
 const CHECK_EVERY: Duration = Duration::from_millis(500);
@@ -51,10 +48,6 @@ struct Candidate {
 enum RunsAs {
     ServiceAccount(String),
     AccountOfPod(String),
-}
-
-fn service_account(pod: Option<&PodSpec>) -> String {
-    pod.and_then(|pod| pod.service_account_name.clone()).unwrap_or_else(|| "default".to_owned())
 }
 
 impl GoProvider {
@@ -95,27 +88,12 @@ impl GoProvider {
                 None => return Ok(false),
             },
         };
-        let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
         let kinds = [
             ApiResource::erase::<OpenshiftAssistedControlPlane>(&()),
             ApiResource::erase::<OpenshiftAssistedConfig>(&()),
         ];
         for kind in kinds {
-            let spec = SubjectAccessReviewSpec {
-                user: Some(format!("system:serviceaccount:{namespace}:{account}")),
-                groups: Some(groups.map(str::to_owned).into()),
-                resource_attributes: Some(ResourceAttributes {
-                    verb: Some("patch".to_owned()),
-                    group: Some(kind.group),
-                    resource: Some(kind.plural),
-                    ..Default::default()
-                }),
-                ..Default::default()
-            };
-            let (api, review) = (Api::all(self.hub.client.clone()), SubjectAccessReview { spec, ..Default::default() });
-            let review =
-                call("review the Go provider's rights", DEADLINE, api.create(&PostParams::default(), &review)).await?;
-            if review.status.is_some_and(|status| status.allowed) {
+            if may_patch(&self.hub, &Key::new(namespace, &account), kind, "").await? {
                 return Ok(true);
             }
         }

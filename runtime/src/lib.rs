@@ -3,6 +3,7 @@
 //! Every read takes a [`Waker`], and whatever was read wakes that reconcile when it changes. So no controller
 //! lists the things that it depends on, and none can forget one.
 
+pub mod access_review;
 pub mod cache;
 pub mod catalog;
 pub mod claims;
@@ -18,6 +19,7 @@ mod logging;
 pub mod lookups;
 pub mod manager;
 mod metrics;
+mod nodes;
 pub mod pace;
 mod packed;
 pub mod places;

@@ -51,6 +51,8 @@ pub struct HostSettings {
     pub discovery: DiscoverySettings,
     pub discovery_ignition: Option<Override>,
     pub node: NodeSettings,
+    /// The annotation `install-disk`.
+    pub install_disk: Option<String>,
 }
 
 impl NodeSettings {
@@ -100,7 +102,9 @@ pub fn check(at: &str, spec: &ConfigSpec, annotations: &Annotations) -> Result<H
     });
     let discovery = discovery(at, spec, &mut problems);
     let node = NodeSettings { ignition, ..node(at, spec, &mut problems) };
-    problems.or(HostSettings { discovery, discovery_ignition, node })
+    let install_disk = annotations.get(keys::INSTALL_DISK).map(|disk| text::clean(disk).to_owned());
+    let install_disk = install_disk.filter(|disk| !disk.is_empty());
+    problems.or(HostSettings { discovery, discovery_ignition, node, install_disk })
 }
 
 fn discovery(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> DiscoverySettings {
@@ -247,6 +251,7 @@ pub fn fingerprints(spec: &ConfigSpec, annotations: &Annotations) -> Fingerprint
         .with("additionalTrustBundle", &spec.additional_trust_bundle)
         .with("osImageVersion", &spec.os_image_version)
         .with(keys::DISCOVERY_IGNITION, &annotations.get(keys::DISCOVERY_IGNITION))
+        .with(keys::INSTALL_DISK, &annotations.get(keys::INSTALL_DISK))
 }
 
 #[cfg(test)]

@@ -143,10 +143,14 @@ partial_types! {
         pub additional_trust_bundle: Option<String>,
     }
 
-    /// Only its labels matter to us.
+    /// We only copy it.
     #[derive(CustomResource)]
     #[kube(group = "agent-install.openshift.io", version = "v1beta1", kind = "NMStateConfig", root = "NmStateConfig", namespaced)]
-    pub struct NmStateConfigSpec {}
+    #[kube(derive = "PartialEq")]
+    pub struct NmStateConfigSpec {
+        pub interfaces: Vec<serde_json::Value>,
+        pub config: Option<serde_json::Value>,
+    }
 
     pub struct ClusterRef {
         pub name: String,
@@ -224,11 +228,17 @@ partial_types! {
         pub serial: String,
         pub wwn: String,
         pub size_bytes: i64,
+        /// It has a boot sector or a partition table.
+        pub bootable: bool,
         pub installation_eligibility: Eligibility,
     }
 
     pub struct Eligibility {
         pub eligible: bool,
+        #[serde(alias = "not_eligible_reasons")]
+        #[serde(deserialize_with = "serde_with::As::<serde_with::DefaultOnNull>::deserialize")]
+        #[schemars(with = "Vec<String>")]
+        pub not_eligible_reasons: Vec<String>,
     }
 
     pub struct HostProgress {

@@ -83,6 +83,7 @@ partial_types! {
     pub struct MachineDeploymentSpec {
         pub cluster_name: String,
         pub replicas: Option<i32>,
+        pub paused: Option<bool>,
         pub rollout: Option<DeploymentRollout>,
         pub template: MachineTemplate,
     }
@@ -162,6 +163,11 @@ impl MachineDeployment {
     pub fn replaces_on_delete(&self) -> bool {
         let strategy = self.spec.rollout.as_ref().and_then(|rollout| rollout.strategy.as_ref());
         strategy.is_some_and(|strategy| strategy.type_.as_deref() == Some("OnDelete"))
+    }
+
+    /// True while its old MachineSet would make a deleted Machine again, outdated as before.
+    pub fn is_held(&self) -> bool {
+        self.spec.paused == Some(true) || self.is_paused()
     }
 
     /// The name of the deployment's bootstrap template, if it is of our kind.

@@ -1,15 +1,26 @@
 //! Metal3: the infrastructure machine and the host behind it.
 
+use std::collections::BTreeMap;
+
 use kube::CustomResource;
 
 use crate::meta::Meta;
 
 pub const INFRASTRUCTURE_GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const MACHINE_KIND: &str = "Metal3Machine";
+pub const TEMPLATE_KIND: &str = "Metal3MachineTemplate";
+pub const HOST_CRD: &str = "baremetalhosts.metal3.io";
+pub const CLEANING_DISABLED: &str = "disabled";
 /// The Node label by which every Metal3 release finds a host's Node.
 pub const UUID_LABEL: &str = "metal3.io/uuid";
 /// On an infrastructure machine: the namespace and name of the host that it has claimed.
 pub const HOST_ANNOTATION: &str = "metal3.io/BareMetalHost";
+pub const FAILURE_DOMAIN_LABEL: &str = "infrastructure.cluster.x-k8s.io/failure-domain";
+/// On a free host: the control plane (`cp-NAME`) or MachineDeployment (`md-NAME`) that it is kept for.
+pub const NODE_REUSE_LABEL: &str = "infrastructure.cluster.x-k8s.io/node-reuse";
+/// CAPM3 takes no host that has one of these.
+const EXCLUDING_ANNOTATIONS: [&str; 3] =
+    ["baremetalhost.metal3.io/paused", "capi.metal3.io/unhealthy", "capm3.metal3.io/unhealthy"];
 
 partial_types! {
     /// Reads `v1beta1` as well as `v1beta2`.
@@ -18,6 +29,31 @@ partial_types! {
     #[kube(derive = "Default", derive = "PartialEq")]
     pub struct Metal3MachineSpec {
         pub image: Option<Image>,
+        pub host_selector: HostSelector,
+        pub automated_cleaning_mode: Option<String>,
+    }
+
+    #[derive(CustomResource)]
+    #[kube(group = "infrastructure.cluster.x-k8s.io", version = "v1beta2", kind = "Metal3MachineTemplate", namespaced)]
+    pub struct Metal3MachineTemplateSpec {
+        pub template: MachineTemplate,
+    }
+
+    pub struct MachineTemplate {
+        pub spec: Metal3MachineSpec,
+    }
+
+    #[derive(Eq, PartialOrd, Ord)]
+    pub struct HostSelector {
+        pub match_labels: BTreeMap<String, String>,
+        pub match_expressions: Vec<Requirement>,
+    }
+
+    #[derive(Eq, PartialOrd, Ord)]
+    pub struct Requirement {
+        pub key: String,
+        pub operator: String,
+        pub values: Vec<String>,
     }
 
     pub struct Image {
@@ -36,6 +72,16 @@ partial_types! {
         pub boot_mac_address: String,
         pub root_device_hints: Option<RootDeviceHints>,
         pub meta_data: Option<SecretRef>,
+        pub consumer_ref: Option<ConsumerRef>,
+        pub image: Option<Image>,
+        pub automated_cleaning_mode: Option<String>,
+    }
+
+    pub struct ConsumerRef {
+        pub api_version: String,
+        pub kind: String,
+        pub name: String,
+        pub namespace: String,
     }
 
     pub struct SecretRef {
@@ -58,24 +104,79 @@ partial_types! {
     pub struct BareMetalHostStatus {
         pub hardware: Option<Hardware>,
         pub error_message: String,
+        pub provisioning: Provisioning,
+    }
+
+    pub struct Provisioning {
+        pub state: String,
     }
 
     pub struct Hardware {
+        pub hostname: String,
         pub nics: Vec<Nic>,
+        pub storage: Vec<Storage>,
     }
 
     pub struct Nic {
         pub mac: String,
+        pub ip: String,
+    }
+
+    pub struct Storage {
+        pub name: String,
+        pub alternate_names: Vec<String>,
+        pub rotational: bool,
+        pub size_bytes: i64,
+        pub vendor: String,
+        pub model: String,
+        pub serial_number: String,
+        pub wwn: String,
+        pub wwn_with_extension: String,
+        pub hctl: String,
+    }
+}
+
+impl Image {
+    /// True if the host boots it without writing it to disk.
+    pub fn is_live_iso(&self) -> bool {
+        self.disk_format.as_deref().or(self.format.as_deref()) == Some("live-iso")
+    }
+}
+
+impl Metal3MachineSpec {
+    pub fn boots_live_iso(&self) -> bool {
+        self.image.as_ref().is_some_and(Image::is_live_iso)
+    }
+
+    /// True if the user has asked Metal3 to erase every disk, whenever it provisions or deprovisions the host.
+    pub fn asks_for_cleaning(&self) -> bool {
+        self.automated_cleaning_mode.as_deref().is_some_and(|mode| mode != CLEANING_DISABLED)
+    }
+}
+
+impl HostSelector {
+    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        let meets = |rule: &Requirement| {
+            let value = label(&rule.key);
+            let is_listed = value.is_some_and(|value| rule.values.iter().any(|listed| listed == value));
+            let numbers = || Some((value?.parse::<i64>().ok()?, rule.values.first()?.parse::<i64>().ok()?));
+            // Metal3 takes the operators of a label selector's text form, in any case.
+            match rule.operator.to_lowercase().as_str() {
+                "in" | "=" | "==" => is_listed,
+                "notin" | "!=" => !is_listed,
+                "exists" => value.is_some(),
+                "!" => value.is_none(),
+                "gt" => numbers().is_some_and(|(value, bound)| value > bound),
+                "lt" => numbers().is_some_and(|(value, bound)| value < bound),
+                _ => false,
+            }
+        };
+        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
+            && self.match_expressions.iter().all(meets)
     }
 }
 
 impl Metal3Machine {
-    /// The image, if the host boots it without writing it to disk.
-    pub fn live_iso(&self) -> Option<&Image> {
-        let image = self.spec.image.as_ref()?;
-        (image.disk_format.as_deref().or(image.format.as_deref()) == Some("live-iso")).then_some(image)
-    }
-
     /// From here on Metal3 has copied the image to a host, or is about to.
     pub fn has_claimed_a_host(&self) -> bool {
         self.annotation(HOST_ANNOTATION).is_some()
@@ -89,9 +190,38 @@ impl Metal3Machine {
 }
 
 impl BareMetalHost {
-    /// The addresses of the inspected network cards.
-    pub fn inspected_macs(&self) -> impl Iterator<Item = &str> {
-        let hardware = self.status.iter().filter_map(|status| status.hardware.as_ref());
-        hardware.flat_map(|hardware| &hardware.nics).map(|nic| nic.mac.as_str())
+    /// What an inspection has found.
+    pub fn hardware(&self) -> Option<&Hardware> {
+        self.status.as_ref()?.hardware.as_ref()
+    }
+
+    /// The boot MAC address and those of the inspected network cards, as the installer writes them.
+    pub fn macs(&self) -> Vec<String> {
+        let inspected = self.hardware().into_iter().flat_map(|hardware| &hardware.nics).map(|nic| &nic.mac);
+        let all = std::iter::once(&self.spec.boot_mac_address).chain(inspected);
+        all.filter(|mac| !mac.is_empty()).map(|mac| mac.to_lowercase().replace('-', ":")).collect()
+    }
+
+    /// The name of the Metal3Machine that has claimed the host, or for which it is reserved.
+    pub fn consumer(&self) -> Option<&str> {
+        let consumer = self.spec.consumer_ref.as_ref()?;
+        (consumer.kind == MACHINE_KIND && consumer.namespace == self.namespace()).then_some(&consumer.name)
+    }
+
+    /// True if it is neither provisioned nor on its way to or from that.
+    pub fn is_available(&self) -> bool {
+        let state = self.status.as_ref().map(|status| status.provisioning.state.as_str());
+        matches!(state, Some("available" | "ready")) && self.spec.image.is_none()
+    }
+
+    /// True if CAPM3 would pass it over, whatever its state and labels.
+    pub fn is_excluded(&self) -> bool {
+        self.is_deleting()
+            || self.status.as_ref().is_some_and(|status| !status.error_message.is_empty())
+            || EXCLUDING_ANNOTATIONS.iter().any(|key| self.annotation(key).is_some())
+    }
+
+    pub fn matches(&self, selector: &HostSelector) -> bool {
+        selector.matches(|key| self.label(key))
     }
 }

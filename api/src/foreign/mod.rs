@@ -1,6 +1,7 @@
 //! The parts of other projects' kinds that the providers use. Being partial, they are patched and never replaced.
 
 pub mod assisted;
+pub mod baremetal_operator;
 pub mod capi;
 pub mod go_provider;
 pub mod kubernetes;

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 
 use openshift_agent_api::check::host::{self, HostSettings, NodeSettings};
 use openshift_agent_api::check::labels;
+use openshift_agent_api::disks;
 use openshift_agent_api::foreign::metal3::UUID_LABEL;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::host::{Assignment, Host, HostChange, HostState, Medium};
 use openshift_agent_runtime::conditions::Wait;
 
+use super::host::consent::{self, Refusal};
+use super::host::disks::DiskRules;
 use super::report::Progress;
-use super::{Case, Step, disk, identity, metadata};
+use super::{Case, Step, identity, metadata};
 use crate::on_host;
 
 /// `late_edits` are the settings that changed after the host had booted with them.
@@ -30,7 +33,7 @@ pub fn plan<'a>(
     steps.extend(strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() })));
     let assignment = match assignment(case, host, settings, late_edits) {
         Ok(assignment) => assignment,
-        Err(wait) => return Progress::waiting(true, wait),
+        Err(refusal) => return Progress::refused(true, refusal),
     };
     let pending = |message: String| Err(Wait::new("WaitingForHost", message));
     let approval = if !host.bound {
@@ -51,11 +54,15 @@ pub fn plan<'a>(
     Progress::chosen(host, approval)
 }
 
-fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[String]) -> Result<Assignment, Wait> {
+fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[String]) -> Result<Assignment, Refusal> {
     let (node, variables) = (&settings.node, metadata::variables(case, &settings.node)?);
-    let bare_metal_host = case.joining.metal3.as_ref().and_then(|metal3| metal3.host.as_deref());
-    // From a disk image the installer always writes to the disk that Metal3 wrote to.
-    let needs_disk = bare_metal_host.filter(|_| case.joining.medium() == Medium::LiveIso);
+    let disks = DiskRules::of(case).at_approval(case, host, settings.install_disk.as_deref())?;
+    // Metal3 has already written a disk image by now.
+    let is_unwritten = case.joining.metal3.is_none() || case.joining.medium() == Medium::LiveIso;
+    if let Some(disk) = disks.install.filter(|_| is_unwritten && case.hosts().iter().all(|it| it.assignment.is_none()))
+    {
+        consent::before_approval(case, host, &disks::describe(disk))?;
+    }
     let asked_name = node.name.as_ref().zip(variables.as_ref()).map(|(name, variables)| name.resolve(variables));
     let current = host::fingerprints(&case.config.spec, case.config.all_annotations());
     let mut additions = on_host::installed(node, variables.as_ref());
@@ -65,7 +72,8 @@ fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[S
     Ok(Assignment {
         control_plane: case.machine.is_control_plane(),
         name: Some(identity::name(case, host, asked_name.filter(|name| !name.is_empty()))?),
-        disk: needs_disk.map(|bare_metal_host| disk::choose(bare_metal_host, &host.disks)).transpose()?,
+        disk: disks.install.map(|disk| disk.id.clone()),
+        kept_disks: disks.kept.iter().map(|disk| disk.id.clone()).collect(),
         installer_arguments: node.installer_arguments.clone(),
         node_labels: node_labels(case, node, variables.as_ref())?,
         pool: node.pool.clone(),

@@ -16,8 +16,9 @@ use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
-use super::{Case, Step};
-use crate::observe::Metal3;
+use super::host::consent::Refusal;
+use super::{Case, Step, addresses, gate};
+use crate::metal3::Metal3;
 use crate::on_host;
 
 const CLUSTER: &str = "the installer's cluster";
@@ -38,7 +39,7 @@ pub enum Booted {
     Forgotten,
 }
 
-pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<Booted, Wait> {
+pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<Booted, Refusal> {
     let discovery = case.discovery.filter(|discovery| !discovery.going);
     let is_installed = case.joining.record.phase == Phase::Installed;
     if case.is_handed_out() && is_installed && discovery.is_none() {
@@ -52,7 +53,14 @@ pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
         }
         other => other?,
     };
-    let request = request(case, settings, cluster, steps)?;
+    let mut request = request(case, settings, cluster, steps)?;
+    let mut address_set = None;
+    if !case.is_handed_out() {
+        gate::open(case, settings, steps)?;
+        address_set = addresses::copy(case, settings.discovery.static_network.as_ref(), steps);
+        request.settings.static_network =
+            address_set.as_deref().map(addresses::selector).or(request.settings.static_network);
+    }
     let made_from = discovery.and_then(|discovery| discovery.made_from.as_ref());
     let edited = made_from.map(|made_from| edits(&request.made_from, made_from)).unwrap_or_default();
     match (case.is_handed_out(), discovery) {
@@ -67,10 +75,10 @@ pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
             }
             Ok(Booted::Current { late_edits: late_edits(&request.made_from, made_from) })
         }
-        (true, _) => Err(replace_machine(case, &edited, steps)),
-        (false, Some(discovery)) if edited.is_empty() => {
+        (true, _) => Err(replace_machine(case, &edited, steps).into()),
+        (false, Some(discovery)) if edited.is_empty() && discovery.address_set == address_set => {
             hand_out(case, discovery, steps)?;
-            Err(Wait::new("CreatingSecret", format!("writing Secret {}", case.config.name())))
+            Err(Wait::new("CreatingSecret", format!("writing Secret {}", case.config.name())).into())
         }
         (false, _) => {
             let change = match case.discovery {
@@ -79,10 +87,8 @@ pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
                 Some(old) => (!old.going).then(|| HostChange::RemoveDiscovery { name: old.name.clone() }),
             };
             steps.extend(change.map(Step::Installer));
-            Err(Wait::new(
-                "WaitingForInfraEnvToBeReady",
-                format!("making the InfraEnv of Machine {}", case.machine.name()),
-            ))
+            let message = format!("making the InfraEnv of Machine {}", case.machine.name());
+            Err(Wait::new("WaitingForInfraEnvToBeReady", message).into())
         }
     }
 }
@@ -113,17 +119,6 @@ fn open_cluster<'a>(case: &'a Case, settings: &HostSettings) -> Result<&'a Clust
     let cluster = case.joining.installer.view().filter(is_open).ok_or_else(not_set_up)?;
     if case.is_gathering() && cluster.stored.settings.control_plane_nodes == 1 && !case.machine.is_control_plane() {
         return Err(until_installed("a single node is installed without workers"));
-    }
-    let spec = &case.joining.control_plane.spec;
-    let holds_pools = spec.upgrade.as_ref().is_some_and(|upgrade| upgrade.pause_worker_pools == Some(true));
-    if holds_pools
-        && spec.installer.is_none()
-        && settings.node.pool.is_some()
-        && !case.is_gathering()
-        && !case.is_handed_out()
-    {
-        let cause = "the installer would release the pool worker for a host with a pool of its own";
-        return Err(Wait::new("PoolPaused", format!("{cause}. It boots once {control_plane} has no pauseWorkerPools")));
     }
     let host = settings.discovery.architecture;
     match record.release.as_ref().map(|release| release.architecture) {
@@ -188,18 +183,9 @@ fn request(
     })
 }
 
-/// The files of the mirrors, once the host could be booted into its site's network.
+/// The files of the mirrors.
 fn site_mirrors(case: &Case) -> Result<BTreeMap<String, String>, Wait> {
-    let site = &case.joining.site;
-    if site.foreign_addresses > 0 && !case.is_handed_out() {
-        let message = format!(
-            "spec.nmStateConfigLabelSelector: also selects {} NMStateConfigs in other namespaces, which the installer \
-             would give to this host. Add a label that is this site's alone",
-            site.foreign_addresses
-        );
-        return Err(Wait::new("InvalidSpec", message));
-    }
-    match &site.mirrors {
+    match &case.joining.site.mirrors {
         None => Ok(BTreeMap::new()),
         Some(Some(map)) => Ok(map
             .data
@@ -222,6 +208,7 @@ fn name_to_find<'a>(case: &Case, settings: &'a HostSettings) -> Option<&'a Templ
 /// The config's settings that go into the boot data.
 fn fingerprints(case: &Case, settings: &HostSettings) -> Fingerprints {
     let discovery = &settings.discovery;
+    let addresses = Vec::from_iter(case.joining.site.addresses.iter().map(|it| (it.name(), it.metadata.generation)));
     Fingerprints::default()
         .with("cpuArchitecture", &discovery.architecture)
         .with("osImageVersion", &discovery.os_image_version)
@@ -231,7 +218,7 @@ fn fingerprints(case: &Case, settings: &HostSettings) -> Fingerprints {
         .with("additionalTrustBundle", &discovery.trust_bundle)
         .with("nmStateConfigLabelSelector", &discovery.static_network)
         .with(COVERS_SITE, &true)
-        .with(ADDRESSES, &case.joining.site.addresses)
+        .with(ADDRESSES, &addresses)
         .with("nodeRegistration.name", &name_to_find(case, settings).map(on_host::shell_word))
         .with(keys::DISCOVERY_IGNITION, &settings.discovery_ignition)
 }

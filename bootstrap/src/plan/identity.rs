@@ -1,12 +1,12 @@
 //! Which host belongs to the Machine, and what it is called.
 
 use openshift_agent_api::check::text::is_hostname;
-use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 
 use super::Case;
+use super::host::choose::missing_host;
 
 fn waiting(message: String) -> Wait {
     Wait::new("WaitingForHost", message)
@@ -25,13 +25,8 @@ pub fn choose<'a>(case: &Case<'a>) -> Result<&'a Host, Wait> {
             Ok(host)
         };
     };
-    let Some(expected) = &metal3.host else {
-        let machine = metal3.machine.name();
-        return Err(waiting(format!(
-            "Metal3Machine {machine} has no host. Check that a BareMetalHost is available and matches its hostSelector"
-        )));
-    };
-    let (name, macs) = (expected.name(), macs(expected));
+    let expected = metal3.host.as_ref().ok_or_else(|| waiting(missing_host(metal3)))?;
+    let (name, macs) = (expected.name(), expected.macs());
     if macs.is_empty() {
         return Err(Wait::new(
             "HostUnidentified",
@@ -54,11 +49,6 @@ pub fn choose<'a>(case: &Case<'a>) -> Result<&'a Host, Wait> {
             (None, None) => format!("waiting for BareMetalHost {name} to boot and report to the installer"),
         })
     })
-}
-
-fn macs(host: &BareMetalHost) -> Vec<String> {
-    let all = std::iter::once(host.spec.boot_mac_address.as_str()).chain(host.inspected_macs());
-    all.filter(|mac| !mac.is_empty()).map(|mac| mac.to_lowercase().replace('-', ":")).collect()
 }
 
 /// The name that was asked for. Without one, the host's own, unless that is invalid or taken.

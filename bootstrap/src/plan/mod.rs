@@ -1,10 +1,13 @@
 //! Decides what to do for one config, from a snapshot alone.
 
+mod addresses;
 mod approval;
 mod boot;
 pub mod certificates;
-mod disk;
+mod gate;
+mod host;
 mod identity;
+mod iso;
 mod link;
 mod metadata;
 mod release;
@@ -18,10 +21,12 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Secret, Taint};
 use kube::api::ApiResource;
-use openshift_agent_api::check::host::{self, HostSettings};
+use openshift_agent_api::check::{self, host::HostSettings};
+use openshift_agent_api::config::condition::CLEANING_ENABLED;
 use openshift_agent_api::config::{ConfigStatus, OpenshiftAssistedConfig};
+use openshift_agent_api::foreign::assisted::NmStateConfig;
 use openshift_agent_api::foreign::capi::{self, Machine};
-use openshift_agent_api::foreign::metal3::Metal3Machine;
+use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, add_finalizer};
 use openshift_agent_api::record::Phase;
@@ -36,12 +41,13 @@ use report::Progress;
 pub use report::old_style;
 
 #[derive(Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "a plan has a few steps, and lasts for one pass")]
 pub enum Step {
     Config(Write<OpenshiftAssistedConfig>),
     Machine(Write<Machine>),
     Secret(Write<Secret>),
     Metal3Machine(ApiResource, Write<Metal3Machine>),
+    BareMetalHost(Write<BareMetalHost>),
+    NmStateConfig(Write<NmStateConfig>),
     Installer(HostChange),
     Admit(certificates::Action),
     /// Stops the steps after it unless the API server confirms that the install has not started. The control plane
@@ -61,6 +67,7 @@ pub enum Step {
 
 /// A config whose Machine is on its way to a Node.
 struct Case<'a> {
+    seen: &'a Observed,
     config: &'a Arc<OpenshiftAssistedConfig>,
     machine: &'a Arc<Machine>,
     discovery: Option<&'a Discovery>,
@@ -102,16 +109,25 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
     if seen.paused {
         return Plan { steps: Vec::new(), status };
     }
-    if seen.config.is_deleting() || seen.machine.as_ref().is_some_and(|machine| machine.is_deleting()) {
-        return release::plan(seen, status);
-    }
+    let is_leaving = seen.config.is_deleting() || seen.machine.as_ref().is_some_and(|machine| machine.is_deleting());
+    let Plan { steps, mut status } = if is_leaving { release::plan(seen, status) } else { stay(seen) };
+    host::replacement::report(seen, &mut status);
+    status.conditions.retain(|condition| condition.type_ != CLEANING_ENABLED);
+    status.conditions.extend(host::upkeep::cleaning_condition(seen));
+    // What is noted on the host must be stored before its Agent or the finalizer goes. Any other write to the same
+    // objects has to wait for the next pass anyway.
+    let upkeep = host::upkeep::plan(seen);
+    Plan { steps: if upkeep.is_empty() { steps } else { upkeep }, status }
+}
+
+fn stay(seen: &Observed) -> Plan<Step, ConfigStatus> {
     let mut steps = Vec::new();
     let progress = match (&seen.machine, &seen.joining) {
         (None, _) => Progress::waiting(false, unowned(&seen.config)),
         (Some(machine), Some(Err(wait))) => Progress::waiting(machine.has_boot_data(), wait.clone()),
         (Some(_), None) => Progress::joined(seen.hosts().iter().find(|it| it.assignment.is_some())),
         (Some(machine), Some(Ok(joining))) => {
-            join(&Case { config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining }, &mut steps)
+            join(&Case { seen, config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining }, &mut steps)
         }
     };
     steps.extend(late_strays(seen));
@@ -121,6 +137,9 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
         seen.hosts().iter().filter(|host| host.releases_pool && host.state == HostState::Installed && !host.going);
     let pooled = pooled.filter(|host| !host.takes_node_along);
     steps.extend(pooled.map(|host| Step::Installer(HostChange::ForgetPool { host: host.id.clone() })));
+    if steps.is_empty() {
+        steps.extend(iso::revoke(seen));
+    }
     let mut status = report::status(&seen.config, &progress);
     status.conditions.extend(certificates::plan(seen, &mut steps));
     Plan { steps, status }
@@ -153,7 +172,7 @@ fn join<'a>(case: &Case<'a>, steps: &mut Vec<Step>) -> Progress<'a> {
         steps.push(Step::Config(write));
         return Progress::waiting(case.is_handed_out(), Wait::new("Starting", "taking up the config"));
     }
-    let settings = host::check("spec", &case.config.spec, case.config.all_annotations())
+    let settings = check::host::check("spec", &case.config.spec, case.config.all_annotations())
         .map_err(|problems| Wait::new("InvalidSpec", problems.to_string()));
     if let Some(host) = case.hosts().iter().find(|host| host.has_started()) {
         return Progress::started(host, link::plan(case, settings.ok().as_ref(), steps));
@@ -185,6 +204,6 @@ fn discover<'a>(case: &Case<'a>, settings: Result<HostSettings, Wait>, steps: &m
         Ok(boot::Booted::Forgotten) => {
             Progress::forgotten(link::plan(case, Some(&settings), steps), case.is_single_node())
         }
-        Err(wait) => Progress::waiting(case.is_handed_out(), wait),
+        Err(refusal) => Progress::refused(case.is_handed_out(), refusal),
     }
 }

@@ -31,6 +31,7 @@ fn adopt_orphaned_secrets(seen: &Observed) -> impl Iterator<Item = Step> {
 /// the host is free, and a host that boots again while its old Agent exists gets no new one.
 pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatus> {
     let hosts = seen.hosts();
+    status.would_erase = None;
     let is_installing = hosts.iter().any(|host| host.state == HostState::Installing);
     let still_needed = seen.machine.as_ref().filter(|machine| {
         machine.is_protected() || (!machine.is_deleting() && (machine.is_control_plane() || is_installing))

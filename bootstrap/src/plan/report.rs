@@ -6,9 +6,16 @@ use openshift_agent_api::config::condition::*;
 use openshift_agent_api::config::{
     ConfigInitialization, ConfigStatus, HostStatus, OldCondition, OpenshiftAssistedConfig,
 };
+use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
+
+use super::host::consent::{self, Refusal};
+use super::host::disks::OTHER_DISKS_AT_RISK;
+
+const USER_ACTION: &str = "WaitingForUserAction";
 
 /// How far a Machine has come.
 pub struct Progress<'a> {
@@ -17,11 +24,16 @@ pub struct Progress<'a> {
     pub installation: Result<(), Wait>,
     pub host: Option<&'a Host>,
     pub late_edits: Vec<String>,
+    pub would_erase: Option<String>,
 }
 
 impl<'a> Progress<'a> {
     pub fn waiting(handed_out: bool, wait: Wait) -> Self {
-        Self { handed_out, approval: Err(wait.clone()), installation: Err(wait), host: None, late_edits: Vec::new() }
+        Self { handed_out, approval: Err(wait.clone()), installation: Err(wait), ..Self::joined(None) }
+    }
+
+    pub fn refused(handed_out: bool, Refusal { wait, would_erase }: Refusal) -> Self {
+        Self { would_erase, ..Self::waiting(handed_out, wait) }
     }
 
     pub fn chosen(host: &'a Host, approval: Result<(), Wait>) -> Self {
@@ -36,6 +48,7 @@ impl<'a> Progress<'a> {
     pub fn started(host: &'a Host, link: Option<String>) -> Self {
         let wait = match (host.trouble(), link) {
             (Some(failure), _) => Wait::new("HostFailed", failure),
+            (None, _) if host.awaits_user => Wait::new(USER_ACTION, format!("{}: {}", host.title(), host.info)),
             (None, Some(link)) => Wait::new("WaitingForNode", link),
             (None, None) if host.state == HostState::Installed => Wait::new(
                 "WaitingForNode",
@@ -55,7 +68,14 @@ impl<'a> Progress<'a> {
     }
 
     pub fn joined(host: Option<&'a Host>) -> Self {
-        Self { handed_out: true, approval: Ok(()), installation: Ok(()), host, late_edits: Vec::new() }
+        Self {
+            handed_out: true,
+            approval: Ok(()),
+            installation: Ok(()),
+            host,
+            late_edits: Vec::new(),
+            would_erase: None,
+        }
     }
 }
 
@@ -72,6 +92,9 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
                 | "NoInstallationDisk"
                 | "AmbiguousInstallationDisk"
                 | "BootDataOutdated"
+                | OTHER_DISKS_AT_RISK
+                | USER_ACTION
+                | consent::REASON
         )
     };
     ConfigStatus {
@@ -86,6 +109,7 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
         data_secret_name: progress.handed_out.then(|| config.name().to_owned()),
         initialization: progress.handed_out.then_some(ConfigInitialization { data_secret_created: Some(true) }),
         host: progress.host.and_then(host_status).or(before.host),
+        would_erase: progress.would_erase.clone(),
         ..before
     }
 }
@@ -100,7 +124,8 @@ fn too_late(config: &OpenshiftAssistedConfig, progress: &Progress) -> Option<Wai
     let now = host::fingerprints(&config.spec, config.all_annotations());
     let installed_with =
         progress.host.filter(|host| host.has_started()).and_then(|host| host.assignment.as_ref()?.made_from.as_ref());
-    let edited = match installed_with {
+    let remembered = config.annotation(keys::MADE_FROM).and_then(Fingerprints::from_annotation);
+    let edited = match installed_with.or(remembered.as_ref().filter(|_| progress.installation.is_ok())) {
         Some(then) => now.edited_since(then).join(", "),
         None => progress.late_edits.join(", "),
     };

@@ -19,7 +19,11 @@ pub fn follow(case: &Case, config: &mut OpenshiftAssistedConfig) {
     let can_change = case.is_gathering() || !case.is_handed_out() || is_waiting_to_join;
     let Some(template) = case.joining.template.as_ref().filter(|_| can_change) else { return };
     let spec = template.spec.template.spec.clone().unwrap_or_default();
-    let annotations = template.spec.template.metadata.clone().unwrap_or_default().annotations;
+    let mut annotations = template.spec.template.metadata.clone().unwrap_or_default().annotations;
+    // This is where `kubectl annotate` puts it.
+    if let Some(disk) = template.annotation(keys::INSTALL_DISK) {
+        annotations.entry(keys::INSTALL_DISK.to_owned()).or_insert_with(|| disk.to_owned());
+    }
     let revision = host::fingerprints(&spec, &annotations);
     let copied = config.annotation(keys::TEMPLATE_REVISION).and_then(Fingerprints::from_annotation);
     if copied.as_ref() == Some(&revision) {
@@ -31,7 +35,7 @@ pub fn follow(case: &Case, config: &mut OpenshiftAssistedConfig) {
         Some(copied) => revision.edited_since(copied).contains(key),
         None => case.machine.annotation(key).is_none(),
     };
-    for key in keys::IGNITION_OVERRIDES.into_iter().filter(follows) {
+    for key in keys::CONFIG_SETTINGS.into_iter().filter(follows) {
         annotate(&mut config.metadata, key, annotations.get(key).map(String::as_str));
     }
     config.spec = spec;

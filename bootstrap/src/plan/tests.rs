@@ -29,6 +29,7 @@ struct World {
     environment: Environment,
     host: Option<HostState>,
     is_site_checked: bool,
+    has_consent: bool,
 }
 
 fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
@@ -58,6 +59,7 @@ fn worlds() -> Vec<World> {
                         environment,
                         host,
                         is_site_checked: true,
+                        has_consent: true,
                     }));
                 }
             }
@@ -82,7 +84,10 @@ impl World {
         let pull_secret = secrets::pull_secret_copy(Default::default(), &PullSecret::placeholder());
         let mut record = InstallRecord::new(self.phase);
         record.site_checked_by = self.is_site_checked.then(String::new);
+        let deadline = if self.has_consent { "1970-01-02T00:00:00Z" } else { "1969-12-31T00:00:00Z" };
         let joining = Joining {
+            cluster: object(json!({"metadata": {"annotations": {keys::ERASE_UNTIL: deadline}}, "spec": {}})),
+            cluster_snapshot: Some(Ok(Default::default())),
             control_plane: Default::default(),
             record,
             installer: Presence::Present(Box::new(view)),
@@ -100,15 +105,10 @@ impl World {
         let owner = json!({"apiVersion": "v", "kind": "MachineSet", "name": "s", "uid": "s", "controller": true});
         let seen = Observed {
             config: object(json!({"metadata": {"name": "w", "finalizers": [keys::CONFIG_FINALIZER]}, "spec": {}})),
-            paused: false,
             machine: Some(object(json!({"metadata": {"name": "w", "ownerReferences": [owner]}, "spec": {}}))),
-            control_plane: None,
             discovery: (self.environment != Environment::Missing).then_some(discovery),
             joining: Some(Ok(joining)),
-            record: None,
-            access: None,
-            last_secrets: Vec::new(),
-            admission: None,
+            ..Default::default()
         };
         plan(&seen).steps
     }
@@ -126,6 +126,14 @@ impl World {
 fn nothing_is_done_for_a_first_install_until_the_site_has_been_checked_for_a_running_cluster() {
     for world in worlds().into_iter().filter(|world| world.phase == Phase::Gathering && world.host.is_none()) {
         assert_eq!(World { is_site_checked: false, ..world }.steps(), [], "{world:?}");
+    }
+}
+
+#[test]
+fn an_expired_deadline_stops_only_the_bootstrap_data_of_a_first_install() {
+    for world in worlds() {
+        let expected = if world.is_gathering() && !world.booted { Vec::new() } else { world.steps() };
+        assert_eq!(World { has_consent: false, ..world }.steps(), expected, "{world:?}");
     }
 }
 
@@ -169,15 +177,9 @@ fn an_unlinked_node_is_removed_only_with_its_machine() {
         let status = json!({"host": {"id": "h", "name": "W-1", "stage": "Done"}});
         let seen = Observed {
             config: object(json!({"metadata": metadata, "spec": {}, "status": status})),
-            paused: false,
             machine: Some(object(json!({"metadata": {"name": "w", "deletionTimestamp": machine_deleted}, "spec": {}}))),
-            control_plane: None,
-            discovery: None,
-            joining: None,
-            record: None,
             access: Some(Default::default()),
-            last_secrets: Vec::new(),
-            admission: None,
+            ..Default::default()
         };
         let removal = plan(&seen).steps.into_iter().find(|step| matches!(step, Step::RemoveUnlinkedNode(_)));
         assert_eq!(removal, expected.map(|name| Step::RemoveUnlinkedNode(name.to_owned())));

@@ -125,6 +125,16 @@ impl<'a> Checker<'a, '_> {
         workers: Option<&Workers>,
     ) -> Option<()> {
         let control_plane: OpenshiftAssistedControlPlane = self.findings.decode(document)?;
+        if let Some(owner) = control_plane.owners().first() {
+            let problem =
+                format!("names {} {} by its UID, so Kubernetes deletes a copy of this object", owner.kind, owner.name);
+            self.findings.warning(
+                document,
+                "metadata.ownerReferences",
+                &problem,
+                "Remove them from every object of a copy",
+            );
+        }
         if cluster.is_none() {
             let problem = "no Cluster in the input has this control plane, so its networks are not checked";
             self.findings.warning(document, "metadata.name", problem, "Add the Cluster, with a controlPlaneRef to it");
@@ -202,7 +212,7 @@ impl<'a> Checker<'a, '_> {
         if secrets.len() < spec.secret_names().count() {
             return Some(Problem { field: "spec.installer.url".into(), message: installer::address(&spec.url).err()? });
         }
-        let refusal = Access::new(spec, &secrets, &Allowed::default()).err()?.to_string();
+        let refusal = Access::new(spec, &secrets, &Allowed::Any).err()?.to_string();
         refusal.split_once(": ").map(|(field, message)| Problem { field: field.into(), message: message.into() })
     }
 
@@ -269,6 +279,19 @@ impl<'a> Checker<'a, '_> {
         for key in &mirrors.unknown_keys {
             let (field, problem) = (Field::from("data").child(CONF_KEY), format!("has no such key as {key}"));
             self.findings.warning(document, field, &problem, "Correct its spelling, or remove it");
+        }
+        let names = items_at(&from.value, "spec.config.manifestsConfigMapRefs")
+            .iter()
+            .filter_map(|it| it.get("name")?.as_str());
+        let maps = names.filter_map(|name| self.inventory.find(from, &from.namespace, "ConfigMap", name));
+        let manifests = Vec::from_iter(maps.filter_map(|map| ConfigMap::deserialize(&map.value).ok()?.data));
+        for (source, cause) in mirrors.blocked_in_vain(manifests.iter().flat_map(|files| files.values())) {
+            self.findings.error(
+                document,
+                "data",
+                &format!("{source} {cause}"),
+                "An install does not start with this file",
+            );
         }
         Some(mirrors)
     }

@@ -15,6 +15,8 @@ use crate::field::Field;
 pub enum Severity {
     Error,
     Warning,
+    /// Nothing is wrong.
+    Note,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

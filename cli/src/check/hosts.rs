@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use openshift_agent_api::foreign::metal3::BareMetalHost;
-use openshift_agent_api::meta::Meta;
+use openshift_agent_api::foreign::metal3::{BareMetalHost, HostSelector, Metal3MachineTemplate};
 use serde_json::Value;
 
 use super::document::Document;
 use super::findings::Findings;
 use super::inventory::Inventory;
 use crate::field::{Field, items_at};
-use crate::kinds::{HostSelector, METAL3_TEMPLATE, Metal3Template};
+use crate::kinds::METAL3_TEMPLATE;
 use crate::text::counted;
 
 const MAC: &str = "spec.bootMACAddress";
@@ -55,7 +54,7 @@ pub fn check(inventory: &Inventory, demands: &[Demand], findings: &mut Findings)
         if demand.template.set_aside.iter().any(|field| field.touches(&"spec.template.spec.hostSelector".into())) {
             continue;
         }
-        let Some(template) = findings.decode::<Metal3Template>(demand.template) else { continue };
+        let Some(template) = findings.decode::<Metal3MachineTemplate>(demand.template) else { continue };
         wanted.entry(&demand.document.namespace).or_default().push((demand, template.spec.template.spec.host_selector));
     }
     for (namespace, wanted) in wanted {
@@ -148,7 +147,7 @@ fn count_hosts(hosts: &[BareMetalHost], wanted: &[(&Demand, HostSelector)], find
             let labelled =
                 selector.match_labels.iter().map(|label| by_label.get(&label).map_or(&[][..], Vec::as_slice));
             let candidates = labelled.min_by_key(|all| all.len()).unwrap_or(&everyone).iter().copied();
-            let matches = |index: &usize| hosts.get(*index).is_some_and(|host| selector.matches(|key| host.label(key)));
+            let matches = |index: &usize| hosts.get(*index).is_some_and(|host| host.matches(selector));
             sharing.add_pool(candidates.filter(matches).collect())
         });
         let given = (0..demand.count).take_while(|_| sharing.take(pool, &mut HashSet::new())).count();

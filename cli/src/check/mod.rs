@@ -3,6 +3,7 @@
 mod clusters;
 mod derived_names;
 mod document;
+mod erasing;
 mod findings;
 mod go_template;
 mod hosts;
@@ -18,6 +19,7 @@ mod yaml;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Outcome;
@@ -43,6 +45,7 @@ struct Report {
     errors: usize,
     warnings: usize,
     findings: Vec<Finding>,
+    notes: Vec<Finding>,
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<Outcome> {
@@ -63,15 +66,21 @@ fn examine(sources: &[input::Source], namespace: &str) -> Result<Report> {
     let demands = clusters::check(&inventory, &shapes, &mut findings);
     derived_names::check(&inventory, &mut findings);
     hosts::check(&inventory, &demands, &mut findings);
-    let findings = findings.finish();
+    erasing::check(&inventory, &demands, Timestamp::now(), &mut findings);
+    let (notes, findings): (Vec<_>, Vec<_>) =
+        findings.finish().into_iter().partition(|it| it.severity == Severity::Note);
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    Ok(Report { objects, errors, warnings: findings.len() - errors, findings })
+    Ok(Report { objects, errors, warnings: findings.len() - errors, findings, notes })
 }
 
 fn lines(report: &Report, width: Option<usize>) -> Vec<Line> {
     let mut lines = Vec::new();
-    for Finding { file, line, severity, object, field, problem, fix } in &report.findings {
-        let (tone, word) = if *severity == Severity::Error { (Tone::Bad, "error") } else { (Tone::Warning, "warning") };
+    for Finding { file, line, severity, object, field, problem, fix } in report.findings.iter().chain(&report.notes) {
+        let (tone, word) = match severity {
+            Severity::Error => (Tone::Bad, "error"),
+            Severity::Warning => (Tone::Warning, "warning"),
+            Severity::Note => (Tone::Plain, "note"),
+        };
         // The form that editors and CI systems turn into a link.
         let start = Line::new(Tone::Strong, format!("{file}:{line}: ")).with(tone, format!("{word}: "));
         if field.is_empty() {

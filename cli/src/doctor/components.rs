@@ -43,8 +43,13 @@ pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
         .iter()
         .find(|it| go_provider::DEPLOYMENTS.contains(&it.name()) && go_provider::has_pods(it));
     checks.extend(go.map(|go| {
-        let message = format!("Deployment {}/{} runs, so our providers stand still", go.namespace(), go.name());
-        Check::new("Go provider", Grade::Failed, message, "Scale it to 0, as the manual's page on migration describes")
+        let conditions = patient.control_planes.iter().flat_map(|it| &it.status).flat_map(|status| &status.conditions);
+        let (grade, effect) = match conditions.into_iter().any(|condition| condition.reason == "WaitingForGoProvider") {
+            true => (Grade::Failed, "so our providers stand still"),
+            false => (Grade::Warning, "and our providers stand still if it may change their kinds"),
+        };
+        let message = format!("Deployment {}/{} runs, {effect}", go.namespace(), go.name());
+        Check::new("Go provider", grade, message, "Scale it to 0, as the manual's page on migration describes")
     }));
 
     let used = patient.control_planes.iter().filter_map(|it| it.spec.machine_template.infrastructure());

@@ -3,39 +3,47 @@
 use anyhow::Result;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Container};
-use openshift_agent_api::foreign::metal3::INFRASTRUCTURE_GROUP;
+use openshift_agent_api::foreign::baremetal_operator::{self, BOOT_VARIABLE, BOOTS_ONCE, OWN_VARIABLE, ValueSource};
+use openshift_agent_api::foreign::metal3::{INFRASTRUCTURE_GROUP, Metal3MachineTemplate};
 use openshift_agent_api::meta::Meta;
 
 use super::{Check, Grade, Patient};
 use crate::hub::Hub;
-use crate::kinds::{METAL3_TEMPLATE, Metal3Template};
+use crate::kinds::METAL3_TEMPLATE;
 
 pub const NAME: &str = "Live ISO";
-const VARIABLE: &str = "LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE";
-const FIX: &str = "Set LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE=Never on the baremetal-operator";
+const FIX: &str = "Set LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE=Never on the baremetal-operator, or vouch for it with \
+                   LIVE_ISO_BOOTS_ONCE=true on the bootstrap manager";
 
 pub async fn check(patient: &Patient<'_>) -> Result<Check> {
     let templates = match patient.hub.resource(INFRASTRUCTURE_GROUP, METAL3_TEMPLATE).await? {
         Some(resource) => patient.hub.manifests(&resource, patient.scope).await?,
         None => Vec::new(),
     };
-    if !templates.iter().any(|it| it.parse::<Metal3Template>().is_ok_and(|it| it.spec.template.spec.boots_live_iso())) {
+    if !templates
+        .iter()
+        .any(|it| it.parse::<Metal3MachineTemplate>().is_ok_and(|it| it.spec.template.spec.boots_live_iso()))
+    {
         return Ok(Check::new(NAME, Grade::Skipped, format!("no {METAL3_TEMPLATE} uses one"), ""));
     }
-    let Some((deployment, container)) = patient.deployments.iter().find_map(|it| Some((it, operator(it)?))) else {
+    if patient.deployments.iter().any(has_administrators_word) {
+        return Ok(Check::new(NAME, Grade::Ok, format!("the bootstrap manager has {OWN_VARIABLE}=true"), ""));
+    }
+    let operator = patient.deployments.iter().find_map(|it| Some((it, baremetal_operator::container(it)?)));
+    let Some((deployment, container)) = operator else {
         return Ok(Check::new(
             NAME,
             Grade::Warning,
-            "no baremetal-operator was found, so its boot setting is unknown",
+            "no baremetal-operator was found, so its boot setting is unknown, and no host is given an ISO",
             FIX,
         ));
     };
     let title = format!("Deployment {}/{}", deployment.namespace(), deployment.name());
     Ok(match variable(patient.hub, deployment.namespace(), container).await?.as_deref() {
-        Some("Never") => Check::new(NAME, Grade::Ok, format!("{title} makes it a one-time boot"), ""),
+        Some(BOOTS_ONCE) => Check::new(NAME, Grade::Ok, format!("{title} makes it a one-time boot"), ""),
         other => {
             let message = format!(
-                "{title} has {VARIABLE}={}, so an installed host can boot into discovery again",
+                "{title} has {BOOT_VARIABLE}={}, so no host is given an ISO: it could boot into discovery again",
                 other.unwrap_or("Default")
             );
             Check::new(NAME, Grade::Failed, message, FIX)
@@ -43,29 +51,28 @@ pub async fn check(patient: &Patient<'_>) -> Result<Check> {
     })
 }
 
-fn operator(deployment: &Deployment) -> Option<&Container> {
-    let mut containers = deployment.spec.as_ref()?.template.spec.as_ref()?.containers.iter();
-    containers.find(|container| container.command.iter().flatten().any(|word| word.ends_with("/baremetal-operator")))
-}
-
-/// As the kubelet works it out: `env` wins over `envFrom`, and a later entry over an earlier one.
 async fn variable(hub: &Hub, namespace: &str, container: &Container) -> Result<Option<String>> {
-    let read = async |name: &str, key: &str| {
-        anyhow::Ok(hub.get::<ConfigMap>(namespace, name).await?.and_then(|map| map.data?.remove(key)))
-    };
-    if let Some(own) = container.env.iter().flatten().rfind(|variable| variable.name == VARIABLE) {
-        return match own.value_from.as_ref().map(|source| &source.config_map_key_ref) {
-            Some(Some(source)) => read(&source.name, &source.key).await,
-            Some(None) => anyhow::bail!("{VARIABLE} comes from neither a value nor a ConfigMap"),
-            None => Ok(own.value.clone()),
+    for source in baremetal_operator::boot_setting(container) {
+        let value = match source {
+            ValueSource::Value(value) => Some(value.to_owned()),
+            ValueSource::ConfigMap { name, key } => {
+                hub.get::<ConfigMap>(namespace, name).await?.and_then(|map| map.data?.remove(key))
+            }
         };
-    }
-    for source in container.env_from.iter().flatten().rev() {
-        let key = VARIABLE.strip_prefix(source.prefix.as_deref().unwrap_or_default());
-        let Some((map, key)) = source.config_map_ref.as_ref().zip(key) else { continue };
-        if let Some(value) = read(&map.name, key).await? {
-            return Ok(Some(value));
+        if value.is_some() {
+            return Ok(value);
         }
     }
     Ok(None)
+}
+
+fn has_administrators_word(deployment: &Deployment) -> bool {
+    let pods = deployment.spec.iter().filter_map(|spec| spec.template.spec.as_ref());
+    deployment.label("cluster.x-k8s.io/provider") == Some("bootstrap-openshift-agent")
+        && pods.flat_map(|pod| &pod.containers).any(|container| {
+            let is_flag =
+                |word: &String| ["--live-iso-boots-once", "--live-iso-boots-once=true"].contains(&word.as_str());
+            container.env.iter().flatten().any(|it| it.name == OWN_VARIABLE && it.value.as_deref() == Some("true"))
+                || container.args.iter().flatten().any(is_flag)
+        })
 }

@@ -10,8 +10,13 @@ use serde_json::Value;
 const HIDDEN: &str = "[hidden]";
 
 /// The annotations whose values are kept. Others hold Ignition, install-configs and whole earlier specs.
-const PLAIN_ANNOTATIONS: [&str; 7] = [
-    keys::INSTALL_RECORD,
+const PLAIN_ANNOTATIONS: [&str; 12] = [
+    keys::ERASE_UNTIL,
+    keys::OTHER_DISKS,
+    keys::INSTALL_DISK,
+    keys::RESERVED_FOR,
+    keys::USED_BY,
+    keys::DISKS,
     keys::RELEASE_REPOSITORY,
     keys::CLONED_FROM_NAME,
     keys::CLONED_FROM_GROUP_KIND,
@@ -73,10 +78,10 @@ fn scrub(value: &mut Value, in_class: bool) {
                 match inner {
                     Value::Object(annotations) if key == "annotations" => {
                         for (key, content) in annotations {
-                            if PLAIN_ANNOTATIONS.contains(&key.as_str()) {
-                                scrub(content, false)
-                            } else {
-                                hide(content)
+                            match key.as_str() {
+                                keys::INSTALL_RECORD => scrub_record(content),
+                                key if PLAIN_ANNOTATIONS.contains(&key) => scrub(content, false),
+                                _ => hide(content),
                             }
                         }
                     }
@@ -96,6 +101,18 @@ fn scrub(value: &mut Value, in_class: bool) {
     }
 }
 
+/// A short setting, such as a proxy's password, can be guessed from its hash.
+fn scrub_record(annotation: &mut Value) {
+    let record = annotation.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
+    let Some(mut record) = record.filter(|record| record.get("format").is_some_and(|format| format == 1)) else {
+        return hide(annotation);
+    };
+    for hashes in ["/start/settings", "/mirrors/applied"] {
+        record.pointer_mut(hashes).into_iter().for_each(hide);
+    }
+    *annotation = Value::String(text(&record.to_string()));
+}
+
 /// Keeps the shape, which shows what was set.
 fn hide(value: &mut Value) {
     match value {
@@ -110,6 +127,17 @@ fn hide(value: &mut Value) {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn the_install_record_keeps_no_hash_of_a_setting() {
+        let start = json!({"clusterName": "edge", "settings": {"spec.config.proxy": "MARKER"}});
+        let record = json!({"format": 1, "start": start, "mirrors": {"applied": "MARKER"}}).to_string();
+        let scrubbed = |record: &str| value(json!({"annotations": {keys::INSTALL_RECORD: record}})).to_string();
+        assert!(scrubbed(&record).contains("edge") && scrubbed(&record).contains("spec.config.proxy"));
+        for record in [&record, &record.replace(":1,", ":2,"), record.trim_end_matches('}')] {
+            assert!(!scrubbed(record).contains("MARKER"), "{record}");
+        }
+    }
 
     #[test]
     fn secrets_go_and_what_explains_a_failure_stays() {

@@ -1,7 +1,5 @@
 //! `nodegroup delete`.
 
-use std::io::Write;
-
 use anyhow::{Result, ensure};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::meta::Meta;
@@ -12,9 +10,7 @@ use crate::arguments::Global;
 use crate::change::{Edit, Manner};
 use crate::hub::Hub;
 use crate::kinds::{MachineDeployment, Reference};
-use crate::screen::Screen;
 use crate::status::{Goal, Report, Snapshot};
-use crate::text::{Line, counted, paragraph};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,7 +38,8 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
         None => deletions(hub, group).await?,
     };
     if !arguments.yes && arguments.manner.dry_run.is_none() {
-        confirm(&seen, group)?;
+        let is_agreed = super::confirm_removal(&seen, group, "Deleting", "Delete it?")?;
+        ensure!(is_agreed, "nothing was deleted. Answer y, or pass --yes");
     }
     let goal = Gone { deployment: group.name().to_owned(), title: group.group_name().to_owned() };
     arguments.manner.carry_out(hub, global, cluster, &edits, &goal).await
@@ -63,33 +60,6 @@ async fn deletions(hub: &Hub, group: &MachineDeployment) -> Result<Vec<Edit>> {
         }
     }
     Ok(edits)
-}
-
-fn confirm(seen: &Snapshot, group: &MachineDeployment) -> Result<()> {
-    let members = seen.members(group.name());
-    let names = members.iter().map(|it| format!(" {}", it.node_name().unwrap_or(it.name()))).collect::<String>();
-    let (title, workers) = (
-        format!("{} of {}/{}", group.group_name(), group.namespace(), seen.cluster.name()),
-        counted(members.len(), "worker"),
-    );
-    let mut screen = Screen::stderr();
-    let colon = if names.is_empty() { "" } else { ":" };
-    screen.print(&paragraph(
-        Line::default(),
-        &format!("Deleting the node group {title} drains and removes {workers}{colon}{names}"),
-        screen.width(),
-    ))?;
-    write!(std::io::stderr(), "Delete it? [y/N] ")?;
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    if !answer.ends_with('\n') {
-        screen.say("")?;
-    }
-    ensure!(
-        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
-        "nothing was deleted. Answer y, or pass --yes"
-    );
-    Ok(())
 }
 
 struct Gone {

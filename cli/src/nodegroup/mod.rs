@@ -18,8 +18,9 @@ use crate::change::Edit;
 use crate::field::{items_at, text_at};
 use crate::hub::Hub;
 use crate::kinds::{Cluster, MachineDeployment, Reference};
+use crate::screen::{self, Screen};
 use crate::status::{Goal, Report, Snapshot};
-use crate::text::counted;
+use crate::text::{Line, counted, paragraph};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -63,6 +64,21 @@ fn find<'a>(seen: &'a Snapshot, name: &str) -> Result<&'a MachineDeployment> {
             if names.is_empty() { "none" } else { &names }
         )
     })
+}
+
+/// Names the workers that would go, and asks.
+fn confirm_removal(seen: &Snapshot, group: &MachineDeployment, action: &str, question: &str) -> Result<bool> {
+    let members = seen.members(group.name());
+    let names = members.iter().map(|it| format!(" {}", it.node_name().unwrap_or(it.name()))).collect::<String>();
+    let title = format!("{} of {}/{}", group.group_name(), group.namespace(), seen.cluster.name());
+    let (workers, colon) = (counted(members.len(), "worker"), if names.is_empty() { "" } else { ":" });
+    let mut text = format!("{action} the node group {title} drains and removes {workers}{colon}{names}");
+    if !members.is_empty() && seen.groups.iter().all(|other| other.name() == group.name() || other.wanted() == 0) {
+        text.push_str(". No other worker is left, so the routers can run only on a schedulable control plane");
+    }
+    let mut screen = Screen::stderr();
+    screen.print(&paragraph(Line::default(), &text, screen.width()))?;
+    Ok(screen::confirm(question)?)
 }
 
 fn templates(group: &MachineDeployment) -> [&Reference; 2] {

@@ -27,6 +27,9 @@ pub struct Arguments {
     /// The workers to remove, by the name of the Node, the host or the Machine
     #[arg(long, value_name = "NODE", value_delimiter = ',')]
     remove: Vec<String>,
+    /// Do not ask before the last worker is removed
+    #[arg(short, long)]
+    yes: bool,
     #[command(flatten)]
     manner: Manner,
 }
@@ -35,6 +38,11 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     let (cluster, seen) = (&arguments.target.cluster, Snapshot::read(hub, &arguments.target.cluster).await?);
     let group = super::find(&seen, &arguments.target.group)?;
     let (replicas, removed) = plan(&seen, group, arguments.replicas, &arguments.remove)?;
+    let has_workers = seen.members(group.name()).iter().any(|machine| !machine.is_deleting());
+    if replicas == 0 && has_workers && !arguments.yes && arguments.manner.dry_run.is_none() {
+        let is_agreed = super::confirm_removal(&seen, group, "Emptying", "Scale it to 0?")?;
+        ensure!(is_agreed, "nothing was changed. Answer y, or pass --yes");
+    }
     // The marks go first, or Cluster API would choose for itself.
     let mut edits = Vec::new();
     for name in &removed {

@@ -10,9 +10,6 @@ pub enum Patience {
     None,
 }
 
-/// The installer's words.
-const NOT_BOOTED_FROM_DISK: [&str; 2] = ["booted the installation image", "failed to reboot within timeout"];
-
 /// `is_single_node` says that this is about the only node of a control plane, whose Machine can never be replaced.
 pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'static str) {
     use Patience::{Endless, Minutes, None};
@@ -25,16 +22,16 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
         "WrongCluster" => {
             (None, "Put this cluster's own kubeconfig in that Secret, or unset spec.kubeconfigSecretRef.")
         }
-        "ClusterAlreadyRunning" => {
-            (None, "Restore the backup to keep the cluster. Set spec.reinstall.clusterID to wipe it.")
-        }
+        "ClusterAlreadyRunning" => (
+            None,
+            "Check that this site is meant. Then restore the backup, or set spec.reinstall.clusterID to wipe it.",
+        ),
         "RecordCopied" => (None, "Restore the Machines, or make it a new site as the message says."),
         "DuplicateCluster" => (None, "Keep one of the two control planes. Detach the other's BareMetalHosts first."),
         "WaitingForGoProvider" => (None, "Stop the Go provider, as the manual's page on migration describes."),
-        "WaitingForClusterDeletion" => (
-            None,
-            "To keep the cluster, see Deletion in the manual's page on the life of a cluster. To end it, delete the Cluster.",
-        ),
+        "WaitingForClusterDeletion" => {
+            (None, "Choose as the message says. The commands are under Deletion in docs/lifecycle.md.")
+        }
         "InvalidSpec" | "ArchitectureMismatch" => (None, "Mend the fields named above. check -f shows their lines."),
         "WaitingForCluster" => (Minutes(2), "Check that Cluster API runs, and the Cluster's controlPlaneRef."),
         "RecordUnreadable" => (None, "Run a release of the provider that can read the install record."),
@@ -46,7 +43,10 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
             (Minutes(15), "If this lasts, run doctor and read the installer's log.")
         }
         "InstallerRefused" => (None, "Mend what the installer names."),
-        "NameTaken" | "CreatingSecretFailed" => (None, "Rename or delete the object that is in the way."),
+        "NameTaken" => {
+            (None, "Give this cluster another name, unless the object in the way is a leftover that you can delete.")
+        }
+        "CreatingSecretFailed" => (None, "Rename or delete the Secret that is in the way."),
         "WaitingForHosts" | "WaitingForValidations" => (Minutes(45), "If this lasts, mend what is named above."),
         "PreparationFailed" => {
             (None, "Mend the cause, which is often an install manifest. The installer keeps trying.")
@@ -58,7 +58,7 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
             None,
             "Check the control-plane hosts, and that the API's name resolves and answers from the management cluster.",
         ),
-        "KubeconfigUnavailable" => (None, "Mend the Secret, or set spec.kubeconfigSecretRef."),
+        "KubeconfigUnavailable" => (None, "Create or correct the Secret, or correct spec.kubeconfigSecretRef."),
         "NotHealthy" => (None, "Bring the host back, or delete its Machine to have it replaced."),
         "MachinesNotReady" => (Minutes(15), "If this lasts, describe the Machine and look at its Node."),
         "InfrastructureTemplateCloningFailed" => (None, "Create the machine template, or install its provider."),
@@ -81,9 +81,16 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
         }
         "WaitingForHost" => (Minutes(30), "Booting takes some minutes. If this lasts, look at the host's console."),
         "HostUnidentified" => (None, "Set the BareMetalHost's spec.bootMACAddress."),
-        "AmbiguousInstallationDisk" | "NoInstallationDisk" => {
-            (None, "Set the BareMetalHost's spec.rootDeviceHints to one of its disks.")
+        "AmbiguousInstallationDisk" | "NoInstallationDisk" => (
+            None,
+            "Select one disk with the BareMetalHost's spec.rootDeviceHints or, without Metal3, the annotation install-disk.",
+        ),
+        "WaitingForEraseConsent" => {
+            (None, "If these disks may be erased, run allow-erase. If the site has run before, restore the backup.")
         }
+        "OtherDisksAtRisk" => (None, "Say with the annotation other-disks what is to happen to these disks."),
+        "LiveISOMayBootAgain" => (None, "Set one of the two variables. doctor checks them."),
+        "NodeWithoutMachine" => (None, "Power the host off and delete its Node, unless you have added it yourself."),
         "WaitingForMetadata" => (Minutes(5), "If this lasts, look at the host's metadata Secret."),
         "BootDataOutdated" => {
             (Minutes(5), "The Machine is replaced. If nothing owns it, delete it and create it again.")
@@ -97,7 +104,7 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
             "Mend the cause. Then delete the Machine, or after a failed first install raise spec.installRetries.",
         ),
         // The installer waits for a person here, for up to a day.
-        "Installing" | "WaitingForNode" if NOT_BOOTED_FROM_DISK.iter().any(|words| message.contains(words)) => {
+        "WaitingForUserAction" => {
             (None, "Boot the host from its disk. doctor checks that a live ISO is a one-time boot.")
         }
         "WaitingForNode" => (Endless, "If this lasts, look at the Node and its certificate requests."),

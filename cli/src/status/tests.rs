@@ -82,8 +82,13 @@ fn the_cause_is_told_and_not_what_follows_from_it() {
         ),
         (running("Rebooting"), "Installing, waiting: in progress"),
         (
-            running("it booted the installation image"),
-            "Installing, problem: Machine a: it booted the installation image",
+            with_host(
+                running("Rebooting"),
+                "b",
+                "HostInstalled False WaitingForUserAction it booted the ISO",
+                Some("Rebooting"),
+            ),
+            "Installing, problem: Machine b: it booted the ISO",
         ),
         (installed(&[etcd]), "Degraded, problem: a member is down"),
         (installed(&[etcd, "RollingOut True RollingOut for etcd"]), "RollingOut, waiting: for etcd"),

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
-use openshift_agent_api::config::condition::{DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED};
+use openshift_agent_api::config::condition::{CLEANING_ENABLED, DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED};
 use openshift_agent_api::control_plane::{self, condition::*};
 use openshift_agent_api::foreign::{self, capi};
 use openshift_agent_api::meta::Meta;
@@ -42,7 +42,10 @@ pub fn verdict(seen: &Snapshot, now: Timestamp) -> (String, Option<Wait>) {
 pub fn notes(seen: &Snapshot) -> Vec<String> {
     let own = [SPEC_APPLIED, WORKERS_UPDATED].into_iter().filter_map(|type_| seen.condition(type_));
     let noted = ["EditedTooLate", "NoEffect", "WaitingForInstall", "PoolPaused", "RecordRebuilt"];
-    own.filter(|condition| noted.contains(&condition.reason.as_str())).map(|it| it.message.clone()).collect()
+    let own = own.filter(|condition| noted.contains(&condition.reason.as_str()));
+    let irreplaceable = seen.condition(MACHINES_REPLACEABLE).filter(|it| it.status == "False");
+    let cleaned = seen.configs.iter().filter_map(|config| config.condition(CLEANING_ENABLED));
+    own.chain(irreplaceable).chain(cleaned).map(|it| it.message.clone()).collect()
 }
 
 struct Judge<'a> {
@@ -208,7 +211,9 @@ impl Judge<'_> {
         let invalid =
             self.unmet(SPEC_APPLIED).filter(|wait| ["InvalidSpec", "MirrorsPending"].contains(&wait.reason.as_str()));
         let faults = [KUBECONFIG_AVAILABLE, AVAILABLE].iter().chain(health).filter_map(|type_| self.unmet(type_));
-        for mut wait in faults.chain(held).chain(invalid).chain(self.unmet(ACCEPTING_HOSTS)) {
+        // A Node can outlast its Machine for a moment.
+        let strays = self.unmet(NODES_HAVE_MACHINES).filter(|_| !is_busy);
+        for mut wait in faults.chain(held).chain(invalid).chain(self.unmet(ACCEPTING_HOSTS)).chain(strays) {
             // A single node's API is away while it reboots into the new release.
             let is_rebooting = is_busy && seen.control_plane.as_ref().is_some_and(|it| it.spec.replicas == Some(1));
             wait.is_problem &= !(is_rebooting && wait.reason == "ConnectionDown");

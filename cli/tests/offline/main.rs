@@ -1,6 +1,7 @@
 //! The program as users run it, in all that needs no cluster.
 #![cfg(test)]
 
+mod erasing;
 mod forms;
 mod mistakes;
 mod shipped;

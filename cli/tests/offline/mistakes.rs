@@ -210,12 +210,8 @@ fn all_are_shown_at_once_as_plain_lines() {
     ];
     let text = mistakes.iter().fold(sample(), |text, (old, new)| edited(&text, old, new));
     let ran = run("check -f -", format!("{text}---\nkind: [\n"));
-    assert_eq!(
-        (ran.code, ran.out.matches(": error: ").count(), ran.out.matches("\n  fix: ").count()),
-        (1, 6, 6),
-        "{}",
-        ran.out
-    );
+    let counts = [": error: ", ": note: ", "\n  fix: "].map(|part| ran.out.matches(part).count());
+    assert_eq!((ran.code, counts), (1, [6, 1, 7]), "{}", ran.out);
     assert!(ran.out.starts_with("<stdin>:10: error: Cluster demo: spec.clusterNetwork.services"), "{}", ran.out);
 }
 
@@ -237,7 +233,7 @@ fn names_that_lead_to_one_secret_or_config_map() {
     let cluster = read("config/samples/cluster.yaml");
     let beside = |other: &str| about_names(format!("{}---\n{other}", sample()));
     let object = |version: &str, kind: &str, name: &str| {
-        format!("apiVersion: {version}\nkind: {kind}\nmetadata: {{name: {name}, namespace: demo}}\n")
+        format!("apiVersion: {version}\nkind: {kind}\nmetadata: {{name: {name}}}\n")
     };
     let config = |name| object("bootstrap.cluster.x-k8s.io/v1alpha2", "OpenshiftAssistedConfig", name) + "spec: {}\n";
     let admin = cluster.replace("name: demo\n", "name: demo-admin\n").replace("name: demo}", "name: demo-admin}");

@@ -12,6 +12,8 @@ spec:
           env:
             - name: USE_INTERNAL_IMAGE_URL
               value: ${USE_INTERNAL_IMAGE_URL:=false}
+            - name: LIVE_ISO_BOOTS_ONCE
+              value: ${LIVE_ISO_BOOTS_ONCE:=false}
             - name: ASSISTED_SERVICE_NAME
               value: ${ASSISTED_SERVICE_NAME:=assisted-service}
             - name: ASSISTED_INSTALLER_NAMESPACE

@@ -28,11 +28,11 @@ pub fn hold(seen: &Observed) -> Option<Wait> {
     });
     let message = format!(
         "the control plane was deleted but Cluster {} was not, so the deletion is blocked and the hosts keep running. \
-         No control-plane Machine is replaced meanwhile. It goes on once the Cluster is deleted",
+         Meanwhile no control-plane Machine is replaced, and Cluster API drains no worker that is deleted. To keep the \
+         cluster, remove the control plane's finalizer and apply it again. To end it, delete the Cluster",
         cluster.name()
     );
-    let has_hosts = seen.members.iter().any(|member| member.machine.has_boot_data() || member.machine.has_joined());
-    (may_run && has_hosts).then(|| Wait::new("WaitingForClusterDeletion", message))
+    (may_run && ownership::has_a_host(seen)).then(|| Wait::new("WaitingForClusterDeletion", message))
 }
 
 pub fn is_deletion_held(seen: &Observed) -> bool {

@@ -6,38 +6,58 @@ use openshift_agent_api::names::mirrors_name;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_release::mirrors::Mirrors;
 
+use super::inputs;
+use super::mirrors::revision;
 use crate::observe::Observed;
 
 const CONF_KEY: &str = "inherited.conf";
 const CERTIFICATES_KEY: &str = "inherited.crt";
 
+/// The annotation `hub-mirrors`.
+fn choice(seen: &Observed) -> Result<Option<bool>, String> {
+    let choice =
+        seen.control_plane.annotation(keys::HUB_MIRRORS).map(|it| it.trim().to_lowercase().parse()).transpose();
+    choice.map_err(|_| format!("the annotation {} is neither true nor false", keys::HUB_MIRRORS))
+}
+
 /// The UID that the control plane had where the cluster took its mirrors from. A move or a restore changes it.
 /// A cluster that was installed without the management cluster's mirrors is not given them unasked.
 pub fn origin<'a>(seen: &'a Observed, record: &'a InstallRecord) -> Option<&'a str> {
     let here = seen.control_plane.uid();
-    match seen.control_plane.annotation(keys::HUB_MIRRORS) {
-        Some(choice) => (!choice.trim().eq_ignore_ascii_case("false")).then_some(here),
+    match choice(seen).unwrap_or_default() {
+        Some(follows) => follows.then_some(here),
         None if record.phase == Phase::Gathering => Some(here),
         None => record.mirrors.as_ref()?.origin.as_deref(),
     }
 }
 
-/// Another management cluster may have other mirrors, or none, and must not reboot the nodes for that.
+/// They are fixed when the install starts. An edit that was made for the management cluster, or a move to another,
+/// must not reboot the nodes of every site.
 pub fn mirrors(seen: &Observed, record: &InstallRecord) -> Result<Mirrors, String> {
-    match origin(seen, record) {
-        Some(origin) if origin == seen.control_plane.uid() => Ok(seen.hub_mirrors.clone()),
-        Some(_) if record.mirrors.as_ref().is_some_and(|mirrors| mirrors.any) => {
-            let name = mirrors_name(seen.control_plane.name());
-            let advice = format!("Restore it, or set the annotation {} to true or false", keys::HUB_MIRRORS);
-            let map = seen.config_maps.get(&name).ok_or(format!("ConfigMap {name} has not come along. {advice}"))?;
-            let file = |key| map.data.as_ref()?.get(key).map(String::as_str);
-            Mirrors::parse(file(CONF_KEY).unwrap_or_default(), file(CERTIFICATES_KEY))
-        }
-        _ => Ok(Mirrors::default()),
+    let Some(recorded) = record.mirrors.as_ref().filter(|_| record.phase != Phase::Gathering) else {
+        choice(seen)?;
+        return Ok(origin(seen, record).map(|_| seen.hub_mirrors.clone()).unwrap_or_default());
+    };
+    match choice(seen)? {
+        Some(true) => return Ok(seen.hub_mirrors.clone()),
+        None if recorded.any && recorded.origin.is_some() => {}
+        _ => return Ok(Mirrors::default()),
     }
+    let name = mirrors_name(seen.control_plane.name());
+    if let Some(map) = seen.config_maps.get(&name) {
+        let file = |key| map.data.as_ref()?.get(key).map(String::as_str);
+        return Mirrors::parse(file(CONF_KEY).unwrap_or_default(), file(CERTIFICATES_KEY));
+    }
+    // Whatever gives the very mirrors that the cluster has can stand in for a ConfigMap that was deleted.
+    let own = inputs::mirrors(seen)?;
+    let mut candidates = [seen.hub_mirrors.clone(), Mirrors::default()].into_iter();
+    candidates.find(|it| revision(&own.above(it)) == recorded.applied).ok_or_else(|| {
+        let advice = format!("Restore it, or set the annotation {} to true or false", keys::HUB_MIRRORS);
+        format!("ConfigMap {name}, with the mirrors that the cluster was installed with, is missing. {advice}")
+    })
 }
 
-/// What lets [`mirrors`] find them again after a move.
+/// What lets [`mirrors`] find them again.
 pub fn keepsake(inherited: &Mirrors) -> impl Iterator<Item = (String, String)> + use<> {
     let conf = (!inherited.registries.is_empty()).then(|| (CONF_KEY.to_owned(), inherited.to_conf()));
     conf.into_iter().chain(inherited.certificates.clone().map(|pem| (CERTIFICATES_KEY.to_owned(), pem)))
@@ -69,7 +89,7 @@ mod tests {
         let mut seen = Observed { hub_mirrors: conf("new.example"), ..Default::default() };
         let mut record = InstallRecord::new(Phase::Installed);
         record.mirrors = Some(MirrorRecord { any: true, origin: Some("elsewhere".to_owned()), ..Default::default() });
-        assert!(mirrors(&seen, &record).unwrap_err().contains("has not come along"));
+        assert!(mirrors(&seen, &record).unwrap_err().contains("is missing"));
 
         let map = ConfigMap { data: Some(keepsake(&conf("old.example")).collect()), ..Default::default() };
         seen.config_maps.insert(mirrors_name(""), Arc::new(map));

@@ -99,9 +99,10 @@ impl<'a> Planner<'a> {
         }
         let usable = published.filter(|_| wrong.is_none()).and_then(|published| workload::kubeconfig(published));
         let (chosen, wait) = self.choose_kubeconfig(usable);
+        let admin = seen.secrets.get(&seen.admin_kubeconfig_name);
         match (chosen, published) {
             (Some(kubeconfig), _) => self.publish(&name, kubeconfig),
-            (None, Some(published)) if wrong.is_some() && !seen.secrets.contains_key(&seen.admin_kubeconfig_name) => {
+            (None, Some(published)) if wrong.is_some() && admin.is_none_or(|admin| is_published(seen, admin)) => {
                 self.steps.extend(Write::delete(published).map(Step::Secret));
             }
             (None, _) => {}
@@ -160,7 +161,14 @@ impl<'a> Planner<'a> {
             _ if self.record.cluster_id().is_none() => !has_usable,
             Some(Err(error)) if error.is_wrong_cluster() => return Err(wrong_cluster(&error)),
             Some(Ok(())) => true,
-            Some(Err(_)) => !has_usable,
+            // Cluster API would drain Nodes through it as soon as whatever it opens answers.
+            Some(Err(error)) if !has_usable => {
+                return Err(unavailable(format!(
+                    "Secret {} is published once it has opened this cluster: {error}",
+                    secret.name()
+                )));
+            }
+            Some(Err(_)) => false,
             None => false,
         };
         Ok(is_due.then_some(kubeconfig))

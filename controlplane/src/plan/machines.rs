@@ -125,7 +125,8 @@ impl<'a> Planner<'a> {
     pub fn replace_outdated_workers(&mut self) {
         let seen = self.seen;
         let is_left_to_us = |worker: &&Member| {
-            let mut groups = seen.groups.iter().map(|group| &group.deployment).filter(|it| it.replaces_on_delete());
+            let mut groups =
+                seen.groups.iter().map(|group| &group.deployment).filter(|it| it.replaces_on_delete() && !it.is_held());
             worker.is_outdated_worker()
                 && groups.any(|it| worker.machine.label(keys::DEPLOYMENT_NAME) == Some(it.name()))
         };

@@ -49,12 +49,12 @@ impl Place {
         ApiResource::from_gvk(&GroupVersionKind::gvk(self.group, "v1", self.kind))
     }
 
-    /// `None` if the mirrors need no such object. `others` are those of the cluster's other mirror sets.
-    pub fn object(&self, mirrors: &Mirrors, others: &Mirrors) -> Option<Value> {
+    /// `None` if the mirrors need no such object. `blocked` are the sources that get `NeverContactSource`.
+    pub fn object(&self, mirrors: &Mirrors, blocked: &BTreeSet<String>) -> Option<Value> {
         let mut metadata = BTreeMap::from([("name", json!(self.name))]);
         metadata.extend((!self.namespace.is_empty()).then(|| ("namespace", json!(self.namespace))));
         let rules = |field: &str, pulls| {
-            Some(rules(mirrors, others, pulls)).filter(|it| !it.is_empty()).map(|it| json!({field: it}))
+            Some(rules(mirrors, blocked, pulls)).filter(|it| !it.is_empty()).map(|it| json!({field: it}))
         };
         let (key, body) = match self {
             _ if *self == BY_DIGEST => ("spec", rules("imageDigestMirrors", Pulls::DigestOnly)?),
@@ -75,9 +75,11 @@ impl Place {
 
 /// The install manifests, by file name.
 pub fn manifests(mirrors: &Mirrors, others: &Mirrors) -> BTreeMap<String, String> {
+    // The installer may add mirror sets that we cannot see, and those leave each source open.
+    let blocked = blocked_sources(mirrors, others, |_| false);
     PLACES
         .iter()
-        .filter_map(|place| Some((place.file.to_owned(), place.object(mirrors, others)?.to_string())))
+        .filter_map(|place| Some((place.file.to_owned(), place.object(mirrors, &blocked)?.to_string())))
         .collect()
 }
 
@@ -121,15 +123,22 @@ pub fn sources(mirrors: &Mirrors) -> Sources {
     )
 }
 
-fn rules(mirrors: &Mirrors, others: &Mirrors, pulls: Pulls) -> Vec<Value> {
+/// Two policies for one source stop the machine-config operator, so a source that `others` name has their policy.
+pub fn blocked_sources(mirrors: &Mirrors, others: &Mirrors, otherwise: fn(&Registry) -> bool) -> BTreeSet<String> {
+    let is_blocked = |own: &&Registry| match others.registries.iter().any(|other| other.scope() == own.scope()) {
+        true => others.blocks(own.scope()),
+        false => otherwise(own),
+    };
+    mirrors.registries.iter().filter(is_blocked).map(|own| own.scope().to_owned()).collect()
+}
+
+fn rules(mirrors: &Mirrors, blocked: &BTreeSet<String>, pulls: Pulls) -> Vec<Value> {
     let rule = |registry: &Registry| {
         let serving = registry.mirrors.iter().filter(|mirror| [Pulls::All, pulls].contains(&mirror.pull_from_mirror));
         // OpenShift cannot move a registry, but it can name the new place as the last mirror.
         let moved = (registry.is_moved() && !registry.blocked).then_some(&registry.location);
         let locations: Vec<_> = serving.map(|mirror| &mirror.location).chain(moved).collect();
-        // Two policies for one source stop the machine-config operator, and the installer's own sets leave each open.
-        let is_shut = others.registries.iter().any(|other| other.blocked && other.scope() == registry.scope());
-        let policy = if is_shut { "NeverContactSource" } else { "AllowContactingSource" };
+        let policy = if blocked.contains(registry.scope()) { "NeverContactSource" } else { "AllowContactingSource" };
         (!locations.is_empty())
             .then(|| json!({"source": registry.scope(), "mirrors": locations, "mirrorSourcePolicy": policy}))
     };

@@ -1,6 +1,6 @@
 //! Gets a cluster's mirrors to its hosts, into its install, and after an edit into the running cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use kube::api::DynamicObject;
@@ -9,7 +9,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::names::{mirror_manifests_name, mirrors_name};
 use openshift_agent_api::record::{InstallRecord, MirrorRecord, Phase};
-use openshift_agent_release::mirrors::{CERTIFICATES_KEY, CONF_KEY, Mirrors};
+use openshift_agent_release::mirrors::{CERTIFICATES_KEY, CONF_KEY, Mirrors, Registry};
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ fn pending(cause: &str) -> Wait {
     Wait::new("MirrorsPending", format!("the cluster does not have the edited mirrors yet: {cause}"))
 }
 
-fn revision(mirrors: &Mirrors) -> String {
+pub fn revision(mirrors: &Mirrors) -> String {
     Fingerprints::default().with("mirrors", &mirrors.to_conf()).with("trust", &mirrors.certificates).combined()
 }
 
@@ -63,13 +63,25 @@ impl Planner<'_> {
             self.keep_config_map(&name, files.chain(inheritance::keepsake(&inherited)).collect())?;
         }
         let origin = inheritance::origin(self.seen, &self.record).map(str::to_owned);
-        let record = MirrorRecord { any: !mirrors.is_empty(), origin, applied: revision(&mirrors), is_behind: false };
+        let record =
+            MirrorRecord { any: !mirrors.is_empty(), origin, applied: revision(&mirrors), ..Default::default() };
         Ok((mirrors, record))
+    }
+
+    /// An install whose hosts have booted with these very mirrors goes on.
+    fn refuse_blocks_in_vain(&self, own: &Mirrors) -> Result<(), Wait> {
+        let has_booted = self.seen.members.iter().any(|member| member.machine.has_boot_data());
+        let is_under_way = has_booted && self.record.mirrors.is_some() && !are_edited(self.seen, &self.record);
+        match own.blocked_in_vain(user_manifests::files(self.seen, "")).first().filter(|_| !is_under_way) {
+            Some((source, cause)) => Err(Wait::new("InvalidSpec", format!("{FIELD}: {source} {cause}"))),
+            None => Ok(()),
+        }
     }
 
     /// Returns the name of the manifests' ConfigMap, if there are any.
     pub fn keep_mirror_manifests(&mut self) -> Result<Option<String>, Wait> {
         let Some(own) = &self.inputs.mirrors else { return Ok(None) };
+        self.refuse_blocks_in_vain(own)?;
         let (mirrors, record) = self.publish_mirrors(own)?;
         self.record.mirrors = Some(record);
         let mut others = Mirrors::default();
@@ -83,15 +95,15 @@ impl Planner<'_> {
     pub fn keep_cluster_mirrors(&mut self) -> Result<(), Wait> {
         let Some(own) = &self.inputs.mirrors else { return Ok(()) };
         let (mirrors, wanted) = self.publish_mirrors(own)?;
-        let (applied, is_behind) = match &self.record.mirrors {
-            Some(known) => (known.applied.clone(), known.is_behind),
-            None => (wanted.applied.clone(), self.late_edits().iter().any(|field| field == FIELD)),
-        };
-        let is_edited = applied != wanted.applied;
-        self.record.mirrors = Some(MirrorRecord { applied, is_behind, ..wanted.clone() });
+        let known = self.record.mirrors.clone().unwrap_or_else(|| MirrorRecord {
+            is_behind: self.late_edits().iter().any(|field| field == FIELD),
+            ..wanted.clone()
+        });
+        let is_edited = known.applied != wanted.applied;
+        self.record.mirrors = Some(MirrorRecord { any: wanted.any, origin: wanted.origin.clone(), ..known });
         if is_edited {
-            self.send_mirrors(&mirrors)?;
-            self.record.mirrors = Some(wanted);
+            let blocked_sources = self.send_mirrors(&mirrors)?;
+            self.record.mirrors = Some(MirrorRecord { blocked_sources, ..wanted });
             self.record.start.iter_mut().for_each(|start| start.unknown.retain(|name| name != FIELD));
         }
         Ok(())
@@ -101,10 +113,12 @@ impl Planner<'_> {
     pub fn idle_mirrors(&self) -> Vec<Wait> {
         let Some(own) = &self.inputs.mirrors else { return Vec::new() };
         let unknown = own.unknown_keys.iter().map(|key| format!("registries.conf has no such key as {key}"));
-        let open = own.registries.iter().filter(|it| it.blocked && it.mirrors.is_empty() && own.has_use_for(it));
-        let open = open.map(|it| format!("{} is not blocked, since that would stop the mirrors within it", it.scope()));
+        let is_blocked =
+            |source: &str| self.record.mirrors.as_ref().is_some_and(|it| it.blocked_sources.contains(source));
+        let open = own.blocked_in_vain(user_manifests::files(self.seen, "")).into_iter();
+        let open = open.filter(|(source, _)| !is_blocked(source)).map(|(source, cause)| format!("{source} {cause}"));
         let is_displaced = self.record.phase != Phase::Installed
-            && IMAGE_CONFIG.object(own, &Mirrors::default()).is_some()
+            && IMAGE_CONFIG.object(own, &BTreeSet::new()).is_some()
             && user_defines_image_config(self.seen);
         let displaced = "your manifests define the Image cluster, so put its CA and its lists of registries there";
         let is_behind = self.record.mirrors.as_ref().is_some_and(|mirrors| mirrors.is_behind);
@@ -114,7 +128,8 @@ impl Planner<'_> {
         causes.map(|cause| Wait::new("NoEffect", format!("{FIELD}: {cause}"))).collect()
     }
 
-    fn send_mirrors(&mut self, mirrors: &Mirrors) -> Result<(), Wait> {
+    /// Returns the sources that the cluster never contacts, although they have mirrors.
+    fn send_mirrors(&mut self, mirrors: &Mirrors) -> Result<BTreeSet<String>, Wait> {
         let steady = self.live_members().filter(|member| member.machine.has_joined()).count();
         // The machine-config operator may reboot the nodes for them.
         if !seats::is_single_node(&self.record) && (steady < 3 || self.live_members().count() < self.seen.members.len())
@@ -127,6 +142,8 @@ impl Planner<'_> {
         }
         let facts = self.seen.facts().filter(|facts| !facts.mirror_objects.is_empty());
         let facts = facts.ok_or_else(|| pending("waiting for its API to answer"))?;
+        let is_blocked = |it: &Registry| it.blocked && !it.mirrors.is_empty();
+        let blocked = mirror_manifests::blocked_sources(mirrors, &facts.other_mirrors, is_blocked);
         let (before, mut obstacle) = (self.steps.len(), None);
         for (place, stored) in &facts.mirror_objects {
             let write = match stored {
@@ -134,7 +151,7 @@ impl Planner<'_> {
                     obstacle = other_trust(stored).filter(|_| mirrors.certificates.is_some()).map(str::to_owned);
                     Write::edit(stored, |config| fit_image_config(config, mirrors))
                 }
-                stored => replace(stored.as_ref(), place.object(mirrors, &facts.other_mirrors)),
+                stored => replace(stored.as_ref(), place.object(mirrors, &blocked)),
             };
             self.steps.extend(write.map(|write| Step::Cluster(Change::Object(place.resource(), write))));
         }
@@ -146,7 +163,7 @@ impl Planner<'_> {
                     "the cluster's Image cluster trusts ConfigMap {name}, not {CERTIFICATES}. Put the CA there and take it out of {FIELD}"
                 ),
             )),
-            None => Ok(()),
+            None => Ok(blocked),
         }
     }
 }

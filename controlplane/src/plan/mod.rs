@@ -21,12 +21,14 @@ mod membership;
 mod mirror_manifests;
 mod mirrors;
 mod movable;
+mod nodes;
 mod ownership;
 mod parts;
 mod pools;
 mod progress;
 mod protection;
 mod questions;
+mod replacement;
 mod report;
 mod restart;
 mod roster;
@@ -62,6 +64,7 @@ pub use deletion::is_deletion_held;
 pub use identity::{wanted_identities, why_unidentified};
 use inputs::Inputs;
 pub use mirror_manifests::{PLACES as MIRROR_PLACES, Place, SETS as MIRROR_SETS, certificate_key};
+pub use nodes::known_nodes;
 pub use ownership::is_another_clusters;
 pub use questions::{Pace, wanted_alarm, wanted_config_maps, wanted_release, wanted_visit};
 pub use running_cluster::wanted_probe;
@@ -167,9 +170,12 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
         Phase::Restarting => Err(planner.restart()),
         Phase::Installed => Ok(planner.keep_installed()),
     };
-    // clusterctl moves a cluster once its Machines have Nodes, which can be before the install has ended.
+    // clusterctl moves a cluster as soon as it is reported as initialized, so the labels come earlier.
     if !cluster.is_deleting() && (record.phase == Phase::Installed || has_a_node(seen)) {
         planner.mark_to_move();
+    }
+    if planner.record.phase == Phase::Installing {
+        planner.record.started_by = Some(seen.control_plane.uid().to_owned());
     }
     planner.note_discarded_machines();
     planner.note_discarded_cluster();
@@ -218,8 +224,9 @@ fn record_by_evidence(seen: &Observed) -> Result<InstallRecord, Wait> {
     let stored = InstallRecord::of(&seen.control_plane).map_err(|cause| Wait::new("RecordUnreadable", cause))?;
     let lost_its_installer =
         seen.installer.view().is_none() && seen.members.iter().any(|it| it.machine.has_boot_data());
-    let mut record = stored.unwrap_or_else(|| {
-        let may_run = lost_its_installer || seen.published_kubeconfig().is_some();
+    let mut record = stored.filter(|record| !ownership::is_contradicted(seen, record)).unwrap_or_else(|| {
+        // Without a host, the user's own kubeconfig is a reason to look for a running cluster, and no sign of ours.
+        let may_run = lost_its_installer || (seen.published_kubeconfig().is_some() && ownership::has_a_host(seen));
         InstallRecord::new(if may_run { Phase::Installing } else { Phase::Gathering })
     });
     // Evidence also beats a record that an old copy of the manifest has put back.

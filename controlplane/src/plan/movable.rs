@@ -42,6 +42,13 @@ impl Planner<'_> {
         }
     }
 
+    pub fn has_uncopied_password(&self) -> bool {
+        let seen = self.seen;
+        seen.installer.view().is_some()
+            && seen.secrets.get(&seen.admin_password_name).is_some_and(|password| is_ours(seen, password))
+            && !seen.secrets.contains_key(&password_copy_name(seen.control_plane.name()))
+    }
+
     pub fn mark_to_move(&mut self) {
         let seen = self.seen;
         let secrets = seen.named_secrets().into_iter().filter_map(|name| seen.secrets.get(name));

@@ -4,12 +4,15 @@ use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::control_plane::{GROUP, KIND, OpenshiftAssistedControlPlane as ControlPlane};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::names::{installer_object_name, kubeconfig_secrets};
+use openshift_agent_api::names::{
+    control_plane_secrets, installer_object_name, kubeconfig_secret_name, kubeconfig_secrets,
+};
 use openshift_agent_api::record::{InstallRecord, Owner, Phase};
+use openshift_agent_installer::cluster::Stage;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::secrets;
 
-use super::machines;
+use super::{kubeconfig, machines, start};
 use crate::observe::Observed;
 
 fn cluster_deployment(secret: &Secret) -> Option<&str> {
@@ -31,34 +34,64 @@ pub fn is_another_clusters(seen: &Observed, secret: &Secret) -> bool {
     is_some_clusters && !is_ours(seen, secret)
 }
 
-/// A copy differs from a restore into another namespace only in that no Machines come with it. They may still be on
-/// their way, so a copy is never reset: it waits for them, or for the user.
-fn copy(seen: &Observed) -> Option<Wait> {
-    let (control_plane, name) = (&seen.control_plane, seen.control_plane.name());
-    let record = InstallRecord::of(control_plane).ok()?.filter(|record| !record.is_bound_to(control_plane))?;
-    if seen.members.iter().any(|member| member.machine.has_boot_data() || member.machine.has_joined()) {
-        return None;
-    }
-    let is_made_here = record.mirrors.is_some_and(|mirrors| mirrors.origin.as_deref() == Some(control_plane.uid()));
-    let whose = match record.owner {
-        Some(Owner { namespace, name }) => format!("is that of control plane {namespace}/{name}"),
-        None if is_made_here || matches!(record.phase, Phase::Gathering | Phase::Restarting) => return None,
-        None => "tells of an install".to_owned(),
+pub fn has_a_host(seen: &Observed) -> bool {
+    seen.members.iter().any(|member| member.machine.has_boot_data() || member.machine.has_joined())
+}
+
+/// What shows that the record, or the Secrets that stand in for a missing one, came from another control plane.
+fn sign_of_a_copy(seen: &Observed) -> Option<String> {
+    let (control_plane, own) = (&seen.control_plane, Owner::of(&seen.control_plane));
+    let Some(record) = InstallRecord::of(control_plane).ok()? else {
+        let view = seen.installer.view();
+        let has_secrets = match control_plane.spec.installer {
+            None if view.is_some() => false,
+            _ => kubeconfig::own_secrets(seen).next().is_some() || view.is_some_and(|view| view.stage.has_started()),
+        };
+        return has_secrets.then(|| "its Secrets tell of an install".to_owned());
     };
-    let (namespace, key) = (control_plane.namespace(), keys::INSTALL_RECORD);
+    let has_started = !matches!(record.phase, Phase::Gathering | Phase::Restarting);
+    let is_made_here = record.mirrors.is_some_and(|mirrors| mirrors.origin.as_ref() == Some(&own.uid));
+    match record.owner {
+        Some(owner) if owner == own => None,
+        Some(Owner { namespace, name, .. }) if (&namespace, &name) != (&own.namespace, &own.name) => {
+            Some(format!("the install record is that of control plane {namespace}/{name}"))
+        }
+        _ => (has_started && !is_made_here).then(|| "the install record tells of an install".to_owned()),
+    }
+}
+
+/// A copy differs from a restore only in that no Machines come with it. They may still be on their way, so a copy is
+/// never reset: it waits for them, or for the user.
+fn copy(seen: &Observed) -> Option<Wait> {
+    let sign = sign_of_a_copy(seen).filter(|_| !has_a_host(seen))?;
+    let (namespace, name, key) = (seen.control_plane.namespace(), seen.control_plane.name(), keys::INSTALL_RECORD);
+    let secrets = [vec![kubeconfig_secret_name(&seen.cluster_name)], control_plane_secrets(name)].concat().join(" ");
     let message = format!(
-        "the install record {whose}, and no Machine of {name} has a host. If this is a restore, restore the Machines \
-         too. To make it a new site, give it a name in DNS and hosts of its own, delete any of the original's \
-         kubeconfig and installer Secrets that were copied with it, and run: kubectl -n {namespace} annotate oacp {name} {key}-"
+        "{sign}, and no Machine of {name} has a host. If this is a restore, restore the Machines too. To make it a new \
+         site, give it a spec.config.clusterName, a controlPlaneEndpoint and hosts of its own, and run: kubectl -n \
+         {namespace} delete secret --ignore-not-found {secrets}; kubectl -n {namespace} annotate oacp {name} {key}-"
     );
     Some(Wait::new("RecordCopied", message))
 }
 
+/// True for another cluster's record, as when that one's exported manifest was applied over this control plane.
+pub fn is_contradicted(seen: &Observed, record: &InstallRecord) -> bool {
+    let Some(recorded) = record.cluster_id().filter(|_| !record.is_bound_to(&seen.control_plane)) else { return false };
+    let of_installer =
+        seen.installer.view().filter(|view| view.stage == Stage::Installed).and_then(|it| it.cluster_id.clone());
+    let own = of_installer.or_else(|| Some(start::saved_install(seen)?.cluster_id));
+    record.phase == Phase::Installed && own.is_some_and(|own| own != recorded)
+}
+
 fn duplicate(seen: &Observed) -> Option<Wait> {
     let (older, record) = (seen.older_claim.as_ref()?, InstallRecord::of(&seen.control_plane).ok()??);
+    if is_contradicted(seen, &record) {
+        return None;
+    }
     let message = format!(
-        "cluster {} belongs to the older control plane {}/{}, so this one does nothing. Before you delete either \
-         Cluster, detach its BareMetalHosts, or Metal3 deprovisions the servers that both describe",
+        "cluster {} belongs to the older control plane {}/{}, so this one does nothing. Delete none of its Machines, \
+         or Cluster API drains the Nodes that both describe. Before you delete either Cluster, detach and delete its \
+         BareMetalHosts, or Metal3 deprovisions the servers",
         record.cluster_id()?,
         older.namespace(),
         older.name()
@@ -95,6 +128,12 @@ pub fn name_collision(seen: &Observed) -> Option<Wait> {
 /// Makes a record that is not [foreign](foreign_record) this control plane's.
 pub fn bind(record: &mut InstallRecord, control_plane: &ControlPlane) {
     if !record.is_bound_to(control_plane) {
+        // A record from before owners were noted does not say who started its install either.
+        let origin = record.mirrors.as_ref().and_then(|mirrors| mirrors.origin.as_deref());
+        let is_made_here = record.owner.is_none() && origin.is_none_or(|origin| origin == control_plane.uid());
+        if is_made_here && (record.attempt > 1 || record.start.is_some()) && record.phase != Phase::Installed {
+            record.started_by = Some(control_plane.uid().to_owned());
+        }
         record.owner = Some(Owner::of(control_plane));
         record.pending_machines.retain(|name| machines::is_named_for(name, control_plane));
     }

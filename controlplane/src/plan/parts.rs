@@ -53,8 +53,8 @@ pub fn machine_metadata(control_plane: &ControlPlane) -> TemplateMeta {
 /// Configs also get the control plane's own, as with the Go provider. That is how users set the Ignition overrides.
 fn inherited(control_plane: &ControlPlane) -> TemplateMeta {
     let beneath = |own: &Option<BTreeMap<String, String>>, template: BTreeMap<String, String>| {
-        let public =
-            own.iter().flatten().filter(|(key, _)| !PRIVATE_PREFIXES.iter().any(|prefix| key.starts_with(prefix)));
+        let is_private = |key: &str| key != keys::INSTALL_DISK && PRIVATE_PREFIXES.iter().any(|it| key.starts_with(it));
+        let public = own.iter().flatten().filter(|(key, _)| !is_private(key));
         public.map(|(key, value)| (key.clone(), value.clone())).chain(template).collect()
     };
     let TemplateMeta { labels, annotations } = machine_metadata(control_plane);

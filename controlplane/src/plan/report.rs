@@ -17,7 +17,7 @@ use super::edits::RECORD_REBUILT;
 use super::inputs::count;
 use super::installed::Upkeep;
 use super::machines::names;
-use super::{Planner, has_a_node, upgrade};
+use super::{Planner, nodes, replacement, upgrade};
 use crate::observe::Observed;
 
 /// For a control plane that has no cluster of its own, whatever its record or its earlier status says.
@@ -39,13 +39,14 @@ impl Planner<'_> {
         let wait = progress.as_ref().err().filter(|_| !is_installed);
         let was_initialized =
             before.initialization.as_ref().is_some_and(|it| it.control_plane_initialized == Some(true));
-        let initialized = was_initialized || is_installed || (seen.facts().is_some() && has_a_node(seen));
+        // From then on `clusterctl move` takes the cluster, and only what is copied goes along.
+        let initialized = was_initialized || (is_installed && !self.has_uncopied_password());
         let mut all = vec![
             unless(INSTALLED, wait),
             if initialized {
                 yes(INITIALIZED, INITIALIZED, "")
             } else {
-                no(INITIALIZED, "NotInitialized", "the cluster's API has not answered yet")
+                no(INITIALIZED, "NotInitialized", "the install has not completed")
             },
             unless(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
             self.kubernetes_version(wait),
@@ -72,6 +73,8 @@ impl Planner<'_> {
             upgrade = report.status;
             all.extend(report.conditions);
             all.push(unless(ACCEPTING_HOSTS, upkeep.installer.as_ref()));
+            all.extend(replacement::condition(seen));
+            all.extend(nodes::condition(seen, &before.conditions));
         }
         all.insert(0, self.ready(&all));
         let with = |type_| {

@@ -45,9 +45,10 @@ impl Planner<'_> {
             }
         }
         if remaining.is_empty() {
-            let InstallRecord { attempt, release, pending_machines, discarded_cluster_ids, .. } = self.record.clone();
+            let InstallRecord { attempt, release, pending_machines, discarded_cluster_ids, started_by, .. } =
+                self.record.clone();
             self.record = InstallRecord::new(Phase::Gathering);
-            self.record.discarded_cluster_ids = discarded_cluster_ids;
+            (self.record.discarded_cluster_ids, self.record.started_by) = (discarded_cluster_ids, started_by);
             (self.record.attempt, self.record.release, self.record.pending_machines) =
                 (attempt, release, pending_machines);
         }

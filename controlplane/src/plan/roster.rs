@@ -3,6 +3,7 @@
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::check::host;
 use openshift_agent_api::config::condition::{HOST_APPROVED, READY};
+use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::version::Version;
@@ -31,8 +32,23 @@ impl<'a> Planner<'a> {
         parse(running)?.is_older_than(&parse(asked)?).then_some(message)
     }
 
+    /// The command comes first, because a long message is cut.
+    fn check_consent(&self, roster: &[&'a Member]) -> Result<(), Wait> {
+        let would_erase = |member: &&'a Member| member.config.as_ref()?.status.as_ref()?.would_erase.as_deref();
+        let disks: Vec<_> = roster.iter().filter_map(would_erase).collect();
+        let Some(missing) = missing_consent(self.cluster, self.seen.now).filter(|_| !disks.is_empty()) else {
+            return Ok(());
+        };
+        let others = roster.iter().filter(|member| would_erase(member).is_none());
+        let others = others.filter_map(|member| Some(format!(". {}", obstacle(member, &self.seen.hosts)?)));
+        let (disks, others) = (disks.join("; "), others.collect::<String>());
+        let message = format!("the hosts do not boot, because {missing}. The install would erase {disks}{others}");
+        Err(Wait::new("WaitingForEraseConsent", message))
+    }
+
     pub fn check_roster(&self, view: &ClusterView, settings: &ClusterSettings) -> Result<(), Wait> {
         let (roster, hosts): (Vec<_>, _) = (self.roster(settings).collect(), &self.seen.hosts);
+        self.check_consent(&roster)?;
         let mut obstacles: Vec<_> = roster.iter().filter_map(|member| obstacle(member, hosts)).collect();
         let (ready, expected) =
             (roster.len() - obstacles.len(), settings.control_plane_nodes.saturating_add(settings.workers));

@@ -66,9 +66,15 @@ fn refusal(all: &[RunningCluster], consent: Option<&str>) -> Option<Wait> {
         false => "These are different clusters: correct the kubeconfig or the addresses".to_owned(),
     };
     let other = consent.map(|id| format!(", not {id}")).filter(|_| all.iter().all(|found| found.id == first.id));
+    let mix_up = match all.iter().any(|found| matches!(found.found_by, FoundBy::Kubeconfig { .. })) {
+        true => {
+            " If that is another site's kubeconfig, remove it. Remove it too once you have agreed to wipe the cluster."
+        }
+        false => "",
+    };
     let message = format!(
-        "a cluster already runs at this site, so no host is booted: {}. To keep it, restore the management cluster's \
-         backup. {advice}{}",
+        "a cluster already runs at this site, so no host is booted: {}.{mix_up} To keep it, restore the management \
+         cluster's backup. {advice}{}",
         Vec::from_iter(all.iter().map(describe)).join("; "),
         other.unwrap_or_default()
     );

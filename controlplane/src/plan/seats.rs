@@ -13,7 +13,7 @@ use openshift_agent_runtime::write::Write;
 
 use super::changes::Changes;
 use super::membership::{self, Action, Decision, Hold, Mark, Seat, Situation, Stage, Topic};
-use super::{Planner, Step, pools};
+use super::{Planner, Step, pools, replacement};
 use crate::change::Change;
 use crate::facts::Look;
 use crate::observe::{Member, Observed};
@@ -76,6 +76,7 @@ fn seat<'a>(seen: &'a Observed, member: &'a Member) -> Seat<'a> {
         is_offered: machine.annotation(keys::DELETE_MACHINE).is_some(),
         has_host: machine.has_joined() || host.is_some(),
         is_installing: seen.hosts.iter().any(|it| member.is_for(it) && it.state == HostState::Installing),
+        replacement_wait: replacement::wait(seen, member),
     }
 }
 

@@ -13,6 +13,12 @@ use serde_json::{Map, Value, json};
 
 use super::inputs::{CLUSTER_NETWORK, install_fingerprints};
 use super::{Planner, ownership};
+use crate::observe::Observed;
+
+pub fn saved_install(seen: &Observed) -> Option<SavedInstall> {
+    let published = seen.published_kubeconfig().filter(|secret| ownership::is_ours(seen, secret))?;
+    serde_json::from_str(published.annotation(keys::SAVED_INSTALL)?).ok()
+}
 
 impl Planner<'_> {
     /// For an install that starts now, with the spec as it is.
@@ -39,9 +45,7 @@ impl Planner<'_> {
         if self.record.start.is_some() {
             return;
         }
-        let published = self.seen.published_kubeconfig().filter(|secret| ownership::is_ours(self.seen, secret));
-        let saved =
-            published.and_then(|it| serde_json::from_str::<SavedInstall>(it.annotation(keys::SAVED_INSTALL)?).ok());
+        let saved = saved_install(self.seen);
         if let Some(saved) = saved.filter(|saved| self.record.cluster_id().is_none_or(|id| id == saved.cluster_id)) {
             self.record.start = Some(saved.start);
             self.record.mirrors = saved.mirrors;

@@ -33,8 +33,10 @@ pub async fn running_clusters(site: Site, kubeconfigs: Vec<Arc<Secret>>) -> Vec<
     let accepted: Vec<_> =
         kubeconfigs.iter().zip(logins).filter_map(|(secret, found)| Some((secret, found?))).collect();
     // A cluster that is found in both ways is one cluster, and goes by its real ID.
-    let answering = handshakes.into_iter().flatten().map(|(address, id)| {
-        let same = accepted.iter().find(|(secret, _)| leads_to(secret, &id, address));
+    let handshakes: Vec<_> = handshakes.into_iter().flatten().collect();
+    let answering = handshakes.iter().cloned().map(|(address, id)| {
+        let addresses = || handshakes.iter().filter(|(_, other)| *other == id).map(|(address, _)| address);
+        let same = accepted.iter().find(|(secret, _)| addresses().any(|address| leads_to(secret, &id, address)));
         let found_by = FoundBy::Certificate { name: site.api_name.clone(), address: address.to_owned() };
         RunningCluster { id: same.map_or(id, |(_, found)| found.id.clone()), found_by }
     });
@@ -63,8 +65,13 @@ async fn by_kubeconfig(secret: &Secret) -> Option<RunningCluster> {
 
 /// Sites reuse VIPs, so only a certificate for this cluster's own API counts.
 async fn by_certificate<'a>(api_name: &str, address: &'a str) -> Option<(&'a str, String)> {
-    let certificate = timeout(DEADLINE, handshake::certificate_for(api_name, address)).await.ok()?;
-    let certificate =
-        certificate.inspect_err(|error| tracing::debug!("no API server at {address}: {error}")).ok()??;
-    Some((address, serving_ca::id_of(&certificate)))
+    let ask = async |name: &str| {
+        let certificate = timeout(DEADLINE, handshake::certificate_for(name, address)).await.ok()?;
+        certificate.inspect_err(|error| tracing::debug!("no API server at {address}: {error}")).ok()?
+    };
+    // The certificate for `api` may be the user's own, which the next cluster would have too. That for `api-int` never is.
+    let internal_name = api_name.replacen("api.", "api-int.", 1);
+    let (internal, external) = tokio::join!(ask(&internal_name), ask(api_name));
+    let ids = [internal, external].into_iter().flatten().map(|certificate| serving_ca::id_of(&certificate));
+    Some((address, ids.min_by_key(|id| !serving_ca::is_of_a_ca(id))?))
 }

@@ -17,6 +17,10 @@ fn id_of_key(identifier: &[u8]) -> String {
     format!("ca-{}", short_hash(identifier))
 }
 
+pub fn is_of_a_ca(id: &str) -> bool {
+    id.starts_with("ca-")
+}
+
 /// Any other CA may sign for the next cluster too, and consent to wipe this one must not hold for that.
 pub fn id_of(certificate: &[u8]) -> String {
     let of_issuer = |parsed: &X509Certificate| {

@@ -124,6 +124,8 @@ async fn demo(lab: &Lab) -> Result<()> {
     let hub = lab.scratch.write("demo.kubeconfig", &lab.api.kubeconfig())?;
     show_plugin(&hub, "check -f config/samples/").await?;
     show(lab, &hub, "apply -k config/samples/").await?;
+    // Its hosts are simulated, so nobody is asked.
+    show_plugin(&hub, &format!("allow-erase {SAMPLE} -n {SAMPLE} --yes")).await?;
     show_plugin(&hub, &format!("status {SAMPLE} -n {SAMPLE} --watch --timeout 5m")).await?;
 
     let name = format!("{SAMPLE}-kubeconfig");
@@ -149,6 +151,7 @@ The lab is running. In another terminal:
 
   export KUBECONFIG={} PATH={}:{}:$PATH
   kubectl apply -k config/samples/
+  {PLUGIN} allow-erase {SAMPLE} -n {SAMPLE}
   {PLUGIN} status {SAMPLE} -n {SAMPLE} --watch
 
 For doctor to try the lab's registry in place of the real one:

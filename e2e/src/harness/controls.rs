@@ -78,6 +78,12 @@ impl Site {
         self.hosts().remove(name).unwrap_or_default()
     }
 
+    /// What each disk of a host holds. An installed one holds `OpenShift` and its cluster's ID.
+    pub fn contents(&self, host: &str) -> Vec<String> {
+        let state = self.simulated.state.lock();
+        state.hosts.get(host).iter().flat_map(|host| &host.hardware.disks).map(|disk| disk.contents.clone()).collect()
+    }
+
     /// The newest workload cluster of that Cluster, if its install has begun.
     pub fn workload<T>(&self, cluster: &str, look: impl FnOnce(&mut Workload) -> T) -> Option<T> {
         self.simulators(|state| state.workloads.of_cluster(cluster).last().map(look))

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 pub use manifests::{ClusterManifests, Infrastructure};
+pub use objects::{ERASE_UNTIL, TOMORROW};
 
 use crate::{
     Lab, Launch, Options, Provider,

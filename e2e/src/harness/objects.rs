@@ -1,6 +1,9 @@
 //! Reading and writing the site's objects, as its user would.
 
 use anyhow::{Context, Result};
+use std::sync::LazyLock;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::Site;
@@ -9,6 +12,11 @@ use crate::{
     json::{Json, parse_yaml},
     kinds, tls,
 };
+
+pub const ERASE_UNTIL: &str = "openshift-agent.cluster.x-k8s.io/erase-until";
+/// One value, so that applying a Cluster again is no edit.
+pub static TOMORROW: LazyLock<String> =
+    LazyLock::new(|| (Timestamp::now() + SignedDuration::from_hours(24)).to_string());
 
 impl Site {
     /// Server-side applies each document, in this site's namespace whatever it says.
@@ -20,7 +28,7 @@ impl Site {
         Ok(())
     }
 
-    /// `apiVersion` may be left out.
+    /// `apiVersion` may be left out. A Cluster is given consent to erase its hosts, unless it has that annotation.
     pub async fn apply(&self, mut object: Value) -> ApiResult {
         if !object.has("apiVersion") {
             object["apiVersion"] = json!(kinds::api_version(object.kind(), self.api.metal3));
@@ -30,6 +38,9 @@ impl Site {
         }
         if super::is_over_rest() && object.kind() == kinds::CONTROL_PLANE && !object.has("spec.installer") {
             object["spec"]["installer"] = json!({"url": self.installer_url()});
+        }
+        if object.kind() == "Cluster" && object.annotation(ERASE_UNTIL).is_none() {
+            object["metadata"]["annotations"][ERASE_UNTIL] = json!(*TOMORROW);
         }
         let stored = self.api.apply(&object).await?;
         if ["Secret", "ConfigMap"].contains(&stored.kind()) {

@@ -106,6 +106,9 @@ impl Instance {
             .env("HTTPS_PROXY", &way_out)
             .env("HTTP_PROXY", &way_out)
             .env("INSTALLER_POLL_INTERVAL", "300ms")
+            // The lab has no baremetal-operator's Deployment, and its proxy lets no request leave.
+            .env("LIVE_ISO_BOOTS_ONCE", "true")
+            .env("ALLOWED_INSTALLER_URLS", "any")
             .env("NO_PROXY", "127.0.0.1,localhost")
             .env;
         let (health, metrics, log) = (free_address()?, free_address()?, format!("{name}.log"));

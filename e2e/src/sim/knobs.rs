@@ -40,11 +40,15 @@ impl Default for SiteKnobs {
 /// For one cluster, by the name of its Cluster.
 #[derive(Clone, Debug, Default)]
 pub struct ClusterKnobs {
+    /// CAPM3 takes no host for a Machine that has its bootstrap data.
+    pub hold_claim: bool,
     /// Booted hosts do not register.
     pub hold_registration: bool,
     /// Hosts stay in this stage, such as `Writing image to disk`, or the cluster stays in the state
     /// `preparing-for-installation` or `finalizing`.
     pub hold_at: Option<&'static str>,
+    /// A live ISO stays the first boot device, so an installed host boots into discovery again.
+    pub iso_boots_again: bool,
     /// Each preparation fails, and the installer keeps trying.
     pub fail_preparation: bool,
     /// The installer reports failure although ClusterVersion completed.

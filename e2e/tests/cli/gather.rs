@@ -56,6 +56,7 @@ async fn a_marker_in_every_kind_of_secret_is_not_in_the_archive() -> Result<()> 
     let bmc = json!({"address": format!("redfish://admin:{MARKER}@bmc.example/1"), "credentialsName": "bmc"});
     let cluster = ClusterManifests::new("c", 1, 0)
         .on(Infrastructure::LiveIso)
+        .spare_workers(1)
         .config(json!({"proxy": proxy, "preBootstrapCommands": commands, "postBootstrapCommands": commands}))
         .config(json!({"kernelArguments": [{"value": format!("rd.iscsi.password={MARKER}")}]}))
         .patch(CONTROL_PLANE, json!({"metadata": {"annotations": annotations}, "spec": {"config": {"proxy": proxy, "manifestsConfigMapRefs": [{"name": "manifests"}]}}}))
@@ -68,6 +69,11 @@ async fn a_marker_in_every_kind_of_secret_is_not_in_the_archive() -> Result<()> 
     site.apply(json!({"kind": "Secret", "metadata": {"name": "unrelated"}})).await?;
     site.apply_cluster(&cluster).await?;
     site.wait_installed("c", 1).await?;
+    // Only a host that has yet to join has an InfraEnv and an Agent.
+    site.wait_gone("InfraEnv", site.list("Machine").await?[0].name()).await?;
+    site.cluster_knobs("c", |knobs| knobs.hold_at = Some("Writing image to disk"));
+    site.patch("MachineDeployment", "c-workers", json!({"spec": {"replicas": 1}})).await?;
+    site.wait_for_count("Agent", 1, |it| it.text("status.progress.currentStage") == "Writing image to disk").await?;
     let said = format!("refused {} at https://installer.example/iso?api_key={MARKER}", site.pull_secret(MARKER));
     let about = json!({"kind": "Cluster", "name": "c", "namespace": site.namespace});
     site.apply(json!({"kind": "Event", "metadata": {"name": "told"}, "involvedObject": about, "message": said}))

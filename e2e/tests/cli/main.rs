@@ -2,6 +2,7 @@
 
 mod class;
 mod doctor;
+mod erasing;
 mod gather;
 mod life;
 mod new_groups;

@@ -46,6 +46,15 @@ async fn on_openshift(name: &str) -> Result<Site> {
     Ok(site)
 }
 
+/// Lets a single node that is held before it registers install. Its InfraEnv is gone afterwards.
+async fn iso_url_before_install(site: &Site) -> Result<String> {
+    wait_boot_data(site).await?;
+    let url = site.list("InfraEnv").await?[0].text("status.isoDownloadURL").to_owned();
+    site.cluster_knobs("c", |knobs| knobs.hold_registration = false);
+    site.wait_installed("c", 1).await?;
+    Ok(url)
+}
+
 async fn wait_boot_data(site: &Site) -> Result<()> {
     config_where(site, "with boot data", |config| config.is("DataSecretAvailable")).await.map(drop)
 }
@@ -59,10 +68,10 @@ async fn the_internal_iso_url_has_the_address_of_the_image_service_once_that_exi
     assert!(site.host("c-cp-0").boots.is_empty());
 
     let ports = json!([{"name": "first", "port": 8080}, {"name": "second", "port": 8081}]);
+    site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
     let service =
         site.apply(json!({"kind": "Service", "metadata": {"name": "images"}, "spec": {"ports": ports}})).await?;
-    site.wait_installed("c", 1).await?;
-    let published = url::Url::parse(site.list("InfraEnv").await?[0].text("status.isoDownloadURL"))?;
+    let published = url::Url::parse(&iso_url_before_install(&site).await?)?;
     let expected = format!("http://{}:8080{}", service.text("spec.clusterIP"), published.path());
     assert!(matches!(site.host("c-cp-0").boots.as_slice(), [Medium::LiveIso(url)] if *url == expected));
     site.finish().await
@@ -83,8 +92,9 @@ async fn on_openshift_the_iso_keeps_its_route_even_if_internal_urls_are_asked_fo
     let service = json!({"kind": "Service", "metadata": {"name": "images"}, "spec": {"ports": [{"port": 8080}]}});
     site.apply(service).await?;
     start_internal(&site, &[("IMAGE_SERVICE_NAME", "images"), ("IMAGE_SERVICE_NAMESPACE", &site.namespace)]).await?;
-    install(&site, &cluster(1, 0).on(Infrastructure::LiveIso), 1).await?;
-    let published = site.list("InfraEnv").await?[0].text("status.isoDownloadURL").to_owned();
+    site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
+    site.apply_cluster(&cluster(1, 0).on(Infrastructure::LiveIso)).await?;
+    let published = iso_url_before_install(&site).await?;
     assert!(matches!(site.host("c-cp-0").boots.as_slice(), [Medium::LiveIso(url)] if *url == published));
     site.finish().await
 }

@@ -23,9 +23,9 @@ async fn each_machine_gets_an_infra_env_with_every_discovery_setting() -> Result
         "proxy": {"httpProxy": "http://proxy.example:3128", "httpsProxy": "http://proxy.example:3129", "noProxy": ".example"},
         "additionalNTPSources": ["ntp.example", "192.0.2.1"],
         "sshAuthorizedKey": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB other",
-        "nmStateConfigLabelSelector": {"matchLabels": {"site": "north"}},
     });
     let more = json!({
+        "nmStateConfigLabelSelector": {"matchLabels": {"site": "north"}},
         "additionalTrustBundle": site.lab.service_ca,
         "pullSecretRef": {"name": "discovery"},
         "kernelArguments": [{"operation": "append", "value": "quiet"}],
@@ -44,6 +44,8 @@ async fn each_machine_gets_an_infra_env_with_every_discovery_setting() -> Result
         }
         assert_eq!(infra_env.text("spec.additionalTrustBundle").trim(), site.lab.service_ca.trim());
         assert_eq!(infra_env.text("spec.cpuArchitecture"), "x86_64");
+        let selected = infra_env.entries("spec.nmStateConfigLabelSelector.matchLabels").map(|(key, _)| key.as_str());
+        assert_eq!(Vec::from_iter(selected), ["openshift-agent.cluster.x-k8s.io/address-set"]);
         assert_eq!(infra_env.at("spec.clusterRef"), &json!({"name": "c", "namespace": site.namespace}));
         assert!(!infra_env.has("spec.kernelArguments"), "they are for the installed system");
         assert_eq!(infra_env.label("cluster.x-k8s.io/cluster-name"), Some("c"));
@@ -125,14 +127,27 @@ async fn hosts_with_an_os_image_version_are_bound_after_they_boot() -> Result<()
 /// A single node, and a worker that joins it afterwards.
 async fn boots(infrastructure: Infrastructure, metal3: Metal3Version, cluster_patch: Value) -> Result<()> {
     let site = Site::with_options("boot", on_metal3(metal3)).await?;
-    install(&site, &cluster(1, 1).on(infrastructure).patch("Metal3Cluster", cluster_patch), 2).await?;
-    for name in ["c-cp-0", "c-worker-0"] {
+    let hosts = ["c-cp-0", "c-worker-0"];
+    hosts.iter().for_each(|name| hold_host(&site, name, true));
+    site.apply_cluster(&cluster(1, 1).on(infrastructure).patch("Metal3Cluster", cluster_patch)).await?;
+    let mut iso_urls = Vec::new();
+    for name in hosts {
+        // The InfraEnv of a live ISO goes once its host has joined.
+        approved_agent(&site, name).await?;
+        let consumer =
+            site.get("Metal3Machine", site.get("BareMetalHost", name).await?.text("spec.consumerRef.name")).await?;
+        let infra_env = consumer.owner("Machine").context("no Machine")?;
+        iso_urls.push(site.get("InfraEnv", infra_env).await?.text("status.isoDownloadURL").to_owned());
+        hold_host(&site, name, false);
+    }
+    site.wait_installed("c", 2).await?;
+    for (name, iso_url) in hosts.into_iter().zip(&iso_urls) {
         let host = site.get("BareMetalHost", name).await?;
         let consumer = site.get("Metal3Machine", host.text("spec.consumerRef.name")).await?;
         let machine = site.get("Machine", consumer.owner("Machine").context("no Machine")?).await?;
         match (infrastructure, site.host(name).boots.as_slice()) {
             (LiveIso, [Medium::LiveIso(url)]) => {
-                assert_eq!(url, site.get("InfraEnv", machine.name()).await?.text("status.isoDownloadURL"));
+                assert_eq!(url, iso_url);
                 assert_eq!(consumer.at("spec.image")[metal3.format_key()], "live-iso");
             }
             (DiskImage, [Medium::UserData(_)]) => {
@@ -148,7 +163,11 @@ async fn boots(infrastructure: Infrastructure, metal3: Metal3Version, cluster_pa
     for template in site.list("Metal3MachineTemplate").await?.iter().filter(|_| infrastructure == LiveIso) {
         assert_eq!(template.text("spec.template.spec.image.url"), PLACEHOLDER);
     }
-    assert!(!site.writes().iter().any(|write| write.path.contains("baremetalhosts")));
+    for host in site.list("BareMetalHost").await? {
+        let ours = host.items("metadata.managedFields").iter().filter(|it| it["manager"] == "openshift-agent");
+        let fields = Vec::from_iter(ours.flat_map(|it| it.entries("fieldsV1.f:spec")).map(|(field, _)| field.as_str()));
+        assert!(fields.iter().all(|field| ["f:consumerRef", "f:automatedCleaningMode"].contains(field)), "{fields:?}");
+    }
     site.finish().await
 }
 

@@ -79,7 +79,7 @@ async fn a_boot_mac_matches_in_either_case_and_on_any_interface() -> Result<()> 
     let site = Site::new("mac-case").await?;
     site.hardware("c-cp-0", |host| host.macs = vec!["52:54:00:00:00:01".into(), "52:54:00:ab:cd:ef".into()]);
     let mut host = annotated("inspect.metal3.io", "disabled");
-    host["spec"] = json!({"bootMACAddress": "52:54:00:AB:CD:EF"});
+    host["spec"] = json!({"bootMACAddress": "52:54:00:AB:CD:EF", "rootDeviceHints": {"deviceName": "/dev/sda"}});
     install(&site, &cluster(1, 0).patch("BareMetalHost", host), 1).await?;
     site.finish().await
 }

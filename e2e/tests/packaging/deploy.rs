@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use openshift_agent_e2e::{
-    Json, Lab, Launch, Options, Provider,
+    ERASE_UNTIL, Json, Lab, Launch, Options, Provider, TOMORROW,
     api::Api,
     kinds::{self, CONFIG_TEMPLATE},
     providers::Instance,
@@ -106,6 +106,7 @@ async fn the_samples_install_and_are_deleted() -> Result<()> {
     let timeout = format!("--timeout={}s", std::env::var("LAB_TIMEOUT").unwrap_or("120".into()));
     let steps = async {
         kubectl(lab, "apply -k config/samples/").await?;
+        kubectl(lab, &format!("annotate -n demo cluster/demo {ERASE_UNTIL}={}", *TOMORROW)).await?;
         kubectl(lab, &format!("wait -n demo cluster/demo --for=condition=Available {timeout}")).await?;
         kubectl(lab, &format!("delete -k config/samples/ {timeout}")).await
     };

@@ -44,17 +44,17 @@ async fn status_and_machines_are_as_the_contract_says() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_control_plane_is_initialized_only_once_its_api_answers() -> Result<()> {
+async fn a_control_plane_is_initialized_only_once_it_is_installed() -> Result<()> {
     let site = installing("initialized", &single()).await?;
     let control_plane = site.after_a_pass("c").await?;
     assert!(!control_plane.flag(INITIALIZED), "a kubeconfig proves nothing");
     assert_eq!(control_plane.reason("Available"), "ControlPlaneInstalling");
 
-    site.cluster_knobs("c", |knobs| (knobs.hold_at, knobs.api) = (Some("finalizing"), Reachability::Unreachable));
+    site.cluster_knobs("c", |knobs| knobs.hold_at = Some("finalizing"));
     site.wait_stage("c", "Finalizing").await?;
-    assert!(!site.after_a_pass("c").await?.flag(INITIALIZED));
+    assert!(!site.after_a_pass("c").await?.flag(INITIALIZED), "its API answers, but a move would lose the password");
 
-    site.cluster_knobs("c", |knobs| knobs.api = Reachability::Reachable);
+    site.proceed("c");
     site.wait_for(CONTROL_PLANE, "c", |it| it.flag(INITIALIZED)).await?;
     site.finish().await
 }

@@ -57,6 +57,19 @@ async fn deleting_a_copy_leaves_the_originals_install_running() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_copy_whose_record_was_renamed_too_or_removed_waits_while_it_has_the_originals_secrets() -> Result<()> {
+    let site = installed("copy-sed", &edge(), 1).await?;
+    let copies = renamed(&site, |it| is_a_manifest(it) || it.name() == "edge-kubeconfig").await?;
+    site.recreate(copies).await?;
+    site.wait_condition("twin", "Installed", "False", &["RecordCopied", "record tells of an install"]).await?;
+    site.patch(CONTROL_PLANE, "twin", annotation(RECORD, Value::Null)).await?;
+    site.wait_condition("twin", "Installed", "False", &["RecordCopied", "its Secrets", "twin-kubeconfig"]).await?;
+    site.delete("Secret", "twin-kubeconfig").await?;
+    site.wait_stage("twin", "Discovering").await?;
+    site.finish().await
+}
+
+#[tokio::test]
 async fn a_copy_installs_as_a_new_site_once_its_record_is_removed() -> Result<()> {
     let site = installed("copy-new", &edge(), 1).await?;
     copy(&site).await?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use openshift_agent_e2e::{Launch, Misconduct, Options, api::unless_missing, process::poll, providers::Instance};
+use openshift_agent_e2e::{Disk, Launch, Misconduct, Options, api::unless_missing, process::poll, providers::Instance};
 
 use crate::bystander::Bystander;
 use crate::crashes::keep_killing;
@@ -78,9 +78,23 @@ fn cluster() -> ClusterManifests {
     with_hostile_text(three())
 }
 
+const HOSTS: [&str; 3] = ["c-cp-0", "c-cp-1", "c-cp-2"];
+
+/// Each host has a data disk that Metal3's cleaning would erase, and over REST one that the installer would.
 async fn install(site: &Site) -> Result<()> {
-    site.apply_cluster(&cluster()).await?;
-    wait_whole(site, 3).await.map(drop)
+    let data = Disk { bootable: is_over_rest(), ..Disk::new("sdb", 900).holding("data") };
+    HOSTS.iter().for_each(|host| site.hardware(host, |it| it.disks = vec![Disk::new("sda", 200), data.clone()]));
+    let hints = spec(json!({"rootDeviceHints": {"serialNumber": "serial-sda"}}));
+    site.apply_cluster(&cluster().patch("BareMetalHost", hints).patch("Cluster", annotation(OTHER_DISKS, "keep")))
+        .await?;
+    wait_whole(site, 3).await?;
+    site.allow_erase("c", false).await
+}
+
+#[track_caller]
+fn assert_kept_its_disks(site: &Site) {
+    let expected = [format!("OpenShift {}", site.cluster_id("c")), "data".to_owned()];
+    HOSTS.iter().for_each(|host| assert_eq!(site.contents(host), expected, "rule 9: {host}"));
 }
 
 async fn upgrade_and_replace(site: &Site, node: u64) -> Result<()> {
@@ -106,6 +120,7 @@ async fn live(seed: u64, bystander: &Bystander) -> Result<()> {
     site.delete("Cluster", "c").await?;
     under_faults(&site, rng, site.wait_nothing_left()).await.context("rule 3")?;
     assert_stayed_at_home(&site, site.writes());
+    assert_kept_its_disks(&site);
     bystander.assert_untouched();
     site.finish().await
 }
@@ -130,6 +145,7 @@ async fn both_providers_may_be_killed_after_every_write_of_an_upgrade_and_a_repl
     disturbed(&site, async { kills.await.map(drop) }, upgrade_and_replace(&site, 0)).await?;
     assert!(of_bootstrap >= 6 && of_control_plane >= 12, "only {of_bootstrap} and {of_control_plane} kills");
     check_three(&site, 4).await?;
+    assert_kept_its_disks(&site);
     site.finish().await
 }
 

@@ -84,7 +84,13 @@ async fn assert_no_drift(site: &Site, in_git: &[Value]) -> Result<()> {
         let content = merged(wanted.clone(), &json!({"metadata": {"namespace": null}}));
         assert!(!changes(&live, &content), "{title:?} has become {live}");
         let ours = live.items("metadata.managedFields").iter().filter(|it| it["manager"] == "openshift-agent");
-        assert_eq!(ours.filter(|it| it.has("fieldsV1.f:spec")).count(), 0, "{title:?}");
+        let mut fields =
+            Vec::from_iter(ours.flat_map(|it| it.entries("fieldsV1.f:spec")).map(|(field, _)| field.as_str()));
+        // CAPM3 writes these two of a BareMetalHost as well, so Git leaves them out.
+        fields.retain(|field| {
+            wanted.kind() != "BareMetalHost" || !["f:consumerRef", "f:automatedCleaningMode"].contains(field)
+        });
+        assert_eq!(fields, [""; 0], "{title:?}");
         assert_eq!(site.apply(wanted.clone()).await?.at("metadata.generation"), live.at("metadata.generation"));
     }
     let control_plane = site.get(CONTROL_PLANE, "edge").await?;

@@ -5,7 +5,8 @@ use crate::support::*;
 
 /// The hosts are as the samples have them.
 fn in_git(cluster: ClusterManifests) -> ClusterManifests {
-    cluster.patch("BareMetalHost", merged(annotation("inspect.metal3.io", "disabled"), &spec(json!({"online": true}))))
+    let host = spec(json!({"online": true, "rootDeviceHints": {"deviceName": "/dev/sda"}}));
+    cluster.patch("BareMetalHost", merged(annotation("inspect.metal3.io", "disabled"), &host))
 }
 
 fn consent(id: &str) -> Value {
@@ -56,6 +57,7 @@ async fn a_cluster_that_accepts_the_kubeconfig_is_wiped_only_with_consent_that_n
 async fn without_a_kubeconfig_a_cluster_is_known_by_its_certificate_and_consent_holds_only_once() -> Result<()> {
     let cluster = in_git(ClusterManifests::new("c", 1, 1));
     let site = installed("certificate", &cluster, 2).await?;
+    site.workload("c", |workload| workload.endpoint.has_named_certificate = true);
     let rebuild_hub = async |cluster: &ClusterManifests| {
         site.lose_hub().await?;
         site.start_providers().await?;
@@ -63,6 +65,7 @@ async fn without_a_kubeconfig_a_cluster_is_known_by_its_certificate_and_consent_
     };
     rebuild_hub(&cluster).await?;
     let first = wait_stopped(&site, 2, &["answered as api.c.lab.example at api.c.lab.example:6443"]).await?;
+    assert!(first.starts_with("ca-"), "{first} would be the next cluster's too");
     let cluster = cluster.patch(CONTROL_PLANE, consent(&first));
     site.apply_cluster(&cluster).await?;
     site.wait_ready("c", 2).await?;
@@ -85,6 +88,32 @@ async fn at_a_vip_only_a_cluster_of_the_same_name_stops_an_install() -> Result<(
     site.start_providers().await?;
     site.apply_cluster(&in_git(three()).patch("Metal3Cluster", endpoint("nowhere.lab.example"))).await?;
     wait_stopped(&site, 6, &["at 192.168.222.40:6443"]).await?;
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_hub_that_is_rebuilt_from_git_changes_no_disk_of_a_site_that_answers_or_of_one_that_is_down() -> Result<()> {
+    let down = ClusterManifests::new("down", 1, 0).on(Infrastructure::LiveIso);
+    let (sites, hosts) = ([in_git(single()), in_git(down)], ["c-cp-0", "down-cp-0"]);
+    let site = installed("from-git", &sites[0], 1).await?;
+    site.apply_cluster(&sites[1]).await?;
+    site.wait_ready("down", 1).await?;
+    let before = hosts.map(|host| site.contents(host));
+    site.cluster_knobs("down", |knobs| knobs.api = Reachability::Unreachable);
+    site.lose_hub().await?;
+    site.start_providers().await?;
+
+    // Git still has the deadline of the first install.
+    for cluster in sites {
+        site.apply_cluster(&cluster.patch("Cluster", annotation(ERASE_UNTIL, "2024-01-01T00:00:00Z"))).await?;
+    }
+    site.wait_condition("down", "Installed", "False", &["WaitingForEraseConsent", "expired at 2024", "down-cp-0"])
+        .await?;
+    wait_stopped(&site, 2, &[]).await?;
+    site.delete("Cluster", "down").await?;
+    site.wait_gone("Cluster", "down").await?;
+    assert!(!site.get("BareMetalHost", "down-cp-0").await?.has("spec.consumerRef"));
+    assert_eq!((hosts.map(|host| site.contents(host)), site.workload("down", |it| it.is_up())), (before, Some(true)));
     site.finish().await
 }
 

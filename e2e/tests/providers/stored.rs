@@ -1,6 +1,6 @@
 //! What a released version stored is carried on, with no host booted again and no edit seen.
 
-use openshift_agent_e2e::{Options, lab::repository, stored::Point};
+use openshift_agent_e2e::{Disk, Options, lab::repository, stored::Point};
 
 use crate::support::*;
 
@@ -10,7 +10,10 @@ async fn carry_on(point: Point, is_over_rest: bool) -> Result<()> {
     site.load(&std::fs::read_to_string(file)?).await?;
     let (boots, machines) = (site.boots(), site.uids("Machine").await?);
     let stored = record_of(&site.get(CONTROL_PLANE, "c").await?);
-    site.start_providers().await?;
+    // That release called any installer, and a cluster keeps the one that it uses.
+    for provider in Provider::BOTH {
+        site.provider(provider).restart_with(|launch| launch.env("ALLOWED_INSTALLER_URLS", "")).await?;
+    }
     site.after_a_pass("c").await?;
     site.hardware("c-cp-0", |hardware| hardware.failing_validation = None);
 
@@ -32,11 +35,22 @@ async fn carry_on(point: Point, is_over_rest: bool) -> Result<()> {
     let changes_config = |request: &&String| !request.starts_with("GET") && request.contains("/config.openshift.io/");
     assert_eq!(requests.iter().find(changes_config), None);
 
+    site.wait_for_count("Metal3Machine", nodes + workers, |it| it.text("spec.automatedCleaningMode") == "disabled")
+        .await?;
+    // Those were booted from a live ISO, whose URL must stop working.
+    if point == Point::Installing {
+        site.wait_for_count("InfraEnv", 0, |_| true).await?;
+    }
     if point == Point::Installed {
         site.scale_workers("c", workers + 1).await?;
         site.wait_ready("c", nodes + workers + 1).await?;
     }
-    site.delete_and_finish("c").await
+    let hosts = site.hosts().into_keys().collect::<Vec<_>>();
+    hosts.iter().for_each(|host| site.hardware(host, |it| it.disks.push(Disk::new("sdb", 900).holding("data"))));
+    site.delete("Cluster", "c").await?;
+    site.wait_nothing_left().await?;
+    assert!(hosts.iter().all(|host| site.contents(host)[1] == "data"), "{}", site.describe());
+    site.assert_all_is_freed_and_finish().await
 }
 
 async fn carry_on_over_both(point: Point) -> Result<()> {
@@ -93,7 +107,7 @@ async fn a_record_of_e8c47f7_is_no_copy_after_a_restore_or_a_move() -> Result<()
     assert!(!record_of(&site.patch(CONTROL_PLANE, "c", unbind(&control_plane)).await?).has("owner"));
     site.move_cluster("c").await?;
     let record = record_of(&site.wait_ready("c", 1).await?);
-    assert_eq!(record["owner"], json!({"namespace": site.namespace, "name": "c"}));
+    assert_eq!((record.text("owner.namespace"), record.text("owner.name")), (site.namespace.as_str(), "c"));
     site.assert_installed_once(1);
     site.delete_and_finish("c").await
 }

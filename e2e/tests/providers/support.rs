@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 pub use anyhow::{Context, Result};
 pub use openshift_agent_e2e::{
-    ClusterManifests, Infrastructure, Json, Provider, Reachability, Site, is_over_rest,
+    ClusterManifests, ERASE_UNTIL, Infrastructure, Json, Provider, Reachability, Site, TOMORROW, is_over_rest,
     json::{base64, merged},
     kinds::{CONFIG, CONFIG_TEMPLATE, CONTROL_PLANE},
 };
@@ -12,6 +12,7 @@ pub use serde_json::{Value, json};
 
 pub const INSTALL: &str = "AgentClusterInstall";
 pub const RECORD: &str = "openshift-agent.cluster.x-k8s.io/install";
+pub const OTHER_DISKS: &str = "openshift-agent.cluster.x-k8s.io/other-disks";
 pub const REPOSITORY: &str = "cluster.x-k8s.io/release-image-repository-override";
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
@@ -122,6 +123,11 @@ pub fn dead_installer() -> &'static [&'static str] {
     if is_over_rest() { &["cannot list the clusters at http"] } else { &["AgentClusterInstall c", "assisted-service"] }
 }
 
+fn says(object: &Value, type_: &str, status: &str, parts: &[&str]) -> bool {
+    let text = format!("{} {}", object.reason(type_), object.message(type_));
+    object.condition(type_)["status"] == status && parts.iter().all(|part| text.contains(part))
+}
+
 pub trait Steps {
     /// Lifts every hold on the simulators.
     fn proceed(&self, cluster: &str);
@@ -139,6 +145,9 @@ pub trait Steps {
     async fn after_a_pass(&self, name: &str) -> Result<Value>;
     /// Waits for a control plane's condition whose reason and message together have all the `parts`.
     async fn wait_condition(&self, name: &str, type_: &str, status: &str, parts: &[&str]) -> Result<Value>;
+    /// The same for any config whose condition is False.
+    async fn wait_config(&self, type_: &str, parts: &[&str]) -> Result<Value>;
+    async fn allow_erase(&self, cluster: &str, is_allowed: bool) -> Result<()>;
     async fn wait_stage(&self, name: &str, stage: &str) -> Result<Value>;
     /// Waits until the cluster is installed and its control plane has nothing left to report.
     async fn wait_ready(&self, name: &str, machines: usize) -> Result<Value>;
@@ -197,11 +206,19 @@ impl Steps for Site {
     }
 
     async fn wait_condition(&self, name: &str, type_: &str, status: &str, parts: &[&str]) -> Result<Value> {
-        let passes = |object: &Value| {
-            let text = format!("{} {}", object.reason(type_), object.message(type_));
-            object.condition(type_)["status"] == status && parts.iter().all(|part| text.contains(part))
-        };
+        let passes = |object: &Value| says(object, type_, status, parts);
         self.wait_for(CONTROL_PLANE, name, passes).await.with_context(|| format!("{type_}={status} with {parts:?}"))
+    }
+
+    async fn wait_config(&self, type_: &str, parts: &[&str]) -> Result<Value> {
+        let passes = |config: &&Value| says(config, type_, "False", parts);
+        self.wait(&format!("a config with {type_}=False and {parts:?}"), |view| view.all(CONFIG).find(passes).cloned())
+            .await
+    }
+
+    async fn allow_erase(&self, cluster: &str, is_allowed: bool) -> Result<()> {
+        self.patch("Cluster", cluster, annotation(ERASE_UNTIL, json!(is_allowed.then_some(&*TOMORROW)))).await?;
+        Ok(())
     }
 
     async fn wait_stage(&self, name: &str, stage: &str) -> Result<Value> {

@@ -25,7 +25,8 @@ async fn a_hosted_install_logs_in_and_keeps_its_iso_url_fresh_until_a_host_is_cl
     // The lab's proxy answers for this name, and for Red Hat's token endpoint.
     let url = format!("https://hosted.svc.cluster.local:8090/sites/{}", site.namespace);
     let cluster = over_rest(1, 0).on(Infrastructure::LiveIso).patch(CONTROL_PLANE, installer(json!({"url": url})));
-    site.apply_cluster(&cluster.patch("BareMetalHost", Value::Null)).await?;
+    site.cluster_knobs("c", |knobs| knobs.hold_claim = true);
+    site.apply_cluster(&cluster).await?;
     site.wait_condition("c", "Ready", "False", &["hosted.svc.cluster.local", "certificate"]).await?;
     site.patch(CONTROL_PLANE, "c", installer(json!({"caBundleSecretRef": {"name": "ca"}}))).await?;
     site.wait_condition("c", "Ready", "False", &["401", "Set spec.installer.credentialsSecretRef"]).await?;
@@ -36,8 +37,7 @@ async fn a_hosted_install_logs_in_and_keeps_its_iso_url_fresh_until_a_host_is_cl
 
     let first = iso_url(&site, "").await?;
     iso_url(&site, &first).await?;
-    site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
-    site.add_host("c-cp-0", json!({"metadata": {"labels": {"pool": "c-control-plane"}}})).await?;
+    site.cluster_knobs("c", |knobs| (knobs.hold_registration, knobs.hold_claim) = (true, false));
     site.wait_until("the host to boot", |_| site.boots() == 1).await?;
     // Metal3 notes the claim only after it has given the host the URL.
     site.wait_for_count("Metal3Machine", 1, |it| it.annotation("metal3.io/BareMetalHost").is_some()).await?;

@@ -23,6 +23,27 @@ async fn a_wrong_or_forbidden_url_is_named_and_holds_up_no_deletion() -> Result<
 }
 
 #[tokio::test]
+async fn with_no_list_a_cluster_keeps_its_installer_and_no_other_is_called() -> Result<()> {
+    let site = Site::new("no-list").await?;
+    let url = site.installer_url();
+    site.apply_cluster(&over_rest(1, 0).spare_workers(1)).await?;
+    site.wait_ready("c", 1).await?;
+    for provider in Provider::BOTH {
+        site.provider(provider).restart_with(|launch| launch.env("ALLOWED_INSTALLER_URLS", "")).await?;
+    }
+    site.apply_cluster(&ClusterManifests::new("new", 1, 0).rest(true)).await?;
+    site.wait_condition("new", "Ready", "False", &[&url, "ALLOWED_INSTALLER_URLS"]).await?;
+
+    site.patch(CONTROL_PLANE, "c", installer(json!({"url": format!("{url}-other")}))).await?;
+    site.scale_workers("c", 1).await?;
+    site.wait_condition("c", "AcceptingHosts", "False", &["-other", "ALLOWED_INSTALLER_URLS"]).await?;
+    site.patch(CONTROL_PLANE, "c", installer(json!({"url": url}))).await?;
+    site.wait_ready("c", 2).await?;
+    assert_eq!(records(&site, |it| it.clusters.len()), 1);
+    site.finish().await
+}
+
+#[tokio::test]
 async fn a_refused_manifest_a_failing_preparation_and_an_outage_are_each_named_and_outlasted() -> Result<()> {
     let site = Site::new("refused").await?;
     site.cluster_knobs("c", |knobs| (knobs.fail_preparation, knobs.hold_at) = (true, Some(WRITING)));

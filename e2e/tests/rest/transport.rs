@@ -48,7 +48,7 @@ impl Server {
         let spec = json!({"url": self.url, "credentialsSecretRef": name, "caBundleSecretRef": name});
         let data = json!({"offlineToken": base64("offline"), "tokenURL": base64(format!("{}/token", self.url)), "ca.crt": base64(&self.ca)});
         let secret: Secret = serde_json::from_value(json!({"metadata": name, "data": data}))?;
-        Ok(Session::new(&Access::new(&serde_json::from_value(spec)?, [&secret], &Allowed::default())?)?)
+        Ok(Session::new(&Access::new(&serde_json::from_value(spec)?, [&secret], &Allowed::Any)?)?)
     }
 
     fn seen(&self) -> Vec<String> {

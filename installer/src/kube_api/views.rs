@@ -16,7 +16,7 @@ use url::Url;
 use super::objects::INSTALL_CONFIG_OVERRIDES;
 use super::{INFRA_ENV_LABEL, SKIP_SPOKE_CLEANUP};
 use crate::cluster::{ClusterRequest, ClusterView, Stage};
-use crate::host::{Assignment, Discovery, Host, LATER_HOST, addresses};
+use crate::host::{Assignment, Discovery, Host, LATER_HOST, PENDING_USER_ACTION, addresses};
 use crate::states;
 
 fn filled(text: &str) -> Option<String> {
@@ -116,6 +116,7 @@ pub fn discovery(infra_env: &InfraEnv, hosts: Vec<Host>) -> Discovery {
              without its image service it reports no errors in status"
         )),
     };
+    let selector = infra_env.spec.nm_state_config_label_selector.as_ref();
     Discovery {
         namespace: infra_env.namespace().to_owned(),
         name: name.to_owned(),
@@ -125,6 +126,7 @@ pub fn discovery(infra_env: &InfraEnv, hosts: Vec<Host>) -> Discovery {
         ignition_url: ignition_url.unwrap_or_default(),
         iso_url: status.iso_download_url.clone(),
         iso_url_expires: false,
+        address_set: selector.and_then(|it| it.match_labels.as_ref()?.get(keys::ADDRESS_SET).cloned()),
         hosts,
     }
 }
@@ -148,6 +150,7 @@ pub fn host(agent: &Agent) -> Host {
         control_plane: spec.role == "master",
         name: filled(&spec.hostname),
         disk: filled(&spec.installation_disk_id),
+        kept_disks: Vec::new(),
         installer_arguments: serde_json::from_str(&spec.installer_args).unwrap_or_default(),
         ignition: filled(&spec.ignition_config_overrides),
         node_labels: spec.node_labels.clone(),
@@ -172,6 +175,7 @@ pub fn host(agent: &Agent) -> Host {
         ),
         joins_later: status.kind == LATER_HOST,
         awaits_start: false,
+        awaits_user: status.debug_info.state == PENDING_USER_ACTION,
         own_name: status.inventory.hostname.clone(),
         given_name: filled(&spec.hostname),
         disks: status.inventory.disks.clone(),

@@ -11,7 +11,8 @@ use url::Url;
 use super::options::Allowed;
 
 const RED_HAT_TOKEN_URL: &str = "https://sso.redhat.com/auth/realms/redhat-external/protocol/openid-connect/token";
-const NOT_ALLOWED: &str = "is not among the URLs that the providers' flag --allowed-installer-urls permits";
+const NOT_ALLOWED: &str = "is not among the URLs that the providers may call. An administrator can add it to \
+                           ALLOWED_INSTALLER_URLS, or --allowed-installer-urls, of both managers";
 
 /// It has no `Debug`, since it holds credentials.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -71,6 +72,14 @@ impl Access {
             login: login.transpose().map_err(wrong("credentialsSecretRef"))?,
             authorities: authorities.transpose().map_err(wrong("caBundleSecretRef"))?.unwrap_or_default(),
         })
+    }
+
+    /// Every URL that is called.
+    pub(super) fn urls(&self) -> Vec<String> {
+        std::iter::once(&self.url)
+            .chain(self.login.as_ref().map(|login| &login.token_url))
+            .map(Url::to_string)
+            .collect()
     }
 }
 

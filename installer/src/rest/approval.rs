@@ -19,6 +19,8 @@ struct Approval {
     made_from: Option<Fingerprints>,
     has_name: bool,
     disk: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept_disks: Vec<String>,
     has_ignition: bool,
 }
 
@@ -28,6 +30,7 @@ pub fn ignition(assignment: &Assignment) -> String {
         made_from: assignment.made_from.clone(),
         has_name: assignment.name.is_some(),
         disk: assignment.disk.clone(),
+        kept_disks: assignment.kept_disks.clone(),
         has_ignition: assignment.ignition.is_some(),
     };
     let config = assignment.ignition.as_deref().unwrap_or(BLANK_CONFIG);
@@ -43,8 +46,15 @@ fn read(host: &replies::Host) -> Option<(Approval, &str)> {
 }
 
 /// When a host stops reporting the chosen disk, the installer picks another by itself, and keeps the approval.
-pub fn has_its_disk(host: &replies::Host) -> bool {
-    read(host).is_some_and(|(approval, _)| approval.disk.is_none_or(|disk| disk == host.installation_disk_id))
+pub fn has_its_disks(host: &replies::Host) -> bool {
+    read(host).is_some_and(|(approval, _)| {
+        approval.disk.is_none_or(|disk| disk == host.installation_disk_id)
+            && approval.kept_disks.iter().all(|disk| is_kept(host, disk))
+    })
+}
+
+fn is_kept(host: &replies::Host, disk: &str) -> bool {
+    host.skip_formatting_disks.split(',').any(|skipped| skipped == disk)
 }
 
 /// What an approved host would be installed as, by the installer's own record.
@@ -54,6 +64,7 @@ pub fn assignment(host: &replies::Host) -> Option<Assignment> {
         control_plane: host.role == "master",
         name: approval.has_name.then(|| host.requested_hostname.clone()),
         disk: approval.disk.map(|_| host.installation_disk_id.clone()),
+        kept_disks: approval.kept_disks.into_iter().filter(|disk| is_kept(host, disk)).collect(),
         installer_arguments: host.installer_args.clone(),
         ignition: approval.has_ignition.then(|| format!("{{{config}")),
         node_labels: host.node_labels.clone(),

@@ -29,6 +29,8 @@ pub struct Changer<'a> {
     pub session: &'a Session,
     pub owner: &'a ControlPlane,
     pub ledger: ClusterLedger,
+    /// Those that the session calls.
+    pub urls: Vec<String>,
 }
 
 impl Changer<'_> {
@@ -51,6 +53,7 @@ impl Changer<'_> {
 
     async fn note(&mut self, edit: impl FnOnce(&mut ClusterLedger)) -> Result<()> {
         edit(&mut self.ledger);
+        self.ledger.urls.clone_from(&self.urls);
         ledger::save(&self.rest.hub, self.owner, &self.ledger).await
     }
 

@@ -50,8 +50,12 @@ impl RestCluster {
             Some(ledger) if !["", &own_pull_secret].contains(&ledger.request.pull_secret.as_str()) => (None, true),
             stored => (stored, false),
         };
+        let allowed = match stored.as_ref().filter(|ledger| ledger.id.is_some() || !ledger.urls.is_empty()) {
+            Some(ledger) => rest.options.allowed_installer_urls.for_cluster(&ledger.urls),
+            None => rest.options.allowed_installer_urls.clone(),
+        };
         let (is_salvaged, ledger) = (stored.is_none(), stored.or_else(|| salvage(owner).filter(|_| !foreign)));
-        let line = rest.line(owner.namespace(), spec, waker).await;
+        let line = rest.line(owner.namespace(), spec, &allowed, waker).await;
         Ok(Self { rest, line, ledger, is_foreign: foreign, is_salvaged, is_outdated: false, snapshot: None })
     }
 
@@ -63,6 +67,7 @@ impl RestCluster {
         waker: &Waker,
     ) -> Result<Self> {
         let mut cluster = Self::open(rest, owner, spec, waker).await?;
+        cluster.note_urls(owner).await?;
         if let Some(ledger) = cluster.ledger.as_ref().filter(|_| !cluster.is_salvaged) {
             // Contents that cannot be read are reported by the update, unless the cluster can do without one.
             let contents = Contents::read(&cluster.rest.hub, owner.namespace(), &ledger.request, waker).await;
@@ -70,6 +75,17 @@ impl RestCluster {
         }
         cluster.follow(expects_hosts || cluster.is_outdated, waker);
         Ok(cluster)
+    }
+
+    /// A settled cluster has no change that would note them, and until they are noted its spec can name any.
+    async fn note_urls(&mut self, owner: &ControlPlane) -> Result<()> {
+        let stored = self.ledger.as_mut().filter(|ledger| !self.is_salvaged && ledger.id.is_some());
+        let Some((ledger, line)) = stored.zip(self.line.as_ref().ok()) else { return Ok(()) };
+        if ledger.urls.is_empty() && !owner.is_deleting() {
+            ledger.urls = line.access.urls();
+            ledger::save(&self.rest.hub, owner, ledger).await?;
+        }
+        Ok(())
     }
 
     /// For carrying out a change, which reads what it needs afresh.
@@ -135,8 +151,8 @@ impl ClusterInstaller for RestCluster {
         let sent = contents.as_ref().map(|contents| (&contents.pull_secret, &contents.manifests));
         let identity = (owner.uid(), &line.access, format!("{change:?}"), sent);
         let run = async {
-            let mut changer =
-                Changer { rest, session: &line.session, owner, ledger: self.ledger.clone().unwrap_or_default() };
+            let (ledger, urls) = (self.ledger.clone().unwrap_or_default(), line.access.urls());
+            let mut changer = Changer { rest, session: &line.session, owner, ledger, urls };
             let outcome = changer.apply(change, contents.as_ref()).await;
             if let Some(id) = &changer.ledger.id {
                 rest.refresh(line, id).await;

@@ -27,5 +27,5 @@ pub async fn events(client: &kube::Client, control_plane: &ControlPlane, limit: 
     for name in spec.secret_names() {
         secrets.extend(read(name).await?);
     }
-    Session::new(&Access::new(spec, &secrets, &Allowed::default())?)?.events(&id, limit).await
+    Session::new(&Access::new(spec, &secrets, &Allowed::Any)?)?.events(&id, limit).await
 }

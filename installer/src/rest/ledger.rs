@@ -46,6 +46,9 @@ pub struct ClusterLedger {
     /// The same for an import, which takes no tag: OpenShift's id for the cluster.
     pub imported_as: Option<String>,
     pub id: Option<String>,
+    /// Those of the installer and its login, which stay allowed for this cluster while the managers have no list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<String>,
     pub request: ClusterRequest,
     /// Hashes of what the installer is known to have. Each is cleared before a call that may change it.
     pub fields_sent: Option<String>,

@@ -101,13 +101,13 @@ impl Rest {
         })
     }
 
-    async fn line(&self, namespace: &str, spec: &InstallerApi, waker: &Waker) -> Result<Line> {
+    async fn line(&self, namespace: &str, spec: &InstallerApi, allowed: &Allowed, waker: &Waker) -> Result<Line> {
         let mut secrets = Vec::new();
         for name in spec.secret_names() {
             secrets.extend(ledger::secret(&self.hub, namespace, name, waker).await?);
         }
         let secrets = secrets.iter().map(AsRef::as_ref);
-        let access = Arc::new(Access::new(spec, secrets, &self.options.allowed_installer_urls)?);
+        let access = Arc::new(Access::new(spec, secrets, allowed)?);
         let (mut sessions, now) = (self.sessions.lock(), Instant::now());
         sessions.retain(|(_, used)| now < *used + KEEP_SESSIONS_FOR);
         if let Some((line, used)) = sessions.iter_mut().find(|(line, _)| line.access == access) {

@@ -95,6 +95,9 @@ pub struct Host {
     pub requested_hostname: String,
     #[serde(default)]
     pub installation_disk_id: String,
+    /// Ids, separated by commas.
+    #[serde(default, deserialize_with = "or_default")]
+    pub skip_formatting_disks: String,
     #[serde(default)]
     pub ignition_config_overrides: String,
     #[serde(default, deserialize_with = "or_default")]
@@ -145,6 +148,9 @@ pub struct Disk {
     serial: String,
     wwn: String,
     size_bytes: i64,
+    bootable: bool,
+    removable: bool,
+    is_installation_media: bool,
     installation_eligibility: Eligibility,
 }
 
@@ -162,6 +168,7 @@ impl From<Disk> for assisted::Disk {
             serial: disk.serial,
             wwn: disk.wwn,
             size_bytes: disk.size_bytes,
+            bootable: disk.bootable && !disk.removable && !disk.is_installation_media,
             installation_eligibility: disk.installation_eligibility,
         }
     }

@@ -278,6 +278,7 @@ pub struct HostFields<'a> {
     host_role: &'a str,
     host_name: Option<&'a str>,
     disks_selected_config: Option<[SelectedDisk<'a>; 1]>,
+    disks_skip_formatting: Vec<SkippedDisk<'a>>,
     node_labels: Vec<Label<'a>>,
     machine_config_pool_name: Option<&'a str>,
 }
@@ -289,19 +290,31 @@ struct SelectedDisk<'a> {
 }
 
 #[derive(Serialize)]
+struct SkippedDisk<'a> {
+    disk_id: &'a str,
+    skip_formatting: bool,
+}
+
+#[derive(Serialize)]
 struct Label<'a> {
     key: &'a str,
     value: &'a str,
 }
 
 impl<'a> HostFields<'a> {
-    pub fn new(assignment: &'a Assignment, earlier: Option<&Assignment>) -> Self {
+    pub fn new(assignment: &'a Assignment, earlier: Option<&'a Assignment>) -> Self {
+        let is_kept = |disk: &String| assignment.kept_disks.contains(disk);
+        let no_longer_kept = earlier.iter().flat_map(|earlier| &earlier.kept_disks).filter(|disk| !is_kept(disk));
+        let skipped = no_longer_kept.chain(&assignment.kept_disks);
         let had_a_pool = earlier.is_some_and(|earlier| earlier.pool.is_some());
         Self {
             machine_config_pool_name: assignment.pool.as_deref().or(had_a_pool.then_some("")),
             host_role: if assignment.control_plane { "master" } else { "worker" },
             host_name: assignment.name.as_deref(),
             disks_selected_config: assignment.disk.as_deref().map(|id| [SelectedDisk { id, role: "install" }]),
+            disks_skip_formatting: skipped
+                .map(|id| SkippedDisk { disk_id: id, skip_formatting: is_kept(id) })
+                .collect(),
             node_labels: assignment.node_labels.iter().map(|(key, value)| Label { key, value }).collect(),
         }
     }

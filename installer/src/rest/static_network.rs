@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::core::Selector;
+use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::error::call;
 use openshift_agent_runtime::hub::Hub;
@@ -62,6 +63,10 @@ pub async fn read(hub: &Hub, namespace: &str, selector: &LabelSelector) -> Resul
         let kind = GroupVersionKind::gvk("agent-install.openshift.io", "v1beta1", "NMStateConfig");
         let api = Api::<DynamicObject>::namespaced_with(hub.client.clone(), namespace, &ApiResource::from_gvk(&kind));
         let visit = |object: DynamicObject| {
+            // A selector of the kind NotIn also finds the copies of a cluster that uses the Kubernetes API.
+            if object.label(keys::ADDRESS_SET).is_some() {
+                return Ok(());
+            }
             let spec = Spec::deserialize(object.data.get("spec").unwrap_or(&Value::Null));
             add(spec.map_err(|error| wrong(format!("NMStateConfig {}: {error}", object.name())))?)
         };

@@ -12,7 +12,7 @@ use openshift_agent_api::redact::redact;
 use super::ledger::{ApprovedHost, ClusterLedger, Credentials};
 use super::{approval, replies};
 use crate::cluster::{ClusterView, Stage};
-use crate::host::{Assignment, Host, HostState, LATER_HOST, addresses};
+use crate::host::{Assignment, Host, HostState, LATER_HOST, PENDING_USER_ACTION, addresses};
 use crate::states;
 
 /// The credentials that the installer has for a cluster in this state.
@@ -82,6 +82,7 @@ pub fn host(host: &replies::Host) -> Host {
         addresses: addresses(cards.iter().flat_map(|card| card.ipv4_addresses.iter().chain(&card.ipv6_addresses))),
         joins_later,
         awaits_start: joins_later && state == HostState::Ready,
+        awaits_user: host.status == PENDING_USER_ACTION,
         own_name: host.inventory.hostname.clone(),
         given_name: assignment.as_ref().and_then(|assignment| assignment.name.clone()),
         disks: host.inventory.disks.iter().cloned().map(Into::into).collect(),
@@ -127,7 +128,7 @@ pub fn vips_are_due(wanted: &Networks, cluster: &replies::Cluster) -> bool {
 
 /// The installer takes every host that it has, and does not know how many are meant.
 pub fn has_exactly_its_hosts(ledger: &ClusterLedger, cluster: &replies::Cluster) -> bool {
-    let ready = cluster.hosts.iter().filter(|host| host.status == "known" && approval::has_its_disk(host));
+    let ready = cluster.hosts.iter().filter(|host| host.status == "known" && approval::has_its_disks(host));
     let ready = ready.filter_map(approval::assignment);
     let (control_plane, workers): (Vec<_>, Vec<_>) = ready.partition(|assignment| assignment.control_plane);
     let settings = &ledger.request.settings;
@@ -173,6 +174,17 @@ mod tests {
         for (disk, starts) in [("sdb", true), ("sda", false)] {
             let host = json!({"id": "h", "status": "known", "installation_disk_id": disk, "ignition_config_overrides": approved});
             assert_eq!(has_exactly_its_hosts(&ledger, &reply("ready", &[host])), starts, "{disk}");
+        }
+    }
+
+    #[test]
+    fn no_install_starts_that_would_zero_a_disk_that_is_to_be_kept() {
+        let mut ledger = ClusterLedger::default();
+        ledger.request.settings.workers = 1;
+        let approved = approval::ignition(&Assignment { kept_disks: vec!["sdb".to_owned()], ..Default::default() });
+        for (skipped, starts) in [("sdc,sdb", true), ("sdc", false), ("", false)] {
+            let host = json!({"id": "h", "status": "known", "skip_formatting_disks": skipped, "ignition_config_overrides": approved});
+            assert_eq!(has_exactly_its_hosts(&ledger, &reply("ready", &[host])), starts, "{skipped}");
         }
     }
 

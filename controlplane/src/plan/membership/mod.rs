@@ -60,6 +60,8 @@ pub struct Seat<'a> {
     /// It has a host that is, or may soon be, a member.
     pub has_host: bool,
     pub is_installing: bool,
+    /// Why a Machine that takes its place would wait for the user.
+    pub replacement_wait: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

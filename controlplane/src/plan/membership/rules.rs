@@ -165,7 +165,8 @@ impl Pass<'_> {
         let others = || self.situation.seats.iter().filter(|other| other.name != seat.name);
         let needs_replacement = others().filter(|other| other.is_staying()).count() < self.situation.replicas;
         if self.votes(seat) && needs_replacement {
-            self.check(Rule::Replaceable, self.can_admit())?;
+            let wait = seat.replacement_wait.map(|wait| Hold::Deferred(format!("its replacement would wait: {wait}")));
+            self.check(Rule::Replaceable, self.can_admit().or(wait))?;
         }
         if self.is_well(seat) {
             self.is_calm(seat.mark.is_some())?;

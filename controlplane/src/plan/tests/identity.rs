@@ -8,13 +8,17 @@ fn reason_of(seen: &Observed, type_: &str) -> String {
 
 #[test]
 fn a_record_is_a_copy_only_if_it_is_not_bound_and_no_machine_has_a_host() {
-    let other = || Some(Owner { namespace: String::new(), name: "original".to_owned() });
-    let own = || Some(Owner { namespace: String::new(), name: "edge".to_owned() });
+    let other = || Some(Owner { namespace: String::new(), name: "original".to_owned(), uid: "original".to_owned() });
+    let own = || Some(Owner { namespace: String::new(), name: "edge".to_owned(), uid: "edge".to_owned() });
+    let renamed = || own().map(|owner| Owner { uid: "original".to_owned(), ..owner });
     for (owner, phase, origin, has_machines, is_copy) in [
         (other(), Phase::Installed, "", false, true),
         (other(), Phase::Gathering, "", false, true),
         (other(), Phase::Installed, "", true, false),
         (own(), Phase::Installed, "", false, false),
+        (renamed(), Phase::Installed, "original", false, true),
+        (renamed(), Phase::Installed, "original", true, false),
+        (renamed(), Phase::Gathering, "original", false, false),
         (None, Phase::Installed, "elsewhere", false, true),
         (None, Phase::Installed, "elsewhere", true, false),
         (None, Phase::Failed, "edge", false, false),
@@ -36,6 +40,27 @@ fn a_record_is_a_copy_only_if_it_is_not_bound_and_no_machine_has_a_host() {
                 assert_eq!((after.owner, after.pending_machines.is_empty()), (own(), stored.owner != own()), "{case}")
             }
         }
+    }
+}
+
+#[test]
+fn another_clusters_record_that_is_applied_over_this_one_is_dropped() {
+    let world = World { joined: true, ..plain(Phase::Installed, Some(Stage::Installed)) };
+    let mut seen = Observed { older_claim: Some(Arc::default()), ..world.observed() };
+    if let Presence::Present(view) = &mut seen.installer {
+        view.cluster_id = Some("own".to_owned());
+    }
+    let Step::ControlPlane(write) = plan(&seen).steps.remove(0) else { panic!("the record is not written") };
+    assert_eq!(InstallRecord::of(write.object()).unwrap().unwrap().cluster_id(), Some("own"));
+}
+
+#[test]
+fn without_a_record_or_a_host_our_kubeconfig_shows_a_copy_and_the_users_calls_for_a_look_at_the_site() {
+    for (labels, reason) in [(json!({keys::MANAGED: ""}), "RecordCopied"), (json!({}), "CheckingSite")] {
+        let mut seen = World { phase: None, ..plain(Phase::Gathering, None) }.observed();
+        seen.members.clear();
+        seen.secrets.insert(kubeconfig_secret_name("edge"), object(json!({"metadata": {"labels": labels}})));
+        assert_eq!(reason_of(&seen, condition::INSTALLED), reason);
     }
 }
 

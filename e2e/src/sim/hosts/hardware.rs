@@ -16,7 +16,6 @@ pub struct Hardware {
     pub addresses: Vec<String>,
     /// `x86_64` or `aarch64`.
     pub architecture: String,
-    /// A disk image boots from the first.
     pub disks: Vec<Disk>,
     /// The id and message of a validation that fails.
     pub failing_validation: Option<(&'static str, &'static str)>,
@@ -37,6 +36,12 @@ pub struct Disk {
     pub wwn: String,
     pub hctl: String,
     pub by_path: String,
+    /// Empty for a blank disk, and for one that was erased.
+    #[serde(default)]
+    pub contents: String,
+    /// It has a partition table.
+    #[serde(default)]
+    pub bootable: bool,
 }
 
 impl Disk {
@@ -52,7 +57,40 @@ impl Disk {
             wwn: format!("0x{}", &sha256(name)[..16]),
             hctl: format!("0:0:{slot}:0"),
             by_path: format!("/dev/disk/by-path/pci-0000:00:1f.2-ata-{slot}"),
+            contents: String::new(),
+            bootable: false,
         }
+    }
+
+    /// Without a partition table, as Ceph and LVM use a whole disk.
+    pub fn holding(self, contents: &str) -> Self {
+        Self { contents: contents.into(), ..self }
+    }
+
+    pub fn partitioned(self) -> Self {
+        Self { bootable: true, ..self }
+    }
+
+    pub(in crate::sim) fn erase(&mut self) {
+        (self.contents, self.bootable) = (String::new(), false);
+    }
+
+    pub(in crate::sim) fn write(&mut self, contents: &str) {
+        (self.contents, self.bootable) = (contents.into(), true);
+    }
+
+    fn inspection(&self) -> Value {
+        json!({
+            "name": self.by_path,
+            "alternateNames": [self.path(), self.by_path],
+            "sizeBytes": self.gigabytes * 1_000_000_000,
+            "rotational": self.drive_type == "HDD",
+            "model": self.model,
+            "vendor": self.vendor,
+            "serialNumber": self.serial,
+            "wwn": self.wwn,
+            "hctl": self.hctl,
+        })
     }
 
     pub fn id(&self) -> String {
@@ -82,6 +120,7 @@ impl Disk {
             "serial": self.serial,
             "wwn": self.wwn,
             "hctl": self.hctl,
+            "bootable": self.bootable,
             "installationEligibility": {"eligible": self.is_eligible(), "notEligibleReasons": reasons},
         })
     }
@@ -118,7 +157,8 @@ impl Hardware {
     pub(in crate::sim) fn inspection(&self) -> Value {
         let nic = |(index, mac)| json!({"name": format!("eth{index}"), "mac": mac, "ip": self.ip()});
         let nics: Vec<_> = self.macs.iter().enumerate().map(nic).collect();
-        json!({"hostname": self.hostname, "cpu": {"arch": self.architecture, "count": 16}, "nics": nics})
+        let storage: Vec<_> = self.disks.iter().filter(|disk| disk.drive_type != "ODD").map(Disk::inspection).collect();
+        json!({"hostname": self.hostname, "cpu": {"arch": self.architecture, "count": 16}, "nics": nics, "storage": storage})
     }
 
     /// An Agent's `status.inventory`.

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::{Ignition, Install};
+use super::{Ignition, Install, Medium, SYSTEM};
 use crate::{
     json::merged,
     sim::{
@@ -30,6 +30,14 @@ pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
     if stage.is_some() && stage == host.hardware.fail_at && row.boot <= host.hardware.failing_boots as usize {
         let info = format!("Failed - the lab made {} fail at {}", row.host, stage.unwrap_or_default());
         state.installer.hosts[index].enter("error", &info);
+        return plan.again();
+    }
+    if stage == Some("Rebooting")
+        && knobs.iso_boots_again
+        && matches!(host.record.boots.last(), Some(Medium::LiveIso(_)))
+    {
+        let info = "Expected the host to boot from disk, but it booted the installation image";
+        state.installer.hosts[index].enter("installing-pending-user-action", info);
         return plan.again();
     }
     if stage == Some("Waiting for control plane") && !control_plane_is_up(state, &row) {
@@ -63,13 +71,21 @@ pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
         }
         _ => cluster.openshift_id.clone(),
     };
+    let system = format!("{SYSTEM}{workload_id}");
     match (next, state.workloads.get_mut(&workload_id), state.hosts.get_mut(&row.host)) {
         ("Writing image to disk", _, Some(host)) => {
             // A host booted from a disk image is installed in place, whichever disk was chosen.
-            let mut disks = host.hardware.disks.iter();
-            let disk = disks.find(|disk| host.boots_from_disk() || Some(disk.id()) == row.disk);
+            let chosen = host.hardware.disks.iter().find(|disk| Some(disk.id()) == row.disk).map(|disk| &disk.name);
+            let target = host.image_disk.as_ref().or(chosen).cloned().unwrap_or_default();
+            for disk in &mut host.hardware.disks {
+                if disk.name == target {
+                    disk.write(&system);
+                } else if disk.bootable && disk.drive_type != "ODD" && !row.skipped_disks.contains(&disk.id()) {
+                    disk.erase();
+                }
+            }
             host.record.installs.push(Install {
-                disk: disk.map(|disk| disk.name.clone()).unwrap_or_default(),
+                disk: target,
                 role: row.role.clone(),
                 hostname: row.hostname().into(),
                 installer_args: row.installer_args.clone(),

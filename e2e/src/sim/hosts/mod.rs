@@ -15,6 +15,10 @@ use super::{
     plan::Plan,
 };
 
+/// An installed disk holds this, and the ID of its cluster.
+const SYSTEM: &str = "OpenShift ";
+const OWN_DISK: &str = "its own disk";
+
 #[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub enum Medium {
     /// A CoreOS disk image, with this user data.
@@ -58,6 +62,9 @@ pub struct Host {
     pub(super) metal3_uid: String,
     #[serde(skip)]
     pub(super) changing_since: Option<Instant>,
+    /// The name of the disk that Metal3 has written a disk image to.
+    #[serde(default)]
+    pub(super) image_disk: Option<String>,
 }
 
 #[derive(serde::Deserialize, serde::Serialize)]
@@ -72,7 +79,7 @@ pub(super) struct Boot {
 impl Host {
     pub fn new(hardware: Hardware) -> Self {
         let (record, metal3_uid) = Default::default();
-        Self { hardware, record, running: None, provider_id: None, metal3_uid, changing_since: None }
+        Self { hardware, record, running: None, provider_id: None, metal3_uid, changing_since: None, image_disk: None }
     }
 
     /// `cluster` picks the knobs that apply.
@@ -85,6 +92,23 @@ impl Host {
             since: Instant::now(),
             tried_to_register: false,
         });
+    }
+
+    /// The last install, if its disk still holds it, and the ID of its cluster.
+    pub(super) fn installed_system(&self) -> Option<(&Install, &str)> {
+        let install = self.record.installs.last()?;
+        let disk = self.hardware.disks.iter().find(|disk| disk.name == install.disk)?;
+        Some((install, disk.contents.strip_prefix(SYSTEM)?))
+    }
+
+    /// Powers the host on with no image, so that it starts whatever is on its disk.
+    pub(super) fn start_from_disk(&mut self) {
+        let (cluster, since) = (String::new(), Instant::now());
+        self.running = Some(Boot { cluster, image: OWN_DISK.into(), since, tried_to_register: true });
+    }
+
+    pub(super) fn runs_old_system(&self) -> bool {
+        self.image() == Some(OWN_DISK)
     }
 
     pub fn power_off(&mut self) {

@@ -1,6 +1,9 @@
 //! The installer's rows.
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
@@ -123,6 +126,9 @@ pub struct HostRow {
     pub role: String,
     pub requested_hostname: String,
     pub disk: Option<String>,
+    /// The ids of the bootable disks that are not to be zeroed.
+    #[serde(default)]
+    pub skipped_disks: BTreeSet<String>,
     pub installer_args: Vec<String>,
     pub ignition: String,
     pub node_labels: Value,
@@ -229,6 +235,7 @@ impl Database {
             role: "auto-assign".into(),
             requested_hostname: String::new(),
             disk: None,
+            skipped_disks: BTreeSet::new(),
             installer_args: Vec::new(),
             ignition: String::new(),
             node_labels: Value::Null,

@@ -48,6 +48,9 @@ pub fn of_host(
         check("hardware", "hostname-unique", unique, format!("Hostname {name} is not unique in cluster")),
         check("hardware", "has-min-valid-disks", row.disk.is_some(), "No eligible disks were found"),
     ];
+    if row.disk.as_ref().is_some_and(|disk| row.skipped_disks.contains(disk)) {
+        results.push(check("hardware", "no-skip-installation-disk", false, "The installation disk must be formatted"));
+    }
     results.extend(ignition_failure.map(|message| check("network", "ignition-downloadable", false, message)));
     results.extend(hardware.failing_validation.map(|(id, message)| check("network", id, false, message)));
     results

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    json::{Json, base64},
+    json::{Json, base64, merged},
     kinds::Metal3Version,
     sim::{
         CLUSTER_LABEL, State, View,
@@ -29,7 +29,9 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
         if cluster.is_some_and(|cluster| is_paused(cluster, metal3)) {
             continue;
         }
-        let host = view.all("BareMetalHost").find(|host| host.text("spec.consumerRef.name") == metal3.name());
+        let named = || view.all("BareMetalHost").filter(|host| host.text("spec.consumerRef.name") == metal3.name());
+        // A consumerRef that someone else has set only reserves the host.
+        let host = named().find(|host| host.label(CLUSTER_LABEL).is_some());
         if metal3.deleting() {
             release(metal3, host, plan);
             continue;
@@ -48,7 +50,13 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
                 provision(view, machine, metal3, host, plan);
                 match_node(view, state, cluster, metal3, host, plan);
             }
-            None if metal3.annotation(HOST_ANNOTATION).is_none() => claim(machine, metal3, &mut free, plan),
+            None if state.cluster_knobs.get(cluster.name()).is_some_and(|knobs| knobs.hold_claim) => {}
+            None if metal3.annotation(HOST_ANNOTATION).is_none() => {
+                match named().find(|host| selects(metal3.at("spec.hostSelector"), host)) {
+                    Some(reserved) => claim(machine, metal3, &mut vec![reserved], plan),
+                    None => claim(machine, metal3, &mut free, plan),
+                }
+            }
             None => {}
         }
     }
@@ -120,7 +128,10 @@ fn provision(view: &View, machine: &Value, metal3: &Value, host: &Value, plan: &
             plan.status(metal3, json!({"metaData": metadata}));
         }
     }
+    let cleaning = metal3.at("spec.automatedCleaningMode").as_str().map(|mode| ("automatedCleaningMode", mode));
+    let cleaning = Value::from_iter(cleaning);
     if host.has("spec.image") {
+        plan.patch(host, json!({"spec": cleaning}));
         return;
     }
     let image = metal3.at("spec.image");
@@ -135,7 +146,7 @@ fn provision(view: &View, machine: &Value, metal3: &Value, host: &Value, plan: &
         "userData": secret(machine.text("spec.bootstrap.dataSecretName")),
         "metaData": metadata,
     });
-    plan.patch(host, json!({"spec": spec}));
+    plan.patch(host, json!({"spec": merged(spec, &cleaning)}));
 }
 
 fn render_metadata(template: &Value, machine: &Value, metal3: &Value, host: &Value) -> String {

@@ -21,6 +21,9 @@ pub struct Endpoint {
     /// The user's own, set up from OpenShift's list of ports.
     has_load_balancer: bool,
     machine_config_ca: String,
+    /// The user has given the API a certificate of a company's CA. The internal name keeps OpenShift's own.
+    #[serde(skip)]
+    pub has_named_certificate: bool,
     #[serde(skip)]
     signer: Option<Arc<Authority>>,
 }
@@ -33,9 +36,13 @@ impl Endpoint {
     /// As kube-apiserver does, it shows the API's certificate only to who asks for that name.
     pub async fn shake_hands(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
         let hello = LazyConfigAcceptor::new(Default::default(), stream).await?;
-        let is_named = hello.client_hello().server_name() == Some(&self.name);
+        let asked = hello.client_hello().server_name().unwrap_or_default().to_owned();
+        let is_named = asked.replacen("api-int.", "api.", 1) == self.name;
         let config = match self.signer.as_ref().filter(|_| is_named) {
-            Some(signer) => signer.server_config(&[&self.name])?,
+            Some(_) if self.has_named_certificate && asked == self.name => {
+                Authority::new("Example Corp")?.server_config(&[&asked])?
+            }
+            Some(signer) => signer.server_config(&[&asked])?,
             None => Authority::new("kube-apiserver-service-network-signer")?.server_config(&["kubernetes.default"])?,
         };
         Ok(hello.into_stream(config).await.map(drop)?)
@@ -72,6 +79,7 @@ impl Workload {
             name: format!("api.{}.{}", deployment.text("spec.clusterName"), deployment.text("spec.baseDomain")),
             has_load_balancer: vips.is_empty() && install.number("spec.provisionRequirements.controlPlaneAgents") > 1,
             vips,
+            has_named_certificate: false,
             machine_config_ca: if has_own_ca { own } else { root },
             signer: Some(Arc::new(Authority::new("kube-apiserver-lb-signer")?)),
         };

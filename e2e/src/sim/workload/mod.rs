@@ -262,6 +262,13 @@ pub(super) fn step(view: &View, state: &mut State, plan: &mut Plan) {
             workload.report_readiness(&member.node, false);
             plan.again();
         }
+        // A kubelet that still has its certificate registers again without anyone's approval.
+        for (name, host) in state.hosts.iter().filter(|(_, host)| host.runs_old_system()) {
+            let Some((install, _)) = host.installed_system().filter(|(_, id)| *id == workload.id) else { continue };
+            if workload.members.iter().all(|member| member.host != *name) {
+                workload.join(&install.hostname, install.role == "master", name, host);
+            }
+        }
         let knobs = state.cluster_knobs.get(&workload.cluster).cloned().unwrap_or_default();
         cluster_version::upgrade(workload, &view.surroundings.registry, &knobs, plan);
         workload.update_pools(&knobs);

@@ -75,6 +75,7 @@ fn situation<'a>(hub: &'a Hub, look: Option<&'a Look>, tick: i64) -> Situation<'
         stage: machine.stage,
         deleted: machine.is_overdue.then(|| time(-100)),
         bare_metal_host: None,
+        replacement_wait: None,
         mark: machine.mark,
         is_due: machine.template != hub.spec.template,
         is_offered: machine.is_offered,

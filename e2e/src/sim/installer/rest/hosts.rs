@@ -40,6 +40,7 @@ pub fn describe_all(database: &Database, is_wanted: impl Fn(&HostRow) -> bool) -
             "role": row.role,
             "requested_hostname": if row.hostname().is_empty() { &row.id } else { row.hostname() },
             "installation_disk_id": row.disk,
+            "skip_formatting_disks": Vec::from_iter(row.skipped_disks.iter().cloned()).join(","),
             "machine_config_pool_name": row.pool,
             "ignition_config_overrides": row.ignition,
             "installer_args": json!(row.installer_args).to_string(),
@@ -153,6 +154,20 @@ pub fn host(state: &mut State, call: &Call, (infra_env, id): (&str, &str), rest:
                 let is_valid = row.inventory.items("disks").iter().any(|disk| disk["id"] == wanted);
                 refuse_unless(is_valid, 409, "Requested installation disk is not part of the host's valid disks")?;
                 row.disk = Some(wanted.into());
+            }
+            for change in body.items("disks_skip_formatting") {
+                let id = change.text("disk_id");
+                if change.flag("skip_formatting") {
+                    let is_known = row.inventory.items("disks").iter().any(|disk| disk["id"] == id);
+                    refuse_unless(
+                        is_known,
+                        400,
+                        format!("Disk identifier {id} doesn't match any disk in the inventory"),
+                    )?;
+                    row.skipped_disks.insert(id.into());
+                } else {
+                    row.skipped_disks.remove(id);
+                }
             }
             if let Some(labels) = body["node_labels"].as_array() {
                 row.node_labels = labels.iter().map(|label| (label.text("key"), label["value"].clone())).collect();

@@ -1,0 +1,54 @@
+//! All that must hold of a Machine's host before the Machine gets bootstrap data. After that nothing can stop the boot.
+
+use openshift_agent_api::check::host::HostSettings;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_runtime::conditions::Wait;
+
+use super::host::choose;
+use super::host::consent::{self, Refusal};
+use super::host::disks::DiskRules;
+use super::{Case, Step};
+
+pub fn open(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
+    spare_paused_pool(case, settings)?;
+    let Some(metal3) = &case.joining.metal3 else { return consent::before_boot(case, None) };
+    let spec = &metal3.machine.spec;
+    if settings.install_disk.is_some() {
+        let advice = "is for hosts without a BareMetalHost. Remove it, and set spec.rootDeviceHints there";
+        return Err(Wait::new("InvalidSpec", format!("the annotation {} {advice}", keys::INSTALL_DISK)).into());
+    }
+    if let Some(wait) = choose::iso_wait(spec, &metal3.supply) {
+        return Err(wait.into());
+    }
+    let host = choose::reserve(case, metal3, steps)?;
+    DiskRules::of(case).before_boot(host, spec)?;
+    consent::before_boot(case, Some(host))?;
+    match spec.automated_cleaning_mode {
+        Some(_) => Ok(()),
+        None => {
+            Err(Wait::new("WaitingForHost", format!("disabling the cleaning of BareMetalHost {}", host.name())).into())
+        }
+    }
+}
+
+/// Through its Kubernetes API, the installer unpauses the pool `worker` for a day-2 host with a pool of its own.
+fn spare_paused_pool(case: &Case, settings: &HostSettings) -> Result<(), Wait> {
+    let control_plane = &case.joining.control_plane;
+    if case.is_gathering() || control_plane.spec.installer.is_some() || settings.node.pool.is_none() {
+        return Ok(());
+    }
+    let paused = |until: &str| {
+        let cause = "the installer would release the pool worker for a host with a pool of its own";
+        Wait::new("PoolPaused", format!("{cause}. It boots once {until}"))
+    };
+    match &case.joining.cluster_snapshot {
+        _ if control_plane.spec.upgrade.as_ref().is_some_and(|upgrade| upgrade.pause_worker_pools == Some(true)) => {
+            Err(paused(&format!("{} has no pauseWorkerPools", control_plane.name())))
+        }
+        Some(Ok(snapshot)) if snapshot.is_worker_pool_paused => Err(paused("that MachineConfigPool is not paused")),
+        Some(Ok(_)) => Ok(()),
+        Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("the pool worker cannot be read: {error}"))),
+        None => Err(Wait::new("WaitingForHost", "reading the pool worker")),
+    }
+}

@@ -1,0 +1,122 @@
+//! Chooses and reserves a Machine's BareMetalHost. CAPM3 would take one at random and provision it in the same write,
+//! so there is no later moment to look at it. It takes a host whose `consumerRef` names the machine before any other.
+
+use std::sync::Arc;
+
+use openshift_agent_api::fingerprint::short_hash;
+use openshift_agent_api::foreign::baremetal_operator::{BOOT_VARIABLE, BOOTS_ONCE, OWN_VARIABLE};
+use openshift_agent_api::foreign::capi::Machine;
+use openshift_agent_api::foreign::metal3::{self, BareMetalHost, ConsumerRef, Metal3MachineSpec};
+use openshift_agent_api::host_history::UsedBy;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_runtime::conditions::Wait;
+use openshift_agent_runtime::write::Write;
+
+use super::consent;
+use super::disks::DiskRules;
+use super::upkeep::give_back;
+use crate::metal3::{Metal3, Supply};
+use crate::plan::{Case, Step};
+
+/// The value of the label by which CAPM3's `nodeReuse` keeps a host for this Machine's group.
+fn reuse_group(machine: &Machine, control_plane: &str) -> String {
+    match machine.is_control_plane() {
+        true => format!("cp-{control_plane}"),
+        false => format!("md-{}", machine.label(keys::DEPLOYMENT_NAME).unwrap_or_default()),
+    }
+}
+
+/// Those that CAPM3 could take for a Machine like this one, as in its `chooseHost`.
+pub fn eligible<'a>(
+    hosts: impl Iterator<Item = &'a Arc<BareMetalHost>>,
+    spec: &Metal3MachineSpec,
+    (machine, control_plane): (&Machine, &str),
+) -> Vec<&'a Arc<BareMetalHost>> {
+    let (group, usable) =
+        (reuse_group(machine, control_plane), hosts.filter(|it| it.matches(&spec.host_selector) && !it.is_excluded()));
+    let (mut kept, unlabelled): (Vec<_>, Vec<_>) = usable.partition(|it| it.label(metal3::NODE_REUSE_LABEL).is_some());
+    kept.retain(|host| host.label(metal3::NODE_REUSE_LABEL) == Some(&group));
+    let mut eligible = if kept.is_empty() { unlabelled } else { kept };
+    eligible.retain(|host| host.is_available());
+    eligible
+}
+
+/// `None` if the machine boots no live ISO, or boots it only once.
+pub fn iso_wait(spec: &Metal3MachineSpec, supply: &Supply) -> Option<Wait> {
+    let cause = match supply.boots_once.as_ref() {
+        _ if !spec.boots_live_iso() => return None,
+        Some(answer) => answer.as_ref().err()?,
+        None => return Some(Wait::new("WaitingForHost", "looking for the baremetal-operator's boot setting")),
+    };
+    let message = format!(
+        "the host might boot the live ISO again and never start its installed system: {cause}. Set \
+         {BOOT_VARIABLE}={BOOTS_ONCE} on the baremetal-operator. If the ISO is a one-time boot by other means, set \
+         {OWN_VARIABLE}=true on the bootstrap manager"
+    );
+    Some(Wait::new("LiveISOMayBootAgain", message))
+}
+
+fn no_host(metal3: &Metal3) -> Wait {
+    let selected = metal3.supply.free_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
+    let mut faults = selected.filter_map(|host| Some((host.name(), &host.status.as_ref()?.error_message)));
+    let message = match faults.find(|(_, fault)| !fault.is_empty()) {
+        Some((name, fault)) => format!("BareMetalHost {name} reports: {fault}"),
+        None => missing_host(metal3),
+    };
+    Wait::new("WaitingForHost", message)
+}
+
+pub fn missing_host(metal3: &Metal3) -> String {
+    let machine = metal3.machine.name();
+    format!("Metal3Machine {machine} has no host. Check that a BareMetalHost is available and matches its hostSelector")
+}
+
+/// The host that is reserved for the Machine. The reservation moves only to a host that is certain to wait for less.
+pub fn reserve<'a>(case: &Case<'a>, metal3: &'a Metal3, steps: &mut Vec<Step>) -> Result<&'a BareMetalHost, Wait> {
+    let (name, spec) = (metal3.machine.name(), &metal3.machine.spec);
+    // The user has given the Metal3Machine its host.
+    if let Some(host) = &metal3.host {
+        return Ok(host);
+    }
+    let reserved = Vec::from_iter(case.seen.metal3.hosts.iter().filter(|host| host.consumer() == Some(name)));
+    let is_usable =
+        |host: &&Arc<BareMetalHost>| host.matches(&spec.host_selector) && host.is_available() && !host.is_excluded();
+    let free = eligible(metal3.supply.free_hosts.iter(), spec, (case.machine, case.joining.control_plane.name()));
+    let rules = DiskRules::of(case);
+    let rank = |host: &&Arc<BareMetalHost>| {
+        let waits = (
+            rules.before_boot(host, spec).is_err(),
+            consent::before_boot(case, Some(host)).is_err(),
+            rules.expected_at_approval(host, spec).is_err(),
+        );
+        // It may have left because it is broken.
+        let has_just_left = UsedBy::of(host).is_some_and(|it| it.cluster_uid == case.joining.cluster.uid());
+        let domain = case.machine.spec.failure_domain.as_deref();
+        let is_elsewhere = domain.is_some() && host.label(metal3::FAILURE_DOMAIN_LABEL) != domain;
+        // Machines that are made together then seldom reach for the same host.
+        let shuffled = short_hash(format!("{name}/{}", host.name()).as_bytes());
+        (waits, host.consumer().is_none(), has_just_left, is_elsewhere, shuffled)
+    };
+    let best = reserved.iter().copied().filter(is_usable).chain(free).min_by_key(rank);
+    let others = reserved.into_iter().filter(|host| best.is_none_or(|best| best.name() != host.name()));
+    let others = others.filter(|host| host.annotation(keys::RESERVED_FOR).is_some());
+    let mut writes = Vec::from_iter(others.filter_map(|host| Write::edit(host, give_back)));
+    let claim = |host: &mut BareMetalHost| {
+        host.spec.consumer_ref.get_or_insert_with(|| ConsumerRef {
+            api_version: metal3.resource.api_version.clone(),
+            kind: metal3::MACHINE_KIND.to_owned(),
+            name: name.to_owned(),
+            namespace: metal3.machine.namespace().to_owned(),
+        });
+        annotate(&mut host.metadata, keys::RESERVED_FOR, Some(case.config.name()));
+    };
+    writes.extend(best.and_then(|host| Write::edit(host, claim)));
+    let is_reserved = writes.is_empty();
+    steps.extend(writes.into_iter().map(Step::BareMetalHost));
+    match best {
+        Some(host) if is_reserved => Ok(host),
+        Some(host) => Err(Wait::new("WaitingForHost", format!("reserving BareMetalHost {}", host.name()))),
+        None => Err(no_host(metal3)),
+    }
+}

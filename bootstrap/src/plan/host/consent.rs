@@ -1,0 +1,109 @@
+//! When a host's install disk may be erased only until the Cluster's deadline `erase-until`.
+
+use openshift_agent_api::disks;
+use openshift_agent_api::erase::missing_consent;
+use openshift_agent_api::foreign::capi::Cluster;
+use openshift_agent_api::foreign::kubernetes::Node;
+use openshift_agent_api::foreign::metal3::{BareMetalHost, UUID_LABEL};
+use openshift_agent_api::host_history::UsedBy;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_installer::host::Host;
+use openshift_agent_runtime::conditions::Wait;
+
+use crate::plan::Case;
+
+pub const REASON: &str = "WaitingForEraseConsent";
+
+/// A wait, and what would be erased if it is for consent.
+pub struct Refusal {
+    pub wait: Wait,
+    pub would_erase: Option<String>,
+}
+
+impl From<Wait> for Refusal {
+    fn from(wait: Wait) -> Self {
+        Self { wait, would_erase: None }
+    }
+}
+
+/// `missing` says why there is no consent.
+pub fn refusal(would_erase: String, missing: &str) -> Refusal {
+    let wait = Wait::new(REASON, format!("this would erase {would_erase}, and {missing}"));
+    Refusal { wait, would_erase: Some(would_erase) }
+}
+
+/// Says so if the host's disk may hold another cluster's node.
+pub fn released_by_another(host: &BareMetalHost, cluster: &Cluster, record: &InstallRecord) -> Option<String> {
+    let other = UsedBy::of(host).filter(|it| !it.is_cluster(cluster, record.cluster_id()))?;
+    Some(match other.cluster.as_str() {
+        "" => "which another Cluster has released".to_owned(),
+        name if name == cluster.name() => format!("which an earlier Cluster {name} has released"),
+        name => format!("which Cluster {name} has released"),
+    })
+}
+
+/// A Node may have the fully qualified form of a host's name.
+fn is_called(node: &Node, name: &str) -> bool {
+    let short = |name: &str| name.split('.').next().unwrap_or_default().to_lowercase();
+    short(node.name()) == short(name)
+}
+
+fn has_address(node: &Node, address: &str) -> bool {
+    !address.is_empty() && node.status.iter().flat_map(|status| &status.addresses).any(|it| it.address == address)
+}
+
+fn runs_on(node: &Node, host: &BareMetalHost) -> bool {
+    let earlier_name = UsedBy::of(host).and_then(|it| it.node);
+    let names = [Some(host.name()), host.hardware().map(|it| it.hostname.as_str()), earlier_name.as_deref()];
+    node.label(UUID_LABEL) == Some(host.uid())
+        || node.spec.provider_id.starts_with(&format!("metal3://{}/{}/", host.namespace(), host.name()))
+        || names.into_iter().flatten().any(|name| is_called(node, name))
+        || host.hardware().into_iter().flat_map(|it| &it.nics).any(|nic| has_address(node, &nic.ip))
+}
+
+/// Says so if the host is a Node of the cluster that no Machine has.
+fn still_a_node(case: &Case, is_it: impl Fn(&Node) -> bool) -> Result<Option<String>, Wait> {
+    let need = "the host must not be a Node of the cluster already";
+    match &case.joining.cluster_snapshot {
+        _ if case.joining.record.phase != Phase::Installed => Ok(None),
+        Some(Ok(snapshot)) => {
+            let node = snapshot.nodes_without_machine.iter().find(|node| is_it(node));
+            Ok(node.map(|node| format!("which is still Node {}", node.name())))
+        }
+        Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("{need}, and that cannot be checked: {error}"))),
+        None => Err(Wait::new("WaitingForHost", format!("{need}, which is being checked"))),
+    }
+}
+
+/// `host` is `None` on any other infrastructure than Metal3.
+pub fn before_boot(case: &Case, host: Option<&BareMetalHost>) -> Result<(), Refusal> {
+    let (joining, cluster) = (case.joining, &*case.joining.cluster);
+    let Some(missing) = missing_consent(cluster, case.seen.now) else { return Ok(()) };
+    let is_first_install = joining.record.is_first_install(&joining.control_plane);
+    let Some((host, metal3)) = host.zip(joining.metal3.as_ref()) else {
+        let would_erase = format!("the install disk of the host that Machine {} is given", case.machine.name());
+        return if is_first_install { Err(refusal(would_erase, &missing)) } else { Ok(()) };
+    };
+    let cause = match released_by_another(host, cluster, &joining.record) {
+        None => still_a_node(case, |node| runs_on(node, host))?,
+        cause => cause,
+    };
+    if cause.is_none() && !is_first_install {
+        return Ok(());
+    }
+    let (disk, cause) = (disks::would_erase(host, &metal3.machine.spec), cause.map(|cause| format!(", {cause}")));
+    Err(refusal(format!("{disk} of BareMetalHost {}{}", host.name(), cause.unwrap_or_default()), &missing))
+}
+
+/// Only its Agent tells the name and the addresses of a host that was never inspected.
+pub fn before_approval(case: &Case, host: &Host, disk: &str) -> Result<(), Refusal> {
+    let Some(missing) = missing_consent(&*case.joining.cluster, case.seen.now) else { return Ok(()) };
+    let is_it = |node: &Node| {
+        is_called(node, &host.own_name) || host.addresses.iter().any(|address| has_address(node, &address.to_string()))
+    };
+    match still_a_node(case, is_it)? {
+        Some(cause) => Err(refusal(format!("{disk} of {}, {cause}", host.title()), &missing)),
+        None => Ok(()),
+    }
+}

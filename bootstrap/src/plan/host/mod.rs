@@ -1,0 +1,7 @@
+//! The hardware behind a Machine. No disk is erased that nobody asked us to erase.
+
+pub mod choose;
+pub mod consent;
+pub mod disks;
+pub mod replacement;
+pub mod upkeep;

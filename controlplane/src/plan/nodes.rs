@@ -1,0 +1,35 @@
+//! A Node without a Machine, such as that of a removed host which has booted its old system.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::control_plane::condition::NODES_HAVE_MACHINES;
+use openshift_agent_runtime::conditions::{self, Wait};
+
+use super::seats::node_of;
+use crate::observe::Observed;
+
+/// The names that the Machines' Nodes have or will have.
+pub fn known_nodes(seen: &Observed) -> BTreeSet<String> {
+    seen.members.iter().chain(&seen.workers).filter_map(|member| node_of(seen, member)).map(str::to_lowercase).collect()
+}
+
+/// Until the cluster has answered, what was last said stands.
+pub fn condition(seen: &Observed, before: &[Condition]) -> Option<Condition> {
+    // After a move or a restore, Cluster API has yet to link the Machines again.
+    let is_linking =
+        seen.members.iter().chain(&seen.workers).any(|it| it.machine.has_joined() && it.machine.node_name().is_none());
+    let Some(facts) = seen.facts().filter(|_| !is_linking) else {
+        return conditions::find(before, NODES_HAVE_MACHINES).cloned();
+    };
+    let known = if facts.unknown_nodes.is_empty() { BTreeSet::new() } else { known_nodes(seen) };
+    let strays = Vec::from_iter(facts.unknown_nodes.iter().filter(|node| !known.contains(*node)).map(String::as_str));
+    let message = format!(
+        "these Nodes have no Machine: {}. If a host that was removed has started again, power it off and delete its Node",
+        strays.join(", ")
+    );
+    Some(conditions::unless(
+        NODES_HAVE_MACHINES,
+        (!strays.is_empty()).then(|| Wait::new("NodeWithoutMachine", message)).as_ref(),
+    ))
+}

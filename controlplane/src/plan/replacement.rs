@@ -1,0 +1,37 @@
+//! What the bootstrap provider knows of the Machine that would replace a control-plane Machine.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use openshift_agent_api::config::condition::REPLACEABLE;
+use openshift_agent_api::control_plane::condition::MACHINES_REPLACEABLE;
+use openshift_agent_api::foreign::metal3;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_runtime::conditions;
+
+use crate::observe::{Member, Observed};
+
+/// Why the replacement of this Machine would wait for the user, or may.
+pub fn wait<'a>(seen: &Observed, member: &'a Member) -> Option<&'a str> {
+    let template =
+        seen.control_plane.spec.machine_template.infrastructure().filter(|it| it.kind == metal3::TEMPLATE_KIND)?;
+    let config =
+        member.config.as_ref().filter(|_| member.machine.is_control_plane() && member.machine.has_boot_data())?;
+    let judged_by = config.status.as_ref().and_then(|status| status.replacement_template.as_ref());
+    match config.condition(REPLACEABLE).filter(|_| judged_by == Some(&template.name)) {
+        Some(replaceable) => (!conditions::holds(replaceable)).then_some(&replaceable.message),
+        None => Some("the bootstrap provider has yet to look at the hosts that it could be given"),
+    }
+}
+
+/// Shows such a wait before a Machine fails.
+pub fn condition(seen: &Observed) -> Option<Condition> {
+    let judged =
+        seen.members.iter().filter_map(|it| Some((it.machine.name(), it.config.as_ref()?.condition(REPLACEABLE)?)));
+    let (machine, worst) = judged.min_by_key(|(_, condition)| conditions::holds(condition))?;
+    Some(match conditions::holds(worst) {
+        true => conditions::unless(MACHINES_REPLACEABLE, None),
+        false => {
+            let message = format!("Machine {machine} cannot be replaced or remediated: {}", worst.message);
+            conditions::no(MACHINES_REPLACEABLE, &worst.reason, &message)
+        }
+    })
+}
