@@ -3,7 +3,7 @@ ARG BUILDER=rust:1.95-bookworm
 FROM ${BUILDER} AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --locked --release --workspace --exclude openshift-agent-e2e \
+RUN cargo build --locked --release --workspace --exclude openshift-agent-lab \
         --bin openshift-agent-bootstrap --bin openshift-agent-controlplane \
     && hack/image-root.sh target/release /image
 

@@ -51,7 +51,7 @@ soak: tools ## Run the fault suite and the fuzzing at length
 	FUZZ=$(or $(FUZZ),200000) SOAK=$(or $(SOAK),40) $(CARGO_TEST) --lib --bins --test providers -- fuzz faults::
 
 bench: tools build ## Measure the providers on a fleet; ARGS=--help lists the settings
-	cargo build --locked --release --workspace --exclude openshift-agent-e2e --bins
+	cargo build --locked --release --workspace --exclude openshift-agent-lab --bins
 	LAB_GOMEMLIMIT=$(or $(LAB_GOMEMLIMIT),8GiB) LAB_PROVIDER_DIR=$(TARGET)/release $(TARGET)/debug/bench $(ARGS)
 
 test-e2e: ## Install a real cluster on a libvirt VM

@@ -1,6 +1,6 @@
 //! Under a ClusterClass, only the Cluster is edited.
 
-use openshift_agent_e2e::lab::repository;
+use openshift_agent_lab::lab::repository;
 
 use crate::support::*;
 

@@ -5,7 +5,7 @@ use crate::support::*;
 const VARIABLE: &str = "LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE";
 
 async fn deploy(site: &Site, name: &str, container: Value) -> Result<()> {
-    let container = openshift_agent_e2e::json::merged(json!({"name": "manager", "image": "none"}), &container);
+    let container = openshift_agent_lab::json::merged(json!({"name": "manager", "image": "none"}), &container);
     let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [container]}});
     let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "template": template});
     site.apply(json!({"kind": "Deployment", "metadata": {"name": name}, "spec": spec})).await?;
@@ -28,7 +28,7 @@ async fn each_fault_is_found_and_clears_once_it_is_mended() -> Result<()> {
 
     deploy(&site, "assisted-service", json!({})).await?;
     for deployment in site.api.list("Deployment", "").await? {
-        let path = format!("{}/status", openshift_agent_e2e::api::path_of(&deployment));
+        let path = format!("{}/status", openshift_agent_lab::api::path_of(&deployment));
         site.api.patch(&path, &json!({"status": {"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}})).await?;
     }
     site.apply_cluster(&ClusterManifests::new("c", 1, 0).on(Infrastructure::LiveIso)).await?;
@@ -54,7 +54,7 @@ async fn each_fault_is_found_and_clears_once_it_is_mended() -> Result<()> {
     site.apply(json!({"kind": "ConfigMap", "metadata": {"name": "ironic"}, "data": {VARIABLE: "Never"}})).await?;
     expect(&site, &doctor, 0, &["ok Live ISO"]).await?;
     let overruled = json!({"env": [{"name": VARIABLE, "value": "Always"}]});
-    deploy(&site, "operator", openshift_agent_e2e::json::merged(operator, &overruled)).await?;
+    deploy(&site, "operator", openshift_agent_lab::json::merged(operator, &overruled)).await?;
     site.delete("Secret", "c-pull-secret").await?;
     let checks = data(&site, &doctor).await?;
     let failed = checks.items("items").iter().filter(|check| check.text("result") == "failed");

@@ -1,6 +1,6 @@
 //! The commands that ask before something is lost.
 
-use openshift_agent_e2e::ERASE_UNTIL;
+use openshift_agent_lab::ERASE_UNTIL;
 
 use crate::support::*;
 

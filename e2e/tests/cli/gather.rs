@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io::Read};
 
-use openshift_agent_e2e::serve::{Listener, Request, query, reply};
+use openshift_agent_lab::serve::{Listener, Request, query, reply};
 
 use crate::support::*;
 

@@ -127,7 +127,7 @@ async fn over_the_rest_api_a_node_group_is_added_scaled_by_name_and_deleted() ->
     expect(&site, &format!("{add} {WAIT}"), 0, &["Node group gpu has 2 ready workers."]).await?;
     for printed in parse_yaml(&manifests)? {
         let stored = site.get(printed.kind(), printed.name()).await?;
-        assert!(!openshift_agent_e2e::json::changes(&stored, &printed), "{printed}\n{stored}");
+        assert!(!openshift_agent_lab::json::changes(&stored, &printed), "{printed}\n{stored}");
     }
     let nodes = site.nodes("c").await?;
     assert_eq!(nodes.iter().filter(|node| node.label("example.com/gpu") == Some("a100")).count(), 2);

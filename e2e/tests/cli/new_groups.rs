@@ -1,6 +1,6 @@
 //! What `nodegroup add` writes. No host is needed.
 
-use openshift_agent_e2e::lab::repository;
+use openshift_agent_lab::lab::repository;
 
 use crate::support::*;
 

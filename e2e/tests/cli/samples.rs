@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use openshift_agent_e2e::lab::{repository, tool};
+use openshift_agent_lab::lab::{repository, tool};
 
 use crate::support::*;
 

@@ -1,7 +1,7 @@
 use std::{path::PathBuf, process::Stdio};
 
 pub use anyhow::{Context, Result};
-pub use openshift_agent_e2e::{
+pub use openshift_agent_lab::{
     ClusterManifests, Infrastructure, Json, Options, Site,
     json::{base64, parse_yaml},
     kinds::{CONFIG_TEMPLATE, CONTROL_PLANE},
@@ -33,7 +33,7 @@ pub fn command(site: &Site, arguments: &str) -> Result<Command> {
         .kubeconfig()
         .replace("    user: admin", &format!("    user: admin\n    namespace: {}", site.namespace));
     let (unique, proxy) =
-        (openshift_agent_e2e::json::random_text(8), format!("http://{}", site.lab.forward_proxy.address));
+        (openshift_agent_lab::json::random_text(8), format!("http://{}", site.lab.forward_proxy.address));
     let mut command = Command::new(program()?);
     command.args(arguments.split_whitespace()).current_dir(&scratch.path).kill_on_drop(true).env_clear();
     command.env("KUBECONFIG", scratch.write(&format!("{unique}.kubeconfig"), &kubeconfig)?);

@@ -1,7 +1,7 @@
 //! Reaching the installer through its Services, and trusting its CA.
 
 use anyhow::Result;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Infrastructure, Json, Launch, Metal3Version, Options, Provider, Site, json::base64, sim::hosts::Medium,
 };
 use serde_json::json;

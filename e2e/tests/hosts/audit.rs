@@ -1,7 +1,7 @@
 //! The checks that end every test can themselves fail.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, Options, Provider, Site, kinds::CONFIG};
+use openshift_agent_lab::{Json, Options, Provider, Site, kinds::CONFIG};
 use serde_json::json;
 
 use crate::support::*;

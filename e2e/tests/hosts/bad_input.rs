@@ -1,7 +1,7 @@
 //! Bad input for a worker is a condition that names the cause, and that clears once it is mended.
 
 use anyhow::Result;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Json, Provider, Site,
     kinds::{CONFIG, CONFIG_TEMPLATE},
 };
@@ -34,7 +34,7 @@ async fn each_fault_in_a_later_workers_template_is_named_until_it_is_mended() ->
         Ok(())
     };
     for (fault, cause) in faults {
-        set_template(openshift_agent_e2e::json::merged(good.clone(), &fault)).await?;
+        set_template(openshift_agent_lab::json::merged(good.clone(), &fault)).await?;
         scale_workers(&site, 1).await?;
         let config = config_saying(&site, "Ready", cause).await?;
         assert!(is_worker(&config) && !config.has("status.dataSecretName"), "{cause}");

@@ -1,7 +1,7 @@
 //! InfraEnvs, boot Secrets, and the two ways to boot.
 
 use anyhow::{Context, Result};
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Infrastructure::{self, DiskImage, LiveIso},
     Json,
     Metal3Version::{self, V1beta1, V1beta2},

@@ -1,7 +1,7 @@
 //! A later host's certificate requests, where nobody else approves them.
 
 use anyhow::{Context, Result};
-use openshift_agent_e2e::{Json, Site};
+use openshift_agent_lab::{Json, Site};
 
 use crate::support::*;
 

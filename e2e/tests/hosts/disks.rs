@@ -1,7 +1,7 @@
 //! The disk that a host is installed to.
 
 use anyhow::Result;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Disk, ERASE_UNTIL,
     Infrastructure::{Generic, LiveIso},
     Json, Site, TOMORROW,

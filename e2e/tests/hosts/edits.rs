@@ -1,7 +1,7 @@
 //! Edits to a host's settings before and after the install starts, and pausing.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, Site, kinds::CONFIG};
+use openshift_agent_lab::{Json, Site, kinds::CONFIG};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -52,7 +52,7 @@ async fn an_edit_to_a_hosts_own_pull_secret_before_the_start_reaches_its_boot_da
 
     let new = config_where(&site, "that is approved", |config| config.is("HostApproved")).await?;
     let boot_data = site.get("Secret", new.name()).await?.secret("value").unwrap_or_default();
-    let files = openshift_agent_e2e::sim::hosts::Ignition::parse(&boot_data)?.files;
+    let files = openshift_agent_lab::sim::hosts::Ignition::parse(&boot_data)?.files;
     let parse = serde_json::from_str::<Value>;
     assert_eq!(parse(&files["/root/.docker/config.json"])?, parse(&content)?);
     site.finish().await

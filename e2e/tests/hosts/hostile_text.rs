@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, Site, kinds::CONFIG_TEMPLATE};
+use openshift_agent_lab::{Json, Site, kinds::CONFIG_TEMPLATE};
 use serde_json::json;
 
 use crate::support::*;

@@ -1,7 +1,7 @@
 //! Exactly the right Agent is approved.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Hardware, Infrastructure, Json, Provider, Site};
+use openshift_agent_lab::{Hardware, Infrastructure, Json, Provider, Site};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -61,7 +61,7 @@ async fn off_metal3_the_oldest_agent_wins() -> Result<()> {
     site.cluster_knobs("c", |knobs| knobs.hold_registration = false);
     let first = site.wait_for("Agent", &agent_name(host), |agent| agent.has("status.inventory.interfaces")).await?;
     let created = first.text("metadata.creationTimestamp");
-    site.wait_until("the next second", |_| openshift_agent_e2e::json::timestamp().as_str() > created).await?;
+    site.wait_until("the next second", |_| openshift_agent_lab::json::timestamp().as_str() > created).await?;
     let stray = (0..).map(|index| format!("stray-{index}")).find(|name| agent_name(name) < agent_name(host));
     let stray = stray.unwrap_or_default();
     site.boot_stray(&stray, machine.name()).await?;

@@ -1,7 +1,7 @@
 //! What a host is installed with, and how its Node is named and linked.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Infrastructure, Json, Site, kinds::CONTROL_PLANE, sim::hosts::Ignition};
+use openshift_agent_lab::{Infrastructure, Json, Site, kinds::CONTROL_PLANE, sim::hosts::Ignition};
 use serde_json::json;
 
 use crate::support::*;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use k8s_openapi::jiff::Timestamp;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Json, Lab, Launch, Options, Provider, Site,
     json::merged,
     kinds::{CONFIG, CONTROL_PLANE},
@@ -51,7 +51,7 @@ async fn a_provider_keeps_to_its_namespace() -> Result<()> {
 #[tokio::test]
 async fn a_watch_filter_installs_the_labelled_cluster_and_ignores_the_other() -> Result<()> {
     let site = Site::unstarted("filter", Options::default()).await?;
-    site.apply_cluster(&openshift_agent_e2e::ClusterManifests::new("other", 1, 1)).await?;
+    site.apply_cluster(&openshift_agent_lab::ClusterManifests::new("other", 1, 1)).await?;
     start_both_with(&site, &["--watch-filter=mine"]).await?;
     let labelled = json!({"metadata": {"labels": {"cluster.x-k8s.io/watch-filter": "mine"}}});
     let manifests = cluster(1, 1).patch("Cluster", labelled.clone()).patch(CONTROL_PLANE, labelled.clone());
@@ -106,7 +106,7 @@ async fn two_shards_lead_side_by_side_and_each_writes_only_to_its_own_cluster() 
             instances.push((shard, instance));
         }
         let labelled = json!({"metadata": {"labels": {"cluster.x-k8s.io/watch-filter": shard}}});
-        let manifests = openshift_agent_e2e::ClusterManifests::new(shard, 1, 0);
+        let manifests = openshift_agent_lab::ClusterManifests::new(shard, 1, 0);
         site.apply_cluster(&manifests.patch("Cluster", labelled.clone()).patch(CONTROL_PLANE, labelled)).await?;
     }
     for shard in shards {

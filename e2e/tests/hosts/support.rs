@@ -1,7 +1,7 @@
 //! What the tests share. Their cluster is always called `c`.
 
 use anyhow::{Context, Result};
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     ClusterManifests, Hardware, Json, Metal3Version, Options, Site,
     json::base64,
     kinds::{CONFIG, CONFIG_TEMPLATE, CONTROL_PLANE},

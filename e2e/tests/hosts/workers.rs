@@ -1,7 +1,7 @@
 //! Workers come and go at any moment. `finish` fails if the installer ever turned one away.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, Site, kinds::CONFIG};
+use openshift_agent_lab::{Json, Site, kinds::CONFIG};
 
 use crate::support::*;
 

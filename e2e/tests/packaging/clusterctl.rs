@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, json::parse_yaml, kinds};
+use openshift_agent_lab::{Json, json::parse_yaml, kinds};
 use serde_json::{Value, json};
 
 use crate::support::{command, fails, of_kind, read, substitute, succeeds, variables};

@@ -1,7 +1,7 @@
 //! Putting the providers on a real API server and taking them off, and the samples.
 
 use anyhow::Result;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     ERASE_UNTIL, Json, Lab, Launch, Options, Provider, TOMORROW,
     api::Api,
     kinds::{self, CONFIG_TEMPLATE},

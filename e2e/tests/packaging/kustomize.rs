@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, json::parse_yaml, lab::tool};
+use openshift_agent_lab::{Json, json::parse_yaml, lab::tool};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

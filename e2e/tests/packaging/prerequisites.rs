@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Result;
-use openshift_agent_e2e::{Lab, Options, json::base64, lab::tool};
+use openshift_agent_lab::{Lab, Options, json::base64, lab::tool};
 
 use crate::support::{command, fails, in_lab, succeeds};
 

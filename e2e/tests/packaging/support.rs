@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Json, Lab,
     json::{parse_yaml, random_text},
     lab::{repository, tool},

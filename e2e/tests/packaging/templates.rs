@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, Site, kinds};
+use openshift_agent_lab::{Json, Site, kinds};
 use serde_json::{Value, json};
 
 use crate::support::{read, substitute, variables};

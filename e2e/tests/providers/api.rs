@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use openshift_agent_e2e::{Options, json::parse_yaml, lab::tool};
+use openshift_agent_lab::{Options, json::parse_yaml, lab::tool};
 
 use crate::support::*;
 

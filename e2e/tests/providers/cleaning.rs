@@ -1,6 +1,6 @@
 //! Metal3's cleaning, which erases every disk of a host when it is provisioned and when it is released.
 
-use openshift_agent_e2e::Disk;
+use openshift_agent_lab::Disk;
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! The class that we ship, under a simulated topology controller, and the template kind that it needs.
 
-use openshift_agent_e2e::{Options, kinds::CONTROL_PLANE_TEMPLATE};
+use openshift_agent_lab::{Options, kinds::CONTROL_PLANE_TEMPLATE};
 
 use crate::{gitops::sample, support::*};
 

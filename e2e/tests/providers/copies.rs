@@ -1,6 +1,6 @@
 //! A site that is copied with `kubectl get -o yaml`, or restored beside its original.
 
-use openshift_agent_e2e::{Launch, Options, providers::Instance};
+use openshift_agent_lab::{Launch, Options, providers::Instance};
 
 use crate::support::*;
 

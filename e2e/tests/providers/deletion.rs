@@ -80,7 +80,7 @@ async fn deleting_every_object_at_once_leaves_nothing() -> Result<()> {
     // As when a namespace is deleted, what a clean-up would need goes first.
     for kind in ["Secret", "Machine", "MachineDeployment", "ClusterDeployment", CONFIG, CONTROL_PLANE] {
         for object in site.api.list(kind, &site.namespace).await? {
-            openshift_agent_e2e::api::unless_missing(site.api.delete(&object).await)?;
+            openshift_agent_lab::api::unless_missing(site.api.delete(&object).await)?;
         }
     }
     site.delete_and_finish("c").await

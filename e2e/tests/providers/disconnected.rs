@@ -1,6 +1,6 @@
 //! Sites with no route to a public registry.
 
-use openshift_agent_e2e::{Options, sim::hosts::Ignition};
+use openshift_agent_lab::{Options, sim::hosts::Ignition};
 
 use crate::gitops::sample;
 use crate::support::*;
@@ -27,7 +27,7 @@ fn discovery_mirrors(infra_env: &Value) -> Result<String> {
 /// It is removed again once its host has joined, so the host is held until it has been read.
 async fn wait_infra_env(site: &Site, prefix: &str) -> Result<Value> {
     let find = || async { Ok(site.list("InfraEnv").await?.into_iter().find(|it| it.name().starts_with(prefix))) };
-    let infra_env = openshift_agent_e2e::process::poll("an InfraEnv", find).await?;
+    let infra_env = openshift_agent_lab::process::poll("an InfraEnv", find).await?;
     site.proceed("edge");
     Ok(infra_env)
 }
@@ -121,7 +121,7 @@ async fn the_management_clusters_mirror_sets_are_fixed_at_the_install_unless_a_c
         json!({"apiVersion": "config.openshift.io/v1", "kind": "ImageDigestMirrorSet", "metadata": {"name": "hub"}}),
     );
     let created = || async { Ok(site.api.post(sets, &merged(set.clone(), &rules("first"))).await.ok()) };
-    openshift_agent_e2e::process::poll("the kind to be served", created).await?;
+    openshift_agent_lab::process::poll("the kind to be served", created).await?;
     site.api
         .create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "openshift-config"}}))
         .await?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use openshift_agent_e2e::{Disk, Launch, Misconduct, Options, api::unless_missing, process::poll, providers::Instance};
+use openshift_agent_lab::{Disk, Launch, Misconduct, Options, api::unless_missing, process::poll, providers::Instance};
 
 use crate::bystander::Bystander;
 use crate::crashes::keep_killing;

@@ -2,7 +2,7 @@
 
 use std::{process::Output, sync::Arc};
 
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Options,
     json::{changes, parse_yaml},
     lab::{repository, tool},

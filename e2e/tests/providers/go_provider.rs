@@ -1,6 +1,6 @@
 //! A stand-in for the Go provider: it leaves the objects that the real one leaves, under the same names.
 
-use openshift_agent_e2e::tls;
+use openshift_agent_lab::tls;
 
 use crate::support::*;
 

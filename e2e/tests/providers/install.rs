@@ -1,7 +1,7 @@
 //! From manifests to Nodes, and back to nothing.
 
 use anyhow::Result;
-use openshift_agent_e2e::{ClusterManifests, Json, Site};
+use openshift_agent_lab::{ClusterManifests, Json, Site};
 
 async fn install_and_delete(name: &str, control_planes: usize, workers: usize) -> Result<()> {
     let site = Site::new(name).await?;

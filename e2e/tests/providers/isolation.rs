@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use openshift_agent_e2e::{Launch, Options};
+use openshift_agent_lab::{Launch, Options};
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! A live ISO is handed out only if it boots once, and its URL works only while it is needed.
 
-use openshift_agent_e2e::{Options, sim::hosts::Medium};
+use openshift_agent_lab::{Options, sim::hosts::Medium};
 
 use crate::support::*;
 

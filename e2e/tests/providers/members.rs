@@ -1,6 +1,6 @@
 //! Short ways to talk about the members of cluster `c`.
 
-use openshift_agent_e2e::{json::timestamp, process::poll, sim::workload::ETCD_SECRETS};
+use openshift_agent_lab::{json::timestamp, process::poll, sim::workload::ETCD_SECRETS};
 
 use crate::support::*;
 

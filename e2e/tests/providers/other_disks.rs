@@ -1,6 +1,6 @@
 //! The bootable disks that the installer would zero besides the one that it installs to.
 
-use openshift_agent_e2e::Disk;
+use openshift_agent_lab::Disk;
 
 use crate::members::*;
 use crate::support::*;

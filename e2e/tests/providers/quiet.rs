@@ -1,6 +1,6 @@
 //! A settled cluster costs nothing.
 
-use openshift_agent_e2e::process::poll;
+use openshift_agent_lab::process::poll;
 
 use crate::support::*;
 

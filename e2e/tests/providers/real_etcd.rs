@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use openshift_agent_e2e::sim::workload::RealEtcd;
+use openshift_agent_lab::sim::workload::RealEtcd;
 
 use crate::members::*;
 use crate::support::*;
@@ -65,7 +65,7 @@ async fn all_three_are_rolled_without_one() -> Result<()> {
     let (site, etcd) = start("etcd-tight", 0).await?;
     let old = site.uids("Machine").await?;
     let rollout =
-        json!({"after": openshift_agent_e2e::json::timestamp(), "strategy": {"rollingUpdate": {"maxSurge": 0}}});
+        json!({"after": openshift_agent_lab::json::timestamp(), "strategy": {"rollingUpdate": {"maxSurge": 0}}});
     site.edit("c", spec(json!({"rollout": rollout}))).await?;
     assert_eq!(wait_replaced(&site, &old).await?.1, 3);
     assert!(site.hosts().values().map(|host| host.installs.len()).sum::<usize>() == 6);

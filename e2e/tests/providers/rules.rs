@@ -1,6 +1,6 @@
 //! The rules of docs/architecture.md, as asserted after every run under faults.
 
-use openshift_agent_e2e::providers::ApiRequest;
+use openshift_agent_lab::providers::ApiRequest;
 
 use crate::members::assert_kept_quorum;
 use crate::quiet::{assert_quiet, restart_and_let_look};

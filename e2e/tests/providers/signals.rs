@@ -1,6 +1,6 @@
 //! Events and metrics.
 
-use openshift_agent_e2e::{process::poll, tls};
+use openshift_agent_lab::{process::poll, tls};
 
 use crate::support::*;
 

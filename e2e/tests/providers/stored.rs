@@ -1,6 +1,6 @@
 //! What a released version stored is carried on, with no host booted again and no edit seen.
 
-use openshift_agent_e2e::{Disk, Options, lab::repository, stored::Point};
+use openshift_agent_lab::{Disk, Options, lab::repository, stored::Point};
 
 use crate::support::*;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 pub use anyhow::{Context, Result};
-pub use openshift_agent_e2e::{
+pub use openshift_agent_lab::{
     ClusterManifests, ERASE_UNTIL, Infrastructure, Json, Provider, Reachability, Site, TOMORROW, is_over_rest,
     json::{base64, merged},
     kinds::{CONFIG, CONFIG_TEMPLATE, CONTROL_PLANE},
@@ -241,7 +241,7 @@ impl Steps for Site {
 
     async fn metric(&self, provider: Provider, name: &str) -> Result<usize> {
         let url = format!("http://{}/metrics", self.provider(provider).metrics);
-        let text = openshift_agent_e2e::tls::client(&self.lab.ca.pem)?.get(url).send().await?.text().await?;
+        let text = openshift_agent_lab::tls::client(&self.lab.ca.pem)?.get(url).send().await?.text().await?;
         let start = format!("openshift_agent_{name} ");
         Ok(text.lines().find_map(|line| line.strip_prefix(&start)).with_context(|| format!("no {name}"))?.parse()?)
     }
@@ -252,7 +252,7 @@ impl Steps for Site {
 
     async fn wait_reconciles(&self, provider: Provider, more_than: usize) -> Result<()> {
         let ended = || async { Ok((self.reconciles(provider).await? > more_than).then_some(())) };
-        openshift_agent_e2e::process::poll("a reconcile", ended).await
+        openshift_agent_lab::process::poll("a reconcile", ended).await
     }
 
     async fn delete_and_finish(self, cluster: &str) -> Result<()> {

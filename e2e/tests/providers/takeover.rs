@@ -1,6 +1,6 @@
 //! Swapping the Go provider for ours, under clusters in each state.
 
-use openshift_agent_e2e::{Options, json::timestamp, process::poll};
+use openshift_agent_lab::{Options, json::timestamp, process::poll};
 
 use crate::{go_provider, support::*};
 
@@ -95,13 +95,13 @@ async fn store_in_older_version(site: &Site, kind: &str, crd: &str) -> Result<()
             site.patch(
                 kind,
                 object.name(),
-                annotation("example.com/touched", openshift_agent_e2e::json::random_text(8)),
+                annotation("example.com/touched", openshift_agent_lab::json::random_text(8)),
             )
             .await?;
             let key = format!(
                 "/registry/{}/{}/{}/{}",
                 crd.split_once('.').context("no group")?.1,
-                openshift_agent_e2e::kinds::plural(kind),
+                openshift_agent_lab::kinds::plural(kind),
                 site.namespace,
                 object.name()
             );

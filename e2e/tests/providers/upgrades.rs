@@ -1,6 +1,6 @@
 //! Changing `distributionVersion` once the install has started.
 
-use openshift_agent_e2e::sim::workload::POOLS;
+use openshift_agent_lab::sim::workload::POOLS;
 
 use crate::support::*;
 

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use openshift_agent_e2e::{Options, process::poll, tls};
+use openshift_agent_lab::{Options, process::poll, tls};
 
 use crate::support::*;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
-use openshift_agent_e2e::sim::hosts::Medium;
+use openshift_agent_lab::sim::hosts::Medium;
 
 use crate::support::*;
 

@@ -1,7 +1,7 @@
 //! Installs, and what the API leaves to its client.
 
-use openshift_agent_e2e::{Options, process::poll};
 use openshift_agent_installer::rest::events;
+use openshift_agent_lab::{Options, process::poll};
 
 use crate::support::*;
 

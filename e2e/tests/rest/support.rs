@@ -1,6 +1,6 @@
 //! What these tests share. Their cluster is called `c`.
 
-pub use openshift_agent_e2e::sim::installer::rest::{Fate, Records, credential};
+pub use openshift_agent_lab::sim::installer::rest::{Fate, Records, credential};
 
 pub use crate::shared::*;
 

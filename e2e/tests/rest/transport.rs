@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use k8s_openapi::api::core::v1::Secret;
-use openshift_agent_e2e::{
+use openshift_agent_installer::rest::{Access, Allowed, Session};
+use openshift_agent_lab::{
     json::random_uuid,
     serve::{Listener, Reply, Request, header, reply},
     tls::Authority,
 };
-use openshift_agent_installer::rest::{Access, Allowed, Session};
 use parking_lot::Mutex;
 
 use crate::support::*;

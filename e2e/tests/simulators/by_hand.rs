@@ -1,7 +1,7 @@
 //! The steps that the providers would take.
 
 use anyhow::{Context, Result};
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Hardware, Json, Metal3Version, Options, Site,
     api::ApiResult,
     json::{base64, merged},

@@ -1,7 +1,7 @@
 //! Cluster API's core with each infrastructure provider.
 
 use anyhow::Result;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     ClusterManifests, Hardware, Infrastructure, Json, Metal3Version, Site,
     kinds::{CONFIG_TEMPLATE, CONTROL_PLANE},
 };

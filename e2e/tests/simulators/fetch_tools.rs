@@ -4,7 +4,7 @@ use std::{path::Path, process::Output};
 
 use anyhow::Result;
 use flate2::{Compression, write::GzEncoder};
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     json::sha256,
     lab::repository,
     serve::{Listener, Request},

@@ -1,7 +1,7 @@
 //! The installer's state machines.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Disk, Hardware, Json, Reachability, json::merged, sim::hosts::Medium};
+use openshift_agent_lab::{Disk, Hardware, Json, Reachability, json::merged, sim::hosts::Medium};
 use serde_json::json;
 
 use crate::by_hand::*;

@@ -6,4 +6,5 @@ mod fetch_tools;
 mod installer;
 mod refusals;
 mod surroundings;
+mod swagger;
 mod tap;

@@ -1,7 +1,7 @@
 //! Bad input shows at admission, in `SpecSynced`, in a validation, or nowhere.
 
 use anyhow::Result;
-use openshift_agent_e2e::Json;
+use openshift_agent_lab::Json;
 use serde_json::json;
 
 use crate::by_hand::*;

@@ -1,7 +1,7 @@
 //! The registry, the forward proxy and the workload API, as their clients meet them.
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, Site, json::sha256, lab::tool, tls};
+use openshift_agent_lab::{Json, Site, json::sha256, lab::tool, tls};
 use serde_json::{Value, json};
 
 use crate::by_hand::*;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use openshift_agent_e2e::{Json, providers::Tap};
+use openshift_agent_lab::{Json, providers::Tap};
 use serde_json::json;
 
 use crate::by_hand::site;

@@ -1,5 +1,5 @@
 use clap::Parser;
-use openshift_agent_e2e::bench;
+use openshift_agent_lab::bench;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {

@@ -12,5 +12,5 @@ struct Arguments {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    openshift_agent_e2e::stored::record(&Arguments::parse().directory).await
+    openshift_agent_lab::stored::record(&Arguments::parse().directory).await
 }

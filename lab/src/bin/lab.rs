@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use openshift_agent_e2e::{
+use openshift_agent_lab::{
     Json, Lab, Launch, Metal3Version, Options, Provider,
     api::path_of,
     lab::{repository, tool},
