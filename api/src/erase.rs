@@ -22,7 +22,7 @@ impl Consent {
     pub fn parse(value: Option<&str>, now: Timestamp) -> Self {
         let Some(text) = value.map(str::trim).filter(|text| !text.is_empty()) else { return Self::Missing };
         match text.parse::<Timestamp>() {
-            Err(_) => Self::Invalid("is no time with a zone, such as 2030-01-31T18:00:00Z".to_owned()),
+            Err(_) => Self::Invalid("is no time with a zone, in the form YYYY-MM-DDThh:mm:ssZ".to_owned()),
             Ok(deadline) if deadline < now => Self::Expired(deadline),
             Ok(deadline) if deadline.duration_since(now) > LONGEST_CONSENT => {
                 Self::Invalid(format!("is {deadline}, which is more than 30 days ahead"))

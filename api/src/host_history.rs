@@ -10,7 +10,7 @@ use crate::meta::Meta;
 /// The cluster that has the host, or had it last.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct UsedBy {
     pub cluster: String,
     #[serde(rename = "clusterUID")]
@@ -20,6 +20,8 @@ pub struct UsedBy {
     #[serde(rename = "clusterID")]
     pub cluster_id: Option<String>,
     pub node: Option<String>,
+    /// The disks of a host that has joined are noted only once, so that the user can remove an outdated list.
+    pub disks_noted: bool,
 }
 
 impl UsedBy {

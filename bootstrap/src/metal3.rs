@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::ApiResource;
 use openshift_agent_api::common::ContractRef;
+use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::foreign::metal3::{self, BareMetalHost, Metal3Machine, Metal3MachineTemplate};
 use openshift_agent_api::host_history::UsedBy;
@@ -20,6 +21,13 @@ use crate::live_iso::{self, BootsOnce};
 use crate::observe::Observed;
 
 const FREE: &str = "free";
+const RESERVED: &str = "reserved";
+/// The value of Cluster API's annotation `paused` on a Metal3Machine that must not take a host yet.
+pub const PAUSED_BY_US: &str = "openshift-agent";
+
+pub fn is_paused_by_us(machine: &Metal3Machine) -> bool {
+    machine.annotation(keys::PAUSED) == Some(PAUSED_BY_US)
+}
 
 /// The watch starts with the first Machine on Metal3.
 #[derive(Default)]
@@ -30,7 +38,8 @@ fn groups(host: &BareMetalHost) -> Vec<String> {
     let configs = configs.chain(host.annotation(keys::RESERVED_FOR).map(str::to_owned));
     let free = host.spec.consumer_ref.is_none().then(|| FREE.to_owned());
     let consumer = host.consumer().map(|name| format!("consumer/{name}"));
-    configs.map(|name| format!("config/{name}")).chain(free).chain(consumer).collect()
+    let reserved = host.annotation(keys::RESERVED_FOR).map(|_| RESERVED.to_owned());
+    configs.map(|name| format!("config/{name}")).chain(free).chain(reserved).chain(consumer).collect()
 }
 
 impl BareMetalHosts {
@@ -48,6 +57,14 @@ pub struct Own {
     pub hosts: Vec<Arc<BareMetalHost>>,
 }
 
+impl Own {
+    /// True while the config's host is provisioned and its disks are not noted on it.
+    pub fn lacks_disks(&self, config: &OpenshiftAssistedConfig) -> bool {
+        let is_lacking = |used_by: UsedBy| used_by.config == config.name() && !used_by.disks_noted;
+        self.hosts.iter().any(|host| host.spec.image.is_some() && UsedBy::of(host).is_some_and(is_lacking))
+    }
+}
+
 /// For a Machine that is on its way to a Node.
 #[derive(Clone)]
 pub struct Metal3 {
@@ -57,8 +74,10 @@ pub struct Metal3 {
     pub host: Option<Arc<BareMetalHost>>,
     /// The Secret that the host's `spec.metaData` names.
     pub metadata: Option<Arc<Secret>>,
-    /// Read only until the Machine has bootstrap data.
+    /// Read only until CAPM3 may take a host.
     pub supply: Supply,
+    /// Read only while no free host matches the machine.
+    pub reserved_hosts: Vec<Arc<BareMetalHost>>,
 }
 
 /// What a new Machine depends on.
@@ -149,11 +168,14 @@ pub async fn joining(provider: &Bootstrap, machine: &Machine, waker: &Waker) -> 
         Some(secret) => provider.secrets.get(namespace, &secret.name, waker).await?,
         None => None,
     };
-    let supply = match machine.has_boot_data() {
+    let supply = match machine.has_boot_data() && !is_paused_by_us(&own) {
         true => Supply::default(),
         false => supply(provider, namespace, own.spec.boots_live_iso().then_some(live_iso::Need::Now), waker)?,
     };
-    Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply })))
+    let has_a_match =
+        own.has_claimed_a_host() || supply.free_hosts.iter().any(|it| it.matches(&own.spec.host_selector));
+    let reserved_hosts = if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, waker)? };
+    Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply, reserved_hosts })))
 }
 
 /// `None` unless the Machine is one of several in the control plane of an installed cluster on Metal3.

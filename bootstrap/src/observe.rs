@@ -17,7 +17,7 @@ use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::HostInstaller;
 use openshift_agent_installer::cluster::Presence;
-use openshift_agent_installer::host::{Discovery, Host, Interest, Medium};
+use openshift_agent_installer::host::{Discovery, Disk, Host, Interest, Medium};
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::{Error, Result, Waker, claims};
 
@@ -45,6 +45,8 @@ pub struct Observed {
     pub record: Option<InstallRecord>,
     pub discovery: Option<Discovery>,
     pub metal3: metal3::Own,
+    /// Read only for a Machine that has joined, until the disks are noted on its BareMetalHost.
+    pub disks_of_joined_host: Option<Vec<Disk>>,
     pub replacement: Option<metal3::Replacement>,
     /// Read only while the Machine is on its way to a Node.
     pub joining: Option<Result<Joining, Wait>>,
@@ -189,6 +191,9 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
         ..Default::default()
     };
     seen.metal3 = metal3::own(provider, &seen, waker).await?;
+    if seen.machine.as_ref().is_some_and(|machine| machine.has_joined()) && seen.metal3.lacks_disks(&seen.config) {
+        seen.disks_of_joined_host = installer.disks_of_joined_host(waker);
+    }
     seen.replacement = metal3::replacement(provider, &seen, waker).await?;
     seen.admission = admission::observe(provider, &seen, waker).await?;
     if seen.config.is_deleting() && !paused {
@@ -272,7 +277,9 @@ async fn joining(
     }
     let is_unapproved = seen.hosts().iter().all(|host| host.assignment.is_none());
     // While its host boots there is nothing to decide.
-    let is_deciding = !machine.has_boot_data() || (!seen.hosts().is_empty() && is_unapproved);
+    let is_deciding = !machine.has_boot_data()
+        || joining.metal3.as_ref().is_some_and(|metal3| metal3::is_paused_by_us(&metal3.machine))
+        || (!seen.hosts().is_empty() && is_unapproved);
     let needs_answer = Consent::of(&**cluster, seen.now).lack().is_some() || config.spec.machine_config_pool.is_some();
     if joining.record.phase == Phase::Installed && is_deciding && needs_answer {
         joining.cluster_snapshot = day2::snapshot(provider, seen, (cluster_name, &machines), waker).await?;

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::control_plane::condition::INSTALLED;
 use openshift_agent_api::erase::{LONGEST_CONSENT, OtherDisks};
-use openshift_agent_api::foreign::metal3::{self, BareMetalHost, Metal3MachineSpec, Metal3MachineTemplate};
+use openshift_agent_api::foreign::metal3::{
+    self, BareMetalHost, Metal3Machine, Metal3MachineSpec, Metal3MachineTemplate,
+};
 use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::{disks, keys};
@@ -49,9 +51,13 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     let (name, mut screen) = (&arguments.cluster, Screen::stderr());
     // The commit that makes a site can carry its consent.
     if arguments.dry_run && hub.get::<Cluster>(&hub.namespace, name).await?.is_none() {
-        screen::warn(format!("the namespace {} has no Cluster {name} yet, so no disk is listed", hub.namespace))?;
+        let namespace = &hub.namespace;
+        screen::warn(format!(
+            "the namespace {namespace} has no Cluster {name} yet, so no disk is listed. If it should, check -n"
+        ))?;
     } else {
         let seen = Snapshot::read(hub, name).await?;
+        ensure!(!seen.cluster.is_deleting(), "Cluster {name} is being deleted, so nothing was changed");
         for (indent, text) in listing(&seen, &candidates(hub, &seen).await?) {
             screen.print(&paragraph(Line::plain(indent), &text, screen.width()))?;
         }
@@ -73,7 +79,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     Ok(Outcome::Fine)
 }
 
-/// Each host that a new Machine of the cluster could be given, with the spec of that Machine's template. The providers
+/// Each host that a new Machine of the cluster could be given, with the spec of its Metal3Machine. The providers
 /// may not have chosen yet, and can choose again while the consent lasts.
 async fn candidates(hub: &Hub, seen: &Snapshot) -> Result<Vec<(BareMetalHost, Metal3MachineSpec)>> {
     let name = seen.cluster.name();
@@ -92,12 +98,23 @@ async fn candidates(hub: &Hub, seen: &Snapshot) -> Result<Vec<(BareMetalHost, Me
     let hosts = if specs.is_empty() { Vec::new() } else { hub.list::<BareMetalHost>(Some(&hub.namespace)).await? };
     let is_reserved =
         |host: &BareMetalHost| seen.configs.iter().any(|it| host.annotation(keys::RESERVED_FOR) == Some(it.name()));
-    let open = hosts.into_iter().filter(|host| host.spec.consumer_ref.is_none() || is_reserved(host));
+    let (reserved, others): (Vec<_>, Vec<_>) = hosts.into_iter().partition(is_reserved);
+    let mut candidates = Vec::new();
+    // A Metal3Machine keeps what its template had when it was made.
+    for host in reserved {
+        let Some(consumer) = host.consumer() else { continue };
+        if let Some(machine) = hub.manifest_if_any(&Reference::to::<Metal3Machine>(consumer)).await? {
+            candidates.push((host, machine.parse::<Metal3Machine>()?.spec));
+        }
+    }
     // Of several templates that select a host, the one that erases the most.
     specs.sort_by_key(|spec| !spec.asks_for_cleaning());
-    Ok(open
-        .filter_map(|host| specs.iter().find(|it| host.matches(&it.host_selector)).map(|it| (host, it.clone())))
-        .collect())
+    for host in others.into_iter().filter(|host| host.spec.consumer_ref.is_none()) {
+        let spec = specs.iter().find(|spec| host.matches(&spec.host_selector));
+        candidates.extend(spec.map(|spec| (host, spec.clone())));
+    }
+    candidates.sort_by(|(one, _), (other, _)| one.name().cmp(other.name()));
+    Ok(candidates)
 }
 
 /// Paragraphs, each with its indentation.

@@ -88,5 +88,5 @@ pub fn name(text: &str) -> Result<String, &'static str> {
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
-    parsed.map(Duration::from).ok_or("write a time with its unit, such as 90s, 45m or 1h30m")
+    parsed.map(Duration::from).ok_or("write a time with the unit s, m or h, such as 90s, 45m or 1h30m. A day is 24h")
 }

@@ -17,7 +17,7 @@ use openshift_agent_runtime::{Result, Waker};
 
 pub use choice::{ClusterInstallers, HostInstallers};
 use cluster::{ClusterChange, Presence};
-use host::{Discovery, Host, HostChange, Medium};
+use host::{Discovery, Disk, Host, HostChange, Medium};
 
 /// What both providers read.
 pub trait Installer: Send + Sync {
@@ -47,6 +47,11 @@ pub trait ClusterInstaller: Installer {
 #[async_trait]
 pub trait HostInstaller: Installer {
     fn discovery(&self, config: &OpenshiftAssistedConfig, waker: &Waker) -> Result<Option<Discovery>>;
+
+    /// The disks of a host that has joined, where [`Self::discovery`] leaves them out. `None` until the installer answers.
+    fn disks_of_joined_host(&self, _: &Waker) -> Option<Vec<Disk>> {
+        Some(Vec::new())
+    }
 
     /// The discovery Ignition, or the ISO's URL. `None` while it is being fetched.
     fn boot_data(&self, discovery: &Discovery, medium: Medium, waker: &Waker) -> Option<Result<String>>;

@@ -14,6 +14,8 @@ use hints::{GIBIBYTE, GIGABYTE};
 /// Where Metal3 writes a disk image if the host has no hints.
 const DEFAULT_DEVICE: &str = "/dev/sda";
 const MULTIPATH: &str = "Multipath";
+/// The installer's default for the smallest disk that it installs to.
+const LEAST_SIZE: i64 = 100 * GIGABYTE;
 
 /// Why the install disk is not certain, with the host's disks and what to do.
 #[derive(Debug, PartialEq)]
@@ -124,6 +126,15 @@ pub fn for_live_iso<'a>(host: &BareMetalHost, disks: &'a [Disk]) -> Result<&'a D
     by_hints(host, disks, GIGABYTE)
 }
 
+/// Fails if the inspection shows that [`for_live_iso`] will find several disks. Only an Agent can tell that there is none.
+pub fn expected_for_live_iso(host: &BareMetalHost) -> Result<(), Uncertain> {
+    let large = Vec::from_iter(inspected(host).into_iter().filter(|disk| disk.size_bytes >= LEAST_SIZE));
+    match for_live_iso(host, &large) {
+        Err(several @ Uncertain::SeveralDisks(_)) => Err(several),
+        _ => Ok(()),
+    }
+}
+
 /// The disk that Metal3 would write a disk image to. `None` if the host was not inspected, and its hints name a disk.
 pub fn for_disk_image(host: &BareMetalHost) -> Result<Option<Disk>, Uncertain> {
     let (name, disks) = (host.name(), inspected(host));
@@ -226,7 +237,7 @@ pub fn would_erase(host: &BareMetalHost, machine: &Metal3MachineSpec) -> String 
             Some((field, value)) => format!("the disk with the {field} {value}"),
             None => "the disk that its rootDeviceHints select".to_owned(),
         },
-        (Err(_), None) if disks.is_empty() => "its only usable disk".to_owned(),
+        (Err(_), None) if disks.is_empty() => "the only usable disk".to_owned(),
         (Err(_), None) => format!("the only usable one of {}", list(&disks)),
     }
 }

@@ -149,3 +149,16 @@ fn the_installer_zeroes_only_bootable_local_disks() {
         assert_eq!(zeroed_by_installer(&disks, disks.first()).len(), usize::from(is_zeroed), "{patch}");
     }
 }
+
+#[test]
+fn an_inspection_foretells_that_a_live_iso_will_find_several_disks_that_are_large_enough() {
+    let expected = |hints: Value, second_gigabytes: i64| {
+        let disk = |name: &str, gigabytes: i64| json!({"name": name, "sizeBytes": gigabytes * GIGABYTE});
+        let storage = json!([disk("/dev/sda", 200), disk("/dev/sdb", second_gigabytes)]);
+        expected_for_live_iso(&host(hints, storage)).map_err(kind)
+    };
+    assert_eq!(expected(Value::Null, 200), Err("several"));
+    assert_eq!(expected(Value::Null, 32), Ok(()));
+    assert_eq!(expected(json!({"deviceName": "/dev/sdb"}), 200), Ok(()));
+    assert_eq!(expected(json!({"deviceName": "/dev/sdc"}), 200), Ok(()));
+}

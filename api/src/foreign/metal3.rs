@@ -214,6 +214,12 @@ impl BareMetalHost {
         matches!(state, Some("available" | "ready")) && self.spec.image.is_none()
     }
 
+    /// True once deprovisioning has ended. A host with RAID or firmware settings is then prepared again.
+    pub fn is_deprovisioned(&self) -> bool {
+        let is_preparing = self.status.as_ref().is_some_and(|status| status.provisioning.state == "preparing");
+        self.is_available() || (is_preparing && self.spec.image.is_none())
+    }
+
     /// True if CAPM3 would pass it over, whatever its state and labels.
     pub fn is_excluded(&self) -> bool {
         self.is_deleting()

@@ -73,6 +73,9 @@ pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
                 // The write fails if Metal3 has claimed a host meanwhile.
                 steps.extend(point_at_iso(metal3, url));
             }
+            if steps.is_empty() {
+                gate::resume(case, settings, steps)?;
+            }
             Ok(Booted::Current { late_edits: late_edits(&request.made_from, made_from) })
         }
         (true, _) => Err(replace_machine(case, &edited, steps).into()),

@@ -2,13 +2,26 @@
 
 use openshift_agent_api::check::host::HostSettings;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::Meta;
+use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_runtime::conditions::Wait;
+use openshift_agent_runtime::write::Write;
 
 use super::host::choose;
 use super::host::consent::{self, Refusal};
 use super::host::disks::DiskRules;
 use super::{Case, Step};
+use crate::metal3::is_paused_by_us;
+
+/// For a Machine that had its bootstrap data before it had a host.
+pub fn resume(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
+    let Some(metal3) = case.joining.metal3.as_ref().filter(|metal3| is_paused_by_us(&metal3.machine)) else {
+        return Ok(());
+    };
+    open(case, settings, steps)?;
+    let write = Write::edit(&metal3.machine, |machine| annotate(&mut machine.metadata, keys::PAUSED, None));
+    steps.extend(write.map(|write| Step::Metal3Machine(metal3.resource.clone(), write)));
+    Err(Wait::new("WaitingForHost", format!("letting Metal3Machine {} take its host", metal3.machine.name())).into())
+}
 
 pub fn open(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
     spare_paused_pool(case, settings)?;

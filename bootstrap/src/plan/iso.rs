@@ -27,6 +27,7 @@ fn is_no_longer_needed(seen: &Observed) -> bool {
     let mut accepting = statuses.filter_map(|status| conditions::find(&status.conditions, ACCEPTING_HOSTS));
     seen.record.as_ref().is_some_and(|record| record.phase == Phase::Installed)
         && accepting.any(conditions::holds)
+        && !seen.metal3.lacks_disks(&seen.config)
         && seen
             .machine
             .as_ref()

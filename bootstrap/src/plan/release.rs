@@ -12,6 +12,7 @@ use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{conditions, secrets};
 
 use super::Step;
+use super::host::upkeep::awaited_machine;
 use super::report::host_status;
 use crate::observe::Observed;
 
@@ -58,6 +59,9 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
                     .then(|| Step::Installer(HostChange::RemoveDiscovery { name: discovery.name.clone() })),
             );
             ("WaitingForAssistedInstaller", format!("waiting for the installer to remove InfraEnv {}", discovery.name))
+        }
+        (None, None, None) if let Some(machine) = awaited_machine(seen).filter(|_| seen.config.is_deleting()) => {
+            ("WaitingForMachineDeletion", format!("waiting for Metal3Machine {} to release its host", machine.name()))
         }
         (None, None, None) => {
             // Core deletes the config after the host is gone. Until then, the finalizer stays.

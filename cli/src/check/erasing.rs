@@ -54,6 +54,7 @@ pub fn check(inventory: &Inventory, demands: &[Demand], now: Timestamp, findings
                 );
             }
         }
+        check_spelling(document, findings);
         if let Some(Err(cause)) = annotation(document, keys::OTHER_DISKS).map(OtherDisks::parse) {
             findings.error(document, field(keys::OTHER_DISKS), &cause, "Write erase or keep");
         }
@@ -61,6 +62,22 @@ pub fn check(inventory: &Inventory, demands: &[Demand], now: Timestamp, findings
     let is_ours = |cluster: &Document| ["", control_plane::KIND].contains(&cluster.text("spec.controlPlaneRef.kind"));
     inventory.distinct("Cluster").filter(|it| is_ours(it)).for_each(|cluster| check_consent(cluster, now, findings));
     check_templates(inventory, demands, findings);
+}
+
+/// A host's misspelt `keep` would leave the Cluster's `erase` in force.
+fn check_spelling(document: &Document, findings: &mut Findings) {
+    let annotations = Field::from("metadata.annotations").of(&document.value).and_then(Value::as_object);
+    for typed in annotations.into_iter().flat_map(|annotations| annotations.keys()) {
+        let (prefix, name) = typed.rsplit_once('/').unwrap_or(("", typed));
+        let is_meant = |key: &&str| {
+            let (own_prefix, own_name) = key.rsplit_once('/').unwrap_or_default();
+            let is_close = |typed: &str, own: &str| strsim::osa_distance(&typed.to_lowercase(), own) <= 2;
+            is_close(name, own_name) && (prefix.is_empty() || is_close(prefix, own_prefix))
+        };
+        if let Some(meant) = PLACES.map(|(key, _)| key).into_iter().find(is_meant).filter(|meant| meant != typed) {
+            findings.error(document, field(typed), "has no effect", &format!("Did you mean {meant}?"));
+        }
+    }
 }
 
 fn check_consent(cluster: &Document, now: Timestamp, findings: &mut Findings) {
@@ -93,11 +110,12 @@ fn check_templates(inventory: &Inventory, demands: &[Demand], findings: &mut Fin
                 document,
                 "spec.template.spec.automatedCleaningMode",
                 problem,
-                "Remove it, unless you want that",
+                "Set it to disabled, unless you want that",
             );
         }
-        let is_image_sound = !document.set_aside.iter().any(|field| field.touches(&"spec.template.spec.image".into()));
-        if is_image_sound && spec.image.is_some() && !spec.boots_live_iso() {
+        // An image with neither a format nor a checksum is more likely a live ISO whose format is misspelt.
+        let has = |field: &&str| !document.text(&format!("spec.template.spec.image.{field}")).is_empty();
+        if ["format", "diskFormat", "checksum"].iter().any(has) && !spec.boots_live_iso() {
             selectors.entry(&document.namespace).or_default().push(spec.host_selector);
         }
     }

@@ -7,7 +7,7 @@ mod names;
 mod scale;
 
 use anyhow::{Context, Result, anyhow};
-use openshift_agent_api::config::condition::HOST_INSTALLED;
+use openshift_agent_api::config::condition::{CLEANING_ENABLED, HOST_INSTALLED};
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use serde_json::Value;
@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(value_parser = arguments::name)]
         cluster: Option<String>,
     },
-    /// Add a group. The installer wipes the bootable disks of the hosts that it gets
+    /// Add a group. The install disk of each host that it gets is erased
     Add(Box<add::Arguments>),
     /// Change a group's number of workers, or remove particular ones
     Scale(scale::Arguments),
@@ -75,6 +75,10 @@ fn confirm_removal(seen: &Snapshot, group: &MachineDeployment, action: &str, que
     let mut text = format!("{action} the node group {title} drains and removes {workers}{colon}{names}");
     if !members.is_empty() && seen.groups.iter().all(|other| other.name() == group.name() || other.wanted() == 0) {
         text.push_str(". No other worker is left, so the routers can run only on a schedulable control plane");
+    }
+    let configs = members.iter().filter_map(|machine| seen.config_of(machine));
+    if configs.filter_map(|config| config.condition(CLEANING_ENABLED)).any(|cleaning| cleaning.status == "True") {
+        text.push_str(". Metal3 then erases every disk of their hosts, because automatedCleaningMode is metadata");
     }
     let mut screen = Screen::stderr();
     screen.print(&paragraph(Line::default(), &text, screen.width()))?;

@@ -44,6 +44,18 @@ fn a_time_or_a_value_that_cannot_be_read_is_an_error_and_so_is_the_wrong_kind() 
 }
 
 #[test]
+fn a_misspelt_annotation_is_an_error_but_another_projects_is_not() {
+    let with_key = |key: &str| {
+        let text = annotated("Cluster", "other-disks", "keep");
+        json!(check(edited(&text, &format!("{PREFIX}/other-disks"), key))).to_string()
+    };
+    for key in [&format!("{PREFIX}/other-disk"), "other-disks", "openshift-agent.cluster.k8s.io/other-disks"] {
+        assert_mentions(&with_key(key), &["error", &format!("Did you mean {PREFIX}/other-disks?")]);
+    }
+    assert_eq!(with_key("example.com/other-disks"), "[]");
+}
+
+#[test]
 fn cleaning_and_a_disk_image_without_hints_are_warned_of() {
     let cleaned =
         edited(&sample(), "      hostSelector:", "      automatedCleaningMode: metadata\n      hostSelector:");

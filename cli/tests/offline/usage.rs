@@ -7,7 +7,7 @@ fn wrong_usage_is_status_2_and_names_the_cause() {
         ("status a -A", "-n in place of -A"),
         ("status -o wide", "json, yaml"),
         ("status a/b", "lower-case letters"),
-        ("status a --watch --timeout 10", "with its unit"),
+        ("status a --watch --timeout 10", "with the unit s, m or h"),
         ("upgrade a --to 4.21", "no version like"),
         ("upgrade a --to 4.21.0 --wait --dry-run", "cannot be used with"),
         ("nodegroup scale a b", "--replicas"),

@@ -174,7 +174,7 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
     if !cluster.is_deleting() && (record.phase == Phase::Installed || has_a_node(seen)) {
         planner.mark_to_move();
     }
-    if planner.record.phase == Phase::Installing {
+    if (record.phase, planner.record.phase) == (Phase::Gathering, Phase::Installing) {
         planner.record.started_by = Some(seen.control_plane.uid().to_owned());
     }
     planner.note_discarded_machines();

@@ -35,7 +35,8 @@ impl<'a> Planner<'a> {
     /// The command comes first, because a long message is cut.
     fn check_consent(&self, roster: &[&'a Member]) -> Result<(), Wait> {
         let would_erase = |member: &&'a Member| member.config.as_ref()?.status.as_ref()?.would_erase.as_deref();
-        let disks: Vec<_> = roster.iter().filter_map(would_erase).collect();
+        let mut disks: Vec<_> = roster.iter().filter_map(would_erase).collect();
+        disks.sort_unstable();
         let Some(missing) = missing_consent(self.cluster, self.seen.now).filter(|_| !disks.is_empty()) else {
             return Ok(());
         };

@@ -16,6 +16,20 @@ async fn allow_erase_lists_the_disks_asks_and_sets_the_deadline() -> Result<()> 
     site.wait_for(CONTROL_PLANE, "c", |it| it.reason("Installed") == "WaitingForEraseConsent").await?;
     expect(&site, "status c", 1, &["Problem:", "allow-erase c -n"]).await?;
 
+    // The template does not ask for cleaning, but one Machine does.
+    let host = site.wait_for("BareMetalHost", "c-cp-0", |host| host.has("spec.consumerRef")).await?;
+    let set_mode = async |mode: &str| {
+        site.patch(
+            "Metal3Machine",
+            host.text("spec.consumerRef.name"),
+            json!({"spec": {"automatedCleaningMode": mode}}),
+        )
+        .await
+    };
+    set_mode("metadata").await?;
+    expect(&site, "allow-erase c", 1, &["BareMetalHost c-cp-0: every disk"]).await?;
+    set_mode("disabled").await?;
+
     let disks = ["BareMetalHost c-cp-0: /dev/sda (200 GB, serial serial-sda)", "BareMetalHost c-worker-0: /dev/sda"];
     expect(&site, "allow-erase c", 1, &[disks[0], disks[1], "[y/N]", "nothing was changed"]).await?;
     expect(&site, "allow-erase c --for 721h", 2, &["30 days"]).await?;
@@ -28,6 +42,10 @@ async fn allow_erase_lists_the_disks_asks_and_sets_the_deadline() -> Result<()> 
 
     let scale = "nodegroup scale c workers --replicas 0";
     expect(&site, scale, 1, &["removes 1 worker: c-worker-0", "routers", "nothing was changed"]).await?;
+    let cleaning = json!({"spec": {"template": {"spec": {"automatedCleaningMode": "metadata"}}}});
+    site.patch("Metal3MachineTemplate", "c-workers", cleaning).await?;
+    site.wait_for_count("OpenshiftAssistedConfig", 1, |config| config.is("CleaningEnabled")).await?;
+    expect(&site, scale, 1, &["erases every disk", "nothing was changed"]).await?;
     expect(&site, "nodegroup scale c workers --remove c-worker-0", 1, &["nothing was changed"]).await?;
     assert_eq!(site.get("MachineDeployment", "c-workers").await?.number("spec.replicas"), 1);
     expect(&site, &format!("{scale} --yes {WAIT}"), 0, &["changed"]).await?;

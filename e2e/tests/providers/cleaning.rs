@@ -46,3 +46,17 @@ async fn a_template_that_asks_for_cleaning_waits_for_the_other_disks_and_then_ha
     assert_eq!(site.contents("c-cp-0"), ["", ""]);
     site.finish().await
 }
+
+#[tokio::test]
+async fn cleaning_that_is_disabled_in_the_template_of_an_installed_cluster_erases_nothing() -> Result<()> {
+    let mode = |mode: &str| spec(json!({"template": {"spec": {"automatedCleaningMode": mode}}}));
+    let site = installed("cleaning-off", &single().patch("Metal3MachineTemplate", mode("metadata")), 1).await?;
+    site.wait_for_count(CONFIG, 1, |it| it.message("CleaningEnabled").contains("to disabled")).await?;
+    let before = site.contents("c-cp-0");
+    site.patch("Metal3MachineTemplate", "c-control-plane", mode("disabled")).await?;
+    site.wait_for_count(CONFIG, 1, |it| it.condition("CleaningEnabled").is_null()).await?;
+    site.delete("Cluster", "c").await?;
+    site.wait_nothing_left().await?;
+    assert_eq!(site.contents("c-cp-0"), before);
+    site.finish().await
+}

@@ -3,6 +3,7 @@
 use crate::support::*;
 
 const CONSENT: &str = "WaitingForEraseConsent";
+const KEEP_OFF: &str = "reboot.metal3.io/openshift-agent";
 
 fn until(deadline: &str) -> Value {
     annotation(ERASE_UNTIL, deadline)
@@ -84,6 +85,8 @@ async fn a_host_that_another_cluster_has_released_waits_in_a_retry_and_on_day_2_
     site.wait_ready("c", 2).await?;
     site.scale_workers("c", 2).await?;
     site.wait_config("Ready", &[CONSENT, "old-worker-0, which Cluster old has released"]).await?;
+    site.scale_workers("c", 3).await?;
+    site.wait_config("Ready", &["has no host", "old-worker-0 is reserved for Metal3Machine c-workers-"]).await?;
     site.scale_workers("c", 1).await?;
     site.wait_for("BareMetalHost", hosts[1], |host| !host.has("spec.consumerRef")).await?;
     assert_eq!(site.contents(hosts[1]), before[1]);
@@ -92,7 +95,6 @@ async fn a_host_that_another_cluster_has_released_waits_in_a_retry_and_on_day_2_
 
 #[tokio::test]
 async fn a_removed_node_keeps_its_disks_and_stays_off_and_if_it_comes_back_it_is_named_and_not_erased() -> Result<()> {
-    const KEEP_OFF: &str = "reboot.metal3.io/openshift-agent";
     let site = installed("removed", &ClusterManifests::new("c", 1, 1), 2).await?;
     let before = site.contents("c-worker-0");
     site.allow_erase("c", false).await?;
@@ -122,7 +124,8 @@ async fn a_removed_node_keeps_its_disks_and_stays_off_and_if_it_comes_back_it_is
 }
 
 #[tokio::test]
-async fn a_host_whose_agent_reports_the_address_of_a_node_without_a_machine_is_not_approved() -> Result<()> {
+async fn beside_a_node_without_a_machine_an_uninspected_host_is_not_booted_and_with_its_address_not_approved()
+-> Result<()> {
     let uninspected = annotation("inspect.metal3.io", "disabled");
     let cluster = single().spare_workers(1).on(Infrastructure::LiveIso).patch("BareMetalHost", uninspected);
     let site = installed("same-address", &cluster, 1).await?;
@@ -133,9 +136,57 @@ async fn a_host_whose_agent_reports_the_address_of_a_node_without_a_machine_is_n
         json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "by-hand"}, "spec": {}, "status": status});
     site.workload("c", |it| it.nodes.insert("by-hand".into(), node));
     site.scale_workers("c", 1).await?;
+    site.wait_config("Ready", &[CONSENT, "was not inspected and may be Node by-hand"]).await?;
+    assert_eq!(site.boots(), 1);
+
+    site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
+    site.allow_erase("c", true).await?;
+    site.wait_until("the boot", |_| site.boots() == 2).await?;
+    site.allow_erase("c", false).await?;
+    site.after_a_pass("c").await?;
+    site.proceed("c");
     site.wait_config("HostApproved", &[CONSENT, "/dev/sda", "which is still Node by-hand"]).await?;
     assert!(site.host("c-worker-0").installs.is_empty());
     site.allow_erase("c", true).await?;
     site.wait_until("the install", |_| site.host("c-worker-0").installs.len() == 1).await?;
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_host_is_kept_off_although_its_machine_is_deleted_in_the_foreground() -> Result<()> {
+    let site = installed("foreground-worker", &ClusterManifests::new("c", 1, 1), 2).await?;
+    let worker = site.list("Machine").await?.into_iter().find(|it| !is_control_plane(it)).context("no worker")?;
+    // Metal3 takes minutes to release a host, and nothing may take it again afterwards.
+    let paused = |value: Value| annotation("baremetalhost.metal3.io/paused", value);
+    let elsewhere = json!({"metadata": {"labels": {"pool": "none"}}});
+    site.patch("BareMetalHost", "c-worker-0", merged(paused(json!("")), &elsewhere)).await?;
+    let deletion = site.api.request(reqwest::Method::DELETE, &site.api.path("Machine", &site.namespace, worker.name()));
+    deletion.json(&json!({"propagationPolicy": "Foreground"})).send().await?.error_for_status()?;
+    site.wait_for_count(CONFIG, 1, |config| config.message("Deleting").contains("to release its host")).await?;
+
+    site.patch("BareMetalHost", "c-worker-0", paused(Value::Null)).await?;
+    site.wait_gone("Machine", worker.name()).await?;
+    assert!(site.get("BareMetalHost", "c-worker-0").await?.annotation(KEEP_OFF).is_some());
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_machine_that_has_bootstrap_data_but_no_host_takes_none_unjudged() -> Result<()> {
+    let site = installed("unplaced", &single().spare_workers(1), 1).await?;
+    site.allow_erase("c", false).await?;
+    site.cluster_knobs("c", |knobs| knobs.hold_claim = true);
+    site.scale_workers("c", 1).await?;
+    site.wait_for_count("Machine", 2, |machine| machine.has("spec.bootstrap.dataSecretName")).await?;
+    site.delete("BareMetalHost", "c-worker-0").await?;
+    site.wait_for_count("Metal3Machine", 1, |it| it.annotation("cluster.x-k8s.io/paused").is_some()).await?;
+    site.cluster_knobs("c", |knobs| knobs.hold_claim = false);
+
+    site.hardware("released", |host| host.disks[0].contents = "data".into());
+    let used_by = annotation("openshift-agent.cluster.x-k8s.io/used-by", json!({"cluster": "old"}).to_string());
+    site.add_host("released", merged(used_by, &json!({"metadata": {"labels": {"pool": "c-workers"}}}))).await?;
+    site.wait_config("Ready", &[CONSENT, "released, which Cluster old has released"]).await?;
+    assert_eq!((site.boots(), site.contents("released")), (1, vec!["data".to_owned()]));
+    site.allow_erase("c", true).await?;
+    site.wait_ready("c", 2).await?;
     site.finish().await
 }

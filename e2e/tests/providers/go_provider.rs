@@ -78,6 +78,11 @@ async fn hand_out(site: &Site, config: &Value) -> Result<()> {
         .await?;
     let url = "status.bootArtifacts.discoveryIgnitionURL";
     let infra_env = site.wait_for("InfraEnv", machine.name(), |it| !it.text(url).is_empty()).await?;
+    let metal3 = site.get("Metal3Machine", machine.text("spec.infrastructureRef.name")).await?;
+    if metal3.text("spec.image.format") == "live-iso" {
+        let image = json!({"image": {"url": infra_env.at("status.isoDownloadURL")}});
+        site.patch("Metal3Machine", metal3.name(), json!({"spec": image})).await?;
+    }
     let ignition = tls::client(&site.lab.ca.pem)?.get(infra_env.text(url)).send().await?.text().await?;
     let metadata =
         json!({"name": config.name(), "namespace": site.namespace, "ownerReferences": [owner(config, false)]});

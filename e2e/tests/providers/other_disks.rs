@@ -87,3 +87,30 @@ async fn no_etcd_member_is_taken_away_for_a_replacement_that_is_known_to_wait() 
     assert_eq!(data(&site, "c-cp-0"), [if is_over_rest() { "data" } else { "" }, "ceph"]);
     site.finish().await
 }
+
+#[tokio::test]
+async fn the_disks_of_a_joined_host_are_noted_once_and_a_host_that_capm3_excludes_is_no_way_out() -> Result<()> {
+    const DISKS: &str = "openshift-agent.cluster.x-k8s.io/disks";
+    let site = Site::new("noted-once").await?;
+    give_data_disk(&site, "c-cp-0");
+    site.hardware("spare", |host| host.disks.push(Disk::new("sdb", 900)));
+    let hints = spec(json!({"rootDeviceHints": {"serialNumber": "serial-sdb"}}));
+    site.apply_cluster(&three().patch("Cluster", annotation(OTHER_DISKS, "erase"))).await?;
+    site.patch("BareMetalHost", "c-cp-0", hints).await?;
+    site.wait_ready("c", 3).await?;
+
+    // As the Go provider leaves a host.
+    let mut unmarked = annotation("openshift-agent.cluster.x-k8s.io/used-by", Value::Null);
+    unmarked["metadata"]["annotations"][DISKS] = Value::Null;
+    site.patch("BareMetalHost", "c-cp-0", unmarked).await?;
+    site.patch("Cluster", "c", annotation(OTHER_DISKS, Value::Null)).await?;
+    site.wait_condition("c", "MachinesReplaceable", "False", &[AT_RISK, LISTED, "remove its annotation"]).await?;
+    site.patch("BareMetalHost", "c-cp-0", annotation(DISKS, Value::Null)).await?;
+    site.wait_condition("c", "MachinesReplaceable", "True", &[]).await?;
+
+    site.add_host("spare", json!({"metadata": {"labels": {"pool": "c-control-plane"}}})).await?;
+    site.patch("BareMetalHost", "c-cp-1", annotation("capi.metal3.io/unhealthy", "")).await?;
+    site.wait_condition("c", "MachinesReplaceable", "False", &["AmbiguousInstallationDisk", "spare"]).await?;
+    assert_eq!(site.get("BareMetalHost", "c-cp-0").await?.annotation(DISKS), None);
+    site.finish().await
+}

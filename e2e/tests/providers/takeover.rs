@@ -12,10 +12,14 @@ enum Reached {
 }
 
 async fn left_by_the_go_provider(options: Options, reached: Reached) -> Result<Site> {
+    left_on(Infrastructure::DiskImage, options, reached).await
+}
+
+async fn left_on(infrastructure: Infrastructure, options: Options, reached: Reached) -> Result<Site> {
     let site = Site::unstarted("takeover", options).await?;
     site.knobs(|knobs| knobs.image_service = true);
     site.cluster_knobs("c", |knobs| knobs.hold_at = (reached == Reached::Installing).then_some(WRITING));
-    site.apply_cluster(&ClusterManifests::new("c", 3, 1).spare_workers(1)).await?;
+    site.apply_cluster(&ClusterManifests::new("c", 3, 1).spare_workers(1).on(infrastructure)).await?;
     go_provider::boot(&site, 1).await?;
     site.wait_until("the hosts to boot", |_| site.boots() == 4).await?;
     if reached > Reached::Booted {
@@ -47,8 +51,11 @@ async fn carries_on(site: Site) -> Result<()> {
     site.assert_installed_once(5);
 
     // Its finalizers are released. Its image set stays, since other namespaces may use it.
+    let disks = || Vec::from_iter(site.hosts().keys().map(|host| site.contents(host)));
+    let before = disks();
     site.delete("Cluster", "c").await?;
     site.wait_gone("Cluster", "c").await?;
+    assert!(disks() == before && before.iter().all(|disks| disks[0].starts_with("OpenShift")), "{:?}", disks());
     site.delete("ClusterImageSet", &format!("go-{}", site.namespace)).await?;
     site.wait_nothing_left().await?;
     site.finish().await
@@ -76,6 +83,17 @@ async fn a_half_installed_cluster_carries_on() -> Result<()> {
     let site = left_by_the_go_provider(Options::default(), Reached::Installing).await?;
     site.start_providers().await?;
     carries_on(site).await
+}
+
+#[tokio::test]
+async fn the_iso_urls_of_an_installed_cluster_stop_working_and_no_node_is_lost() -> Result<()> {
+    let site = left_on(Infrastructure::LiveIso, Options::default(), Reached::Installed).await?;
+    site.start_providers().await?;
+    site.wait_for_count("InfraEnv", 0, |_| true).await?;
+    site.wait_ready("c", 4).await?;
+    assert_eq!(site.nodes("c").await?.len(), 4);
+    site.assert_installed_once(4);
+    site.finish().await
 }
 
 /// Makes etcd hold the site's objects of a kind in the older version, as the Go provider's release 0.4 left them.

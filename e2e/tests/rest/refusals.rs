@@ -44,6 +44,20 @@ async fn with_no_list_a_cluster_keeps_its_installer_and_no_other_is_called() -> 
 }
 
 #[tokio::test]
+async fn a_cluster_keeps_an_unlisted_installer_through_a_retry_and_its_deletion() -> Result<()> {
+    let site = Site::new("unlisted-retry").await?;
+    site.hardware("c-cp-0", |host| (host.fail_at, host.failing_boots) = (Some(WRITING), 1));
+    site.apply_cluster(&over_rest(1, 0)).await?;
+    site.wait_stage("c", "Failed").await?;
+    for provider in Provider::BOTH {
+        site.provider(provider).restart_with(|launch| launch.env("ALLOWED_INSTALLER_URLS", "")).await?;
+    }
+    site.edit("c", spec(json!({"installRetries": 1}))).await?;
+    site.wait_ready("c", 1).await?;
+    site.delete_and_finish("c").await
+}
+
+#[tokio::test]
 async fn a_refused_manifest_a_failing_preparation_and_an_outage_are_each_named_and_outlasted() -> Result<()> {
     let site = Site::new("refused").await?;
     site.cluster_knobs("c", |knobs| (knobs.fail_preparation, knobs.hold_at) = (true, Some(WRITING)));

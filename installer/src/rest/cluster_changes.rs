@@ -214,7 +214,7 @@ impl Changer<'_> {
     }
 
     /// Goes by the list, which also has any cluster whose registration outlasted our patience.
-    async fn remove(&self) -> Result<()> {
+    async fn remove(&mut self) -> Result<()> {
         let listed = self.session.clusters(None).await?;
         for cluster in listed.iter().filter(|cluster| self.is_ours(cluster)) {
             self.session.delete_cluster(cluster).await?;
@@ -225,6 +225,11 @@ impl Changer<'_> {
                 self.session.delete_infra_env(&infra_env.id).await?;
             }
         }
-        ledger::delete::<ClusterLedger>(&self.rest.hub, self.owner).await
+        let allowed = &self.rest.options.allowed_installer_urls;
+        if self.urls.iter().all(|url| url.parse().is_ok_and(|url| allowed.permits(&url))) {
+            return ledger::delete::<ClusterLedger>(&self.rest.hub, self.owner).await;
+        }
+        // Only the ledger allows these URLs. The Machines that are left need them, and so does a retry or an import.
+        self.note(|ledger| *ledger = ClusterLedger::default()).await
     }
 }

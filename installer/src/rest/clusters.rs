@@ -68,7 +68,7 @@ impl RestCluster {
     ) -> Result<Self> {
         let mut cluster = Self::open(rest, owner, spec, waker).await?;
         cluster.note_urls(owner).await?;
-        if let Some(ledger) = cluster.ledger.as_ref().filter(|_| !cluster.is_salvaged) {
+        if let Some(ledger) = cluster.ledger.as_ref().filter(|ledger| !cluster.is_salvaged && !ledger.is_blank()) {
             // Contents that cannot be read are reported by the update, unless the cluster can do without one.
             let contents = Contents::read(&cluster.rest.hub, owner.namespace(), &ledger.request, waker).await;
             cluster.is_outdated = contents.map_or(!ledger.is_installed, |contents| !contents.are_sent(ledger));
@@ -105,7 +105,7 @@ impl Installer for RestCluster {
         if self.is_foreign {
             return Ok(Presence::Taken(format!("Secret {}", ClusterLedger::secret_name(owner))));
         }
-        let Some(ledger) = &self.ledger else { return Ok(Presence::Absent) };
+        let Some(ledger) = self.ledger.as_ref().filter(|it| !it.is_blank()) else { return Ok(Presence::Absent) };
         let Some(id) = &ledger.id else { return Ok(Presence::Partial) };
         if self.is_salvaged {
             // Deleting the ledger is also how a user gives up on an installer, so one that fails is not waited for.

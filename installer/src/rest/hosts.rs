@@ -14,7 +14,7 @@ use super::host_changes::Changer;
 use super::ledger::{self, HostLedger};
 use super::{Line, Rest, RestCluster, views};
 use crate::cluster::Presence;
-use crate::host::{Discovery, Host, HostChange, Interest, Medium};
+use crate::host::{Discovery, Disk, Host, HostChange, Interest, Medium};
 use crate::{HostInstaller, Installer, states};
 
 pub struct RestHost {
@@ -89,6 +89,16 @@ impl HostInstaller for RestHost {
             hosts,
             ..Default::default()
         }))
+    }
+
+    fn disks_of_joined_host(&self, waker: &Waker) -> Option<Vec<Disk>> {
+        let Some((ledger, approved)) = self.ledger.as_ref().and_then(|it| Some((it, it.approved.as_ref()?))) else {
+            return Some(Vec::new());
+        };
+        let cluster = self.cluster.rest.follow(&self.cluster.line, &ledger.cluster, waker).ok()?;
+        let hosts =
+            views::hosts(cluster.iter().flat_map(|cluster| &cluster.hosts).filter(|host| host.id == approved.id));
+        Some(hosts.into_iter().flat_map(|host| host.disks).collect())
     }
 
     fn boot_data(&self, _: &Discovery, medium: Medium, waker: &Waker) -> Option<Result<String>> {

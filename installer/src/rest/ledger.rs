@@ -74,6 +74,11 @@ pub enum Credentials {
 }
 
 impl ClusterLedger {
+    /// True if the cluster was removed from the installer, and only the URLs are kept.
+    pub fn is_blank(&self) -> bool {
+        self.tag.is_empty() && self.id.is_none()
+    }
+
     /// For a new record at the installer. The tag stays, so that an earlier one is still known to be ours.
     pub fn begin_again(&self, request: &ClusterRequest) -> Self {
         let tag = if self.tag.is_empty() { format!("openshift_agent_{}", unique_word()) } else { self.tag.clone() };

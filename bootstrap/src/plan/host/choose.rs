@@ -27,7 +27,8 @@ fn reuse_group(machine: &Machine, control_plane: &str) -> String {
     }
 }
 
-/// Those that CAPM3 could take for a Machine like this one, as in its `chooseHost`.
+/// Those that CAPM3 could take for a Machine like this one, as in its `chooseHost`. But etcd is not left a member short
+/// while a host that `nodeReuse` has kept waits for the user, so the control plane is offered the others too.
 pub fn eligible<'a>(
     hosts: impl Iterator<Item = &'a Arc<BareMetalHost>>,
     spec: &Metal3MachineSpec,
@@ -37,7 +38,10 @@ pub fn eligible<'a>(
         (reuse_group(machine, control_plane), hosts.filter(|it| it.matches(&spec.host_selector) && !it.is_excluded()));
     let (mut kept, unlabelled): (Vec<_>, Vec<_>) = usable.partition(|it| it.label(metal3::NODE_REUSE_LABEL).is_some());
     kept.retain(|host| host.label(metal3::NODE_REUSE_LABEL) == Some(&group));
-    let mut eligible = if kept.is_empty() { unlabelled } else { kept };
+    let mut eligible = kept;
+    if eligible.iter().all(|host| machine.is_control_plane() && host.is_available()) {
+        eligible.extend(unlabelled);
+    }
     eligible.retain(|host| host.is_available());
     eligible
 }
@@ -64,7 +68,11 @@ fn no_host(metal3: &Metal3) -> Wait {
         Some((name, fault)) => format!("BareMetalHost {name} reports: {fault}"),
         None => missing_host(metal3),
     };
-    Wait::new("WaitingForHost", message)
+    let reserved = metal3.reserved_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
+    let reserved = reserved.filter_map(|host| {
+        Some(format!(". BareMetalHost {} is reserved for Metal3Machine {}", host.name(), host.consumer()?))
+    });
+    Wait::new("WaitingForHost", message + &reserved.collect::<String>())
 }
 
 pub fn missing_host(metal3: &Metal3) -> String {
@@ -96,7 +104,14 @@ pub fn reserve<'a>(case: &Case<'a>, metal3: &'a Metal3, steps: &mut Vec<Step>) -
         let is_elsewhere = domain.is_some() && host.label(metal3::FAILURE_DOMAIN_LABEL) != domain;
         // Machines that are made together then seldom reach for the same host.
         let shuffled = short_hash(format!("{name}/{}", host.name()).as_bytes());
-        (waits, host.consumer().is_none(), has_just_left, is_elsewhere, shuffled)
+        (
+            waits,
+            host.consumer().is_none(),
+            host.label(metal3::NODE_REUSE_LABEL).is_none(),
+            has_just_left,
+            is_elsewhere,
+            shuffled,
+        )
     };
     let best = reserved.iter().copied().filter(is_usable).chain(free).min_by_key(rank);
     let others = reserved.into_iter().filter(|host| best.is_none_or(|best| best.name() != host.name()));
@@ -118,5 +133,32 @@ pub fn reserve<'a>(case: &Case<'a>, metal3: &'a Metal3, steps: &mut Vec<Step>) -
         Some(host) if is_reserved => Ok(host),
         Some(host) => Err(Wait::new("WaitingForHost", format!("reserving BareMetalHost {}", host.name()))),
         None => Err(no_host(metal3)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn node_reuse_narrows_the_choice_for_a_worker_but_for_the_control_plane_only_until_its_host_is_available() {
+        let offered = |role: &str, group: &str, state: &str| {
+            let host = |name: &str, labels, state: &str| {
+                let (metadata, status) =
+                    (json!({"name": name, "labels": labels}), json!({"provisioning": {"state": state}}));
+                Arc::new(from_value(json!({"metadata": metadata, "spec": {}, "status": status})).unwrap())
+            };
+            let hosts =
+                [host("kept", json!({metal3::NODE_REUSE_LABEL: group}), state), host("spare", json!({}), "available")];
+            let machine = from_value(json!({"metadata": {"labels": {role: "c"}}, "spec": {}})).unwrap();
+            let hosts = eligible(hosts.iter(), &Metal3MachineSpec::default(), (&machine, "c"));
+            Vec::from_iter(hosts.iter().map(|host| host.name())).join(" ")
+        };
+        assert_eq!(offered(keys::DEPLOYMENT_NAME, "md-c", "available"), "kept");
+        assert_eq!(offered(keys::DEPLOYMENT_NAME, "md-other", "available"), "spare");
+        assert_eq!(offered(keys::CONTROL_PLANE, "cp-c", "available"), "kept spare");
+        assert_eq!(offered(keys::CONTROL_PLANE, "cp-c", "deprovisioning"), "");
     }
 }

@@ -62,14 +62,22 @@ fn runs_on(node: &Node, host: &BareMetalHost) -> bool {
         || host.hardware().into_iter().flat_map(|it| &it.nics).any(|nic| has_address(node, &nic.ip))
 }
 
-/// Says so if the host is a Node of the cluster that no Machine has.
-fn still_a_node(case: &Case, is_it: impl Fn(&Node) -> bool) -> Result<Option<String>, Wait> {
+/// True if nothing tells the host's name and addresses before it boots, and the Node is not known to be on another.
+fn may_run_on(node: &Node, host: &BareMetalHost) -> bool {
+    let is_unknown = host.hardware().is_none_or(|hardware| hardware.nics.iter().all(|nic| nic.ip.is_empty()));
+    is_unknown
+        && UsedBy::of(host).is_none()
+        && !node.spec.provider_id.starts_with(&format!("metal3://{}/", host.namespace()))
+}
+
+/// The name of such a Node of the cluster that no Machine has.
+fn node_without_machine(case: &Case, is_it: impl Fn(&Node) -> bool) -> Result<Option<String>, Wait> {
     let need = "the host must not be a Node of the cluster already";
     match &case.joining.cluster_snapshot {
         _ if case.joining.record.phase != Phase::Installed => Ok(None),
         Some(Ok(snapshot)) => {
             let node = snapshot.nodes_without_machine.iter().find(|node| is_it(node));
-            Ok(node.map(|node| format!("which is still Node {}", node.name())))
+            Ok(node.map(|node| node.name().to_owned()))
         }
         Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("{need}, and that cannot be checked: {error}"))),
         None => Err(Wait::new("WaitingForHost", format!("{need}, which is being checked"))),
@@ -85,9 +93,13 @@ pub fn before_boot(case: &Case, host: Option<&BareMetalHost>) -> Result<(), Refu
         let would_erase = format!("the install disk of the host that Machine {} is given", case.machine.name());
         return if is_first_install { Err(refusal(would_erase, &missing)) } else { Ok(()) };
     };
-    let cause = match released_by_another(host, cluster, &joining.record) {
-        None => still_a_node(case, |node| runs_on(node, host))?,
-        cause => cause,
+    let cause = if let Some(cause) = released_by_another(host, cluster, &joining.record) {
+        Some(cause)
+    } else if let Some(node) = node_without_machine(case, |node| runs_on(node, host))? {
+        Some(format!("which is still Node {node}"))
+    } else {
+        let node = node_without_machine(case, |node| may_run_on(node, host))?;
+        node.map(|node| format!("which was not inspected and may be Node {node}"))
     };
     if cause.is_none() && !is_first_install {
         return Ok(());
@@ -102,8 +114,8 @@ pub fn before_approval(case: &Case, host: &Host, disk: &str) -> Result<(), Refus
     let is_it = |node: &Node| {
         is_called(node, &host.own_name) || host.addresses.iter().any(|address| has_address(node, &address.to_string()))
     };
-    match still_a_node(case, is_it)? {
-        Some(cause) => Err(refusal(format!("{disk} of {}, {cause}", host.title()), &missing)),
+    match node_without_machine(case, is_it)? {
+        Some(node) => Err(refusal(format!("{disk} of {}, which is still Node {node}", host.title()), &missing)),
         None => Ok(()),
     }
 }

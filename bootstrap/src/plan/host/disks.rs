@@ -76,7 +76,11 @@ impl<'a> DiskRules<'a> {
     pub fn expected_at_approval(&self, host: &BareMetalHost, machine: &Metal3MachineSpec) -> Result<(), Wait> {
         let reported = reported_disks(host);
         if reported.is_empty() {
-            return Ok(());
+            return if machine.boots_live_iso() {
+                disks::expected_for_live_iso(host).map_err(uncertain)
+            } else {
+                Ok(())
+            };
         }
         self.on_metal3(host, machine, &reported).map(drop).map_err(|Wait { reason, message }| {
             let advice =

@@ -3,6 +3,7 @@
 
 use openshift_agent_api::config::ConfigStatus;
 use openshift_agent_api::config::condition::REPLACEABLE;
+use openshift_agent_api::control_plane::condition::NODES_HAVE_MACHINES;
 use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::Meta;
@@ -21,9 +22,17 @@ fn known_wait(seen: &Observed, Replacement { template, supply }: &Replacement) -
         return Some(wait);
     }
     let rules = DiskRules { cluster, is_over_rest: control_plane.spec.installer.is_some() };
+    let mut reported =
+        control_plane.status.iter().filter_map(|it| conditions::find(&it.conditions, NODES_HAVE_MACHINES));
+    let has_unknown_node = reported.any(|condition| condition.status == "False");
     let judge = |host: &BareMetalHost| {
         rules.before_boot(host, spec)?;
-        match consent::released_by_another(host, cluster, record).zip(missing_consent(cluster, seen.now)) {
+        let may_be_a_node = (has_unknown_node && host.consumer().is_none())
+            .then(|| "which may be the Node that has no Machine".to_owned());
+        match consent::released_by_another(host, cluster, record)
+            .or(may_be_a_node)
+            .zip(missing_consent(cluster, seen.now))
+        {
             Some((cause, missing)) => {
                 Err(consent::refusal(format!("BareMetalHost {}, {cause}", host.name()), &missing).wait)
             }
@@ -33,6 +42,7 @@ fn known_wait(seen: &Observed, Replacement { template, supply }: &Replacement) -
     // Its own host is free by the time that the replacement needs one.
     let consumer = machine.spec.infrastructure_ref.as_ref().map(|it| it.name.as_str());
     let own = seen.metal3.hosts.iter().filter(|host| host.consumer() == consumer && host.matches(&spec.host_selector));
+    let own = own.filter(|host| !host.is_excluded());
     let free = choose::eligible(supply.free_hosts.iter(), spec, (machine, control_plane.name()));
     let verdicts: Vec<_> = own.chain(free).map(|host| judge(host)).collect();
     verdicts.iter().all(Result::is_err).then(|| verdicts.into_iter().find_map(Result::err)).flatten()

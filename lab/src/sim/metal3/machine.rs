@@ -1,4 +1,4 @@
-//! The Metal3Cluster and Metal3Machine controllers.
+//! The Metal3Cluster, Metal3Machine and Metal3MachineTemplate controllers.
 
 use serde_json::{Value, json};
 
@@ -28,6 +28,12 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
         let cluster = view.cluster_of(metal3);
         if cluster.is_some_and(|cluster| is_paused(cluster, metal3)) {
             continue;
+        }
+        // The template's controller copies a mode that it has to its machines.
+        let origin = metal3.annotation("cluster.x-k8s.io/cloned-from-name");
+        let template = origin.and_then(|name| view.get("Metal3MachineTemplate", name));
+        if let Some(mode) = template.and_then(|it| it.at("spec.template.spec.automatedCleaningMode").as_str()) {
+            plan.patch(metal3, json!({"spec": {"automatedCleaningMode": mode}}));
         }
         let named = || view.all("BareMetalHost").filter(|host| host.text("spec.consumerRef.name") == metal3.name());
         // A consumerRef that someone else has set only reserves the host.
