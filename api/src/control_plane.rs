@@ -5,10 +5,10 @@ use kube::CustomResource;
 
 use crate::common::{ContractRef, LocalRef, MachineDeletion, MachineTaint, Proxy, ReadinessGate, TemplateMeta};
 use crate::config::ConfigSpec;
+use crate::day2::{LastRemediation, Remediation, Rollout, Upgrade, UpgradeStatus};
 use crate::foreign::capi;
 use crate::keys;
 use crate::meta::Meta;
-use crate::upkeep::{LastRemediation, Remediation, Rollout, Upgrade, UpgradeStatus};
 
 pub const GROUP: &str = "controlplane.cluster.x-k8s.io";
 pub const KIND: &str = "OpenshiftAssistedControlPlane";

@@ -3,13 +3,13 @@
 #[macro_use]
 mod schema;
 
-pub mod allowance;
 pub mod check;
 pub mod common;
 pub mod config;
 pub mod control_plane;
 pub mod control_plane_template;
 pub mod conversion;
+pub mod day2;
 pub mod disks;
 pub mod erase;
 pub mod fingerprint;
@@ -22,7 +22,7 @@ pub mod names;
 pub mod pull_secret;
 pub mod record;
 pub mod redact;
-pub mod upkeep;
+pub mod response_budget;
 pub mod version;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};

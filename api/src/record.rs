@@ -15,9 +15,10 @@ const FORMAT: u32 = 1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub enum Phase {
-    /// Hosts are gathering. Nothing is installed, so any edit can take effect.
+    /// Hosts boot and report to the installer. Nothing is installed, so any edit can take effect.
     #[default]
-    Gathering,
+    #[serde(rename = "Gathering")]
+    Discovering,
     /// The installer has been told to start, or is about to be.
     Installing,
     /// Final.
@@ -71,7 +72,7 @@ pub struct InstallRecord {
     pub release_image: Option<String>,
     pub mirrors: Option<MirrorRecord>,
     #[serde(flatten)]
-    pub ledger: Ledger,
+    pub membership: MembershipRecord,
 }
 
 /// The control plane that a record is about.
@@ -141,19 +142,20 @@ pub struct MirrorRecord {
 /// What a change of the control plane's members must remember.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Ledger {
+pub struct MembershipRecord {
     /// The Nodes of deleted Machines, until each is seen to be gone together with its etcd member.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub leaving_nodes: Vec<String>,
     /// Oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub repairs: Vec<Repair>,
+    #[serde(rename = "repairs")]
+    pub remediations: Vec<RemediationRecord>,
 }
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Repair {
+pub struct RemediationRecord {
     pub machine: String,
     pub time: Timestamp,
     pub retry_count: i32,
@@ -230,7 +232,7 @@ impl InstallRecord {
             discarded_cluster_ids: BTreeSet::new(),
             release_image: None,
             mirrors: None,
-            ledger: Ledger::default(),
+            membership: MembershipRecord::default(),
         }
     }
 

@@ -14,23 +14,24 @@ use crate::observe::Observed;
 use crate::plan::Step;
 
 pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result<()> {
-    let calls_cluster = matches!(step, Step::Admit(_) | Step::RemoveUnlinkedNode(_) | Step::LinkNode { .. });
+    let calls_cluster = matches!(step, Step::Csr(_) | Step::RemoveUnlinkedNode(_) | Step::LinkNode { .. });
     let cluster = seen.machine.as_ref().filter(|_| calls_cluster).map(|it| (it.namespace(), &it.spec.cluster_name));
-    let _place =
-        cluster.map(|(namespace, name)| provider.places.take(format!("the cluster {namespace}/{name}"))).transpose()?;
+    let _permit = cluster
+        .map(|(namespace, name)| provider.limiter.take(format!("the cluster {namespace}/{name}")))
+        .transpose()?;
     match step {
         Step::Config(write) => provider.configs.write(write).await,
         Step::Machine(write) => provider.machines.write(write).await,
         Step::Secret(write) => provider.secrets.write(write).await,
-        Step::Metal3Machine(resource, write) => provider.hub.references_at(resource).write(write).await,
+        Step::Metal3Machine(resource, write) => provider.hub.lazy_cache_at(resource).write(write).await,
         Step::BareMetalHost(write) => provider.bare_metal_hosts.cache(&provider.hub).write(write).await,
         Step::NmStateConfig(write) => provider.sites.addresses(&provider.hub).write(write).await,
         Step::Installer(change) => provider.installer.change(&seen.config, seen.control_plane.as_ref(), change).await,
-        Step::Admit(action) => crate::admission::apply(provider, seen, action).await,
-        Step::ConfirmGathering { control_plane } => {
+        Step::Csr(action) => crate::csrs::apply(provider, seen, action).await,
+        Step::ConfirmDiscovering { control_plane } => {
             let live = provider.control_planes.get_live(seen.config.namespace(), control_plane).await?;
             match live.and_then(|live| Some((InstallRecord::of(&live).ok()??, live))) {
-                Some((record, live)) if record.phase == Phase::Gathering && record.has_checked_site(&live) => Ok(()),
+                Some((record, live)) if record.phase == Phase::Discovering && record.has_checked_site(&live) => Ok(()),
                 _ => Err(Error::stale(format!("the install of {control_plane} has moved on"))),
             }
         }
@@ -41,8 +42,8 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
             Ok(())
         }
         Step::LinkNode { labels, provider_id, taints } => {
-            let sighting = seen.joining.iter().flatten().find_map(|joining| joining.node.as_ref());
-            let sighting = sighting.ok_or_else(|| Error::stale("no Node was seen"))?;
+            let read = seen.joining.iter().flatten().find_map(|joining| joining.node.as_ref());
+            let read = read.ok_or_else(|| Error::stale("no Node was seen"))?;
             let (mut metadata, mut spec) = (BTreeMap::from([("labels", json!(labels))]), BTreeMap::new());
             spec.extend(provider_id.as_ref().map(|id| ("providerID", json!(id))));
             if let Some((taints, version)) = taints {
@@ -50,8 +51,8 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
                 metadata.insert("resourceVersion", json!(version));
             }
             let patch = json!({"metadata": metadata, "spec": spec});
-            let patched = sighting.access.connect().await?.merge::<Node>(&sighting.question.node, &patch).await;
-            provider.nodes.forget(&sighting.question);
+            let patched = read.access.connect().await?.merge::<Node>(&read.key.node, &patch).await;
+            provider.nodes.forget(&read.key);
             patched
         }
     }

@@ -8,7 +8,7 @@ use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::foreign::kubernetes::Node;
 use openshift_agent_api::foreign::openshift::MachineConfigPool;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 
 use crate::Bootstrap;
 use crate::observe::Observed;
@@ -30,13 +30,13 @@ pub async fn snapshot(
     provider: &Bootstrap,
     seen: &Observed,
     (cluster, machines): (&str, &[Arc<Machine>]),
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<Option<Result<Arc<ClusterSnapshot>>>> {
-    let Some(access) = Access::find(provider, seen, cluster, waker).await? else {
+    let Some(access) = Access::find(provider, seen, cluster, trigger).await? else {
         return Ok(Some(Err(Error::new("the cluster has no published kubeconfig"))));
     };
     let known = Arc::new(machines.iter().filter_map(|it| it.node_name().map(str::to_owned)).collect::<BTreeSet<_>>());
-    Ok(provider.cluster_snapshots.get((access.key(), known.clone()), Some(MAX_AGE), waker, || read(access, known)))
+    Ok(provider.cluster_snapshots.get((access.key(), known.clone()), Some(MAX_AGE), trigger, || read(access, known)))
 }
 
 async fn read(access: Access, known: Arc<BTreeSet<String>>) -> Result<Arc<ClusterSnapshot>> {

@@ -1,11 +1,11 @@
 //! The bootstrap provider. It owns all that is per host: boot data, the host's approval, and its Node's link.
 
-mod admission;
 mod apply;
+mod csrs;
 mod day2;
+mod events;
 mod live_iso;
 mod metal3;
-mod milestones;
 mod observe;
 mod on_host;
 mod plan;
@@ -22,17 +22,17 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_installer::kube_api::Addresses;
 use openshift_agent_installer::{HostInstallers, rest};
+use openshift_agent_runtime::cache::lazy::LazyCache;
+use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::cache::{Cache, no_index};
-use openshift_agent_runtime::events::Milestone;
-use openshift_agent_runtime::hub::{Hub, Reach};
-use openshift_agent_runtime::lookups::Lookups;
-use openshift_agent_runtime::pace::Urgency;
-use openshift_agent_runtime::places::Places;
-use openshift_agent_runtime::reconcile::{Plan, Provider};
-use openshift_agent_runtime::references::References;
-use openshift_agent_runtime::{Result, Waker, claims};
+use openshift_agent_runtime::controller::debounce::Urgency;
+use openshift_agent_runtime::controller::events::Event;
+use openshift_agent_runtime::controller::limiter::Limiter;
+use openshift_agent_runtime::controller::{Plan, Reconciler};
+use openshift_agent_runtime::hub::{Hub, WatchScope};
+use openshift_agent_runtime::{Result, Trigger, claims};
 
-use observe::{NodeFacts, NodeQuestion, Observed};
+use observe::{NodeKey, NodeSnapshot, Observed};
 use plan::Step;
 
 pub struct Bootstrap {
@@ -42,43 +42,43 @@ pub struct Bootstrap {
     clusters: Arc<Cache<Cluster>>,
     control_planes: Arc<Cache<OpenshiftAssistedControlPlane>>,
     machines: Arc<Cache<Machine>>,
-    secrets: Arc<References<Secret>>,
+    secrets: Arc<LazyCache<Secret>>,
     installer: HostInstallers,
     sites: site::Sites,
     bare_metal_hosts: metal3::BareMetalHosts,
     live_iso: live_iso::LiveIso,
-    cluster_snapshots: Lookups<day2::SnapshotKey, Arc<day2::ClusterSnapshot>>,
-    nodes: Lookups<NodeQuestion, NodeFacts>,
-    doors: Lookups<NodeQuestion, Arc<admission::Door>>,
-    machine_config_cas: Lookups<workload::AccessKey, String>,
+    cluster_snapshots: AsyncCache<day2::SnapshotKey, Arc<day2::ClusterSnapshot>>,
+    nodes: AsyncCache<NodeKey, NodeSnapshot>,
+    csr_snapshots: AsyncCache<NodeKey, Arc<csrs::CsrSnapshot>>,
+    machine_config_cas: AsyncCache<workload::AccessKey, String>,
     /// For the steps that call a workload cluster, of which there can be one for each of its hosts.
-    places: Places,
+    limiter: Limiter,
 }
 
 impl Bootstrap {
     pub fn new(hub: Arc<Hub>, addresses: Addresses, options: rest::Options, live_iso_boots_once: bool) -> Self {
         Self {
-            configs: hub.cache(Reach::Reconciled, no_index),
-            templates: hub.cache(Reach::Namespace, no_index),
-            clusters: hub.cache(Reach::Namespace, no_index),
-            control_planes: hub.cache(Reach::Namespace, claims::by_cluster_id),
-            machines: hub.cache(Reach::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
-            secrets: hub.references(),
-            places: Places::default(),
+            configs: hub.cache(WatchScope::Reconciled, no_index),
+            templates: hub.cache(WatchScope::Namespace, no_index),
+            clusters: hub.cache(WatchScope::Namespace, no_index),
+            control_planes: hub.cache(WatchScope::Namespace, claims::by_cluster_id),
+            machines: hub.cache(WatchScope::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
+            secrets: hub.lazy_cache(),
+            limiter: Limiter::default(),
             installer: HostInstallers::new(hub.clone(), addresses, options),
             sites: site::Sites::default(),
             bare_metal_hosts: metal3::BareMetalHosts::default(),
             live_iso: live_iso::LiveIso::new(live_iso_boots_once),
-            cluster_snapshots: Lookups::new(Duration::ZERO),
-            nodes: Lookups::new(Duration::ZERO),
-            doors: Lookups::new(Duration::ZERO),
-            machine_config_cas: Lookups::new(Duration::ZERO),
+            cluster_snapshots: AsyncCache::new(Duration::ZERO),
+            nodes: AsyncCache::new(Duration::ZERO),
+            csr_snapshots: AsyncCache::new(Duration::ZERO),
+            machine_config_cas: AsyncCache::new(Duration::ZERO),
             hub,
         }
     }
 }
 
-impl Provider for Bootstrap {
+impl Reconciler for Bootstrap {
     type Object = OpenshiftAssistedConfig;
     type Status = ConfigStatus;
     type Observed = Observed;
@@ -91,8 +91,8 @@ impl Provider for Bootstrap {
         &self.configs
     }
 
-    async fn observe(&self, config: Arc<Self::Object>, waker: &Waker) -> Result<Observed> {
-        observe::observe(self, config, waker).await
+    async fn observe(&self, config: Arc<Self::Object>, trigger: &Trigger) -> Result<Observed> {
+        observe::observe(self, config, trigger).await
     }
 
     fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
@@ -108,11 +108,11 @@ impl Provider for Bootstrap {
     }
 
     fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
-        milestones::urgency(before, after)
+        events::urgency(before, after)
     }
 
-    fn milestone(&self, before: &ConfigStatus, after: &ConfigStatus) -> Option<Milestone> {
-        milestones::between(before, after)
+    fn event(&self, before: &ConfigStatus, after: &ConfigStatus) -> Option<Event> {
+        events::between(before, after)
     }
 
     fn complete(status: &mut ConfigStatus, handled: Option<i64>) {

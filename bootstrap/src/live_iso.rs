@@ -12,10 +12,10 @@ use openshift_agent_api::foreign::baremetal_operator::{self, BOOT_VARIABLE, BOOT
 use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::access_review::{may_patch, service_account};
+use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::error::call;
 use openshift_agent_runtime::hub::Hub;
-use openshift_agent_runtime::lookups::Lookups;
-use openshift_agent_runtime::{Key, Result, Waker};
+use openshift_agent_runtime::{Key, Result, Trigger};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const PAGE_SIZE: u32 = 100;
@@ -41,23 +41,23 @@ struct Operator {
 pub struct LiveIso {
     /// The administrator's word.
     is_vouched_for: bool,
-    operators: Lookups<(), Vec<Operator>>,
+    operators: AsyncCache<(), Vec<Operator>>,
     /// Whether an account may change the hosts of a namespace.
-    rights: Lookups<(Key, String), bool>,
+    rights: AsyncCache<(Key, String), bool>,
 }
 
 impl LiveIso {
     pub fn new(is_vouched_for: bool) -> Self {
-        Self { is_vouched_for, operators: Lookups::new(Duration::ZERO), rights: Lookups::new(Duration::ZERO) }
+        Self { is_vouched_for, operators: AsyncCache::new(Duration::ZERO), rights: AsyncCache::new(Duration::ZERO) }
     }
 
     /// `None` until that is known.
-    pub fn boots_once(&self, hub: &Arc<Hub>, namespace: &str, need: Need, waker: &Waker) -> Option<BootsOnce> {
+    pub fn boots_once(&self, hub: &Arc<Hub>, namespace: &str, need: Need, trigger: &Trigger) -> Option<BootsOnce> {
         if self.is_vouched_for {
             return Some(Ok(()));
         }
         let max_age = Some(Duration::from_secs(if matches!(need, Need::Now) { 5 } else { 120 }));
-        let operators = match self.operators.get((), max_age, waker, || operators(hub.clone()))? {
+        let operators = match self.operators.get((), max_age, trigger, || operators(hub.clone()))? {
             Ok(operators) => operators,
             Err(error) => return Some(Err(error.to_string())),
         };
@@ -67,7 +67,7 @@ impl LiveIso {
             let kind = ApiResource::erase::<BareMetalHost>(&());
             let (asked, review) = (key.clone(), || async move { may_patch(&hub, &key.0, kind, &key.1).await });
             // A tenant's Deployment with the same command cannot overrule the real one.
-            if once.is_empty() || self.rights.get(asked, max_age, waker, review)?.unwrap_or(true) {
+            if once.is_empty() || self.rights.get(asked, max_age, trigger, review)?.unwrap_or(true) {
                 return Some(Err(format!("{title} has {BOOT_VARIABLE}={setting}")));
             }
         }

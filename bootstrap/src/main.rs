@@ -5,7 +5,7 @@ use clap::{ArgAction, Parser};
 use openshift_agent_bootstrap::Bootstrap;
 use openshift_agent_installer::kube_api::Addresses;
 use openshift_agent_installer::rest;
-use openshift_agent_runtime::{flags, manager};
+use openshift_agent_runtime::process::{self, flags};
 
 /// The Cluster API bootstrap provider for OpenShift on bare metal.
 #[derive(Parser)]
@@ -25,7 +25,7 @@ struct Command {
 
 fn main() -> ExitCode {
     let Command { flags, addresses, options, live_iso_boots_once } = Command::parse_from(flags::arguments());
-    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub, _| {
+    process::run(env!("CARGO_BIN_NAME"), &flags, |hub, _| {
         Ok(Bootstrap::new(hub, addresses.complete(flags.own_namespace.as_deref())?, options, live_iso_boots_once))
     })
 }

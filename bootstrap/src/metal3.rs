@@ -13,8 +13,8 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_runtime::cache::Cache;
-use openshift_agent_runtime::hub::{Hub, Reach};
-use openshift_agent_runtime::{Kind, Result, Waker};
+use openshift_agent_runtime::hub::{Hub, WatchScope};
+use openshift_agent_runtime::{Kind, Result, Trigger};
 
 use crate::Bootstrap;
 use crate::live_iso::{self, BootsOnce};
@@ -44,7 +44,7 @@ fn groups(host: &BareMetalHost) -> Vec<String> {
 
 impl BareMetalHosts {
     pub fn cache(&self, hub: &Hub) -> &Cache<BareMetalHost> {
-        self.0.get_or_init(|| hub.optional_cache(metal3::HOST_CRD, Reach::Namespace, groups))
+        self.0.get_or_init(|| hub.optional_cache(metal3::HOST_CRD, WatchScope::Namespace, groups))
     }
 }
 
@@ -100,13 +100,13 @@ async fn follow<K: Kind>(
     provider: &Bootstrap,
     namespace: &str,
     reference: &ContractRef,
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<Result<(ApiResource, Arc<K>), String>> {
-    let resource = match provider.hub.catalog.resolve(&reference.api_group, &reference.kind, waker)? {
+    let resource = match provider.hub.crds.resolve(&reference.api_group, &reference.kind, trigger)? {
         Ok(resource) => resource,
         Err(cause) => return Ok(Err(cause)),
     };
-    let object = provider.hub.references_at::<K>(&resource).get(namespace, &reference.name, waker).await?;
+    let object = provider.hub.lazy_cache_at::<K>(&resource).get(namespace, &reference.name, trigger).await?;
     let missing = || format!("{} {} does not exist", reference.kind, reference.name);
     Ok(object.map(|object| (resource, object)).ok_or_else(missing))
 }
@@ -115,16 +115,16 @@ fn reference(machine: &Machine) -> Option<&ContractRef> {
     machine.spec.infrastructure_ref.as_ref().filter(|_| machine.is_on_metal3())
 }
 
-pub async fn own(provider: &Bootstrap, seen: &Observed, waker: &Waker) -> Result<Own> {
+pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Result<Own> {
     let (config, reference) = (&seen.config, seen.machine.as_deref().and_then(reference));
     let has_lost_its_machine = seen.machine.is_none() && config.is_deleting();
     if seen.paused || (reference.is_none() && !has_lost_its_machine) {
         return Ok(Own::default());
     }
     let (namespace, cache) = (config.namespace(), provider.bare_metal_hosts.cache(&provider.hub));
-    let mut hosts = cache.group(namespace, &format!("config/{}", config.name()), waker)?;
+    let mut hosts = cache.group(namespace, &format!("config/{}", config.name()), trigger)?;
     for reference in reference.iter() {
-        hosts.extend(cache.group(namespace, &format!("consumer/{}", reference.name), waker)?);
+        hosts.extend(cache.group(namespace, &format!("consumer/{}", reference.name), trigger)?);
     }
     hosts.sort_by(|one, other| one.name().cmp(other.name()));
     hosts.dedup_by(|one, other| one.name() == other.name());
@@ -141,49 +141,54 @@ pub async fn own(provider: &Bootstrap, seen: &Observed, waker: &Waker) -> Result
     let has_joined = seen.machine.as_ref().is_some_and(|machine| machine.has_joined() && !machine.is_deleting());
     let machine = match reference {
         Some(reference) if !(has_joined && hosts.iter().any(is_settled)) => {
-            follow(provider, namespace, reference, waker).await?.ok()
+            follow(provider, namespace, reference, trigger).await?.ok()
         }
         _ => None,
     };
     Ok(Own { machine, hosts })
 }
 
-fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, waker: &Waker) -> Result<Supply> {
+fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, trigger: &Trigger) -> Result<Supply> {
     Ok(Supply {
-        free_hosts: provider.bare_metal_hosts.cache(&provider.hub).group(namespace, FREE, waker)?,
-        boots_once: iso.and_then(|need| provider.live_iso.boots_once(&provider.hub, namespace, need, waker)),
+        free_hosts: provider.bare_metal_hosts.cache(&provider.hub).group(namespace, FREE, trigger)?,
+        boots_once: iso.and_then(|need| provider.live_iso.boots_once(&provider.hub, namespace, need, trigger)),
     })
 }
 
 /// `None` for any other infrastructure provider.
-pub async fn joining(provider: &Bootstrap, machine: &Machine, waker: &Waker) -> Result<Result<Option<Metal3>, String>> {
+pub async fn joining(
+    provider: &Bootstrap,
+    machine: &Machine,
+    trigger: &Trigger,
+) -> Result<Result<Option<Metal3>, String>> {
     let (namespace, Some(reference)) = (machine.namespace(), reference(machine)) else { return Ok(Ok(None)) };
-    let (resource, own) = match follow::<Metal3Machine>(provider, namespace, reference, waker).await? {
+    let (resource, own) = match follow::<Metal3Machine>(provider, namespace, reference, trigger).await? {
         Ok(found) => found,
         Err(cause) => return Ok(Err(cause)),
     };
     let hosts = provider.bare_metal_hosts.cache(&provider.hub);
-    let host = own.host_name().map(|name| hosts.get(namespace, name, waker)).transpose()?.flatten();
+    let host = own.host_name().map(|name| hosts.get(namespace, name, trigger)).transpose()?.flatten();
     let metadata = match host.as_ref().and_then(|host| host.spec.meta_data.as_ref()).filter(|it| !it.name.is_empty()) {
-        Some(secret) => provider.secrets.get(namespace, &secret.name, waker).await?,
+        Some(secret) => provider.secrets.get(namespace, &secret.name, trigger).await?,
         None => None,
     };
-    let supply = match machine.has_boot_data() && !is_paused_by_us(&own) {
+    let supply = match machine.has_bootstrap_data() && !is_paused_by_us(&own) {
         true => Supply::default(),
-        false => supply(provider, namespace, own.spec.boots_live_iso().then_some(live_iso::Need::Now), waker)?,
+        false => supply(provider, namespace, own.spec.boots_live_iso().then_some(live_iso::Need::Now), trigger)?,
     };
     let has_a_match =
         own.has_claimed_a_host() || supply.free_hosts.iter().any(|it| it.matches(&own.spec.host_selector));
-    let reserved_hosts = if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, waker)? };
+    let reserved_hosts = if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, trigger)? };
     Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply, reserved_hosts })))
 }
 
 /// `None` unless the Machine is one of several in the control plane of an installed cluster on Metal3.
-pub async fn replacement(provider: &Bootstrap, seen: &Observed, waker: &Waker) -> Result<Option<Replacement>> {
+pub async fn replacement(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Result<Option<Replacement>> {
     let has_several = |record: &InstallRecord| {
         record.phase == Phase::Installed && record.start.as_ref().is_some_and(|start| !start.single_node)
     };
-    let is_member = seen.machine.as_ref().is_some_and(|machine| machine.is_control_plane() && machine.has_boot_data());
+    let is_member =
+        seen.machine.as_ref().is_some_and(|machine| machine.is_control_plane() && machine.has_bootstrap_data());
     let control_plane = seen
         .control_plane
         .as_ref()
@@ -193,9 +198,9 @@ pub async fn replacement(provider: &Bootstrap, seen: &Observed, waker: &Waker) -
         return Ok(None);
     };
     let namespace = seen.config.namespace();
-    let Ok((_, template)) = follow::<Metal3MachineTemplate>(provider, namespace, reference, waker).await? else {
+    let Ok((_, template)) = follow::<Metal3MachineTemplate>(provider, namespace, reference, trigger).await? else {
         return Ok(None);
     };
     let iso = template.spec.template.spec.boots_live_iso().then_some(live_iso::Need::Someday);
-    Ok(Some(Replacement { supply: supply(provider, namespace, iso, waker)?, template }))
+    Ok(Some(Replacement { supply: supply(provider, namespace, iso, trigger)?, template }))
 }

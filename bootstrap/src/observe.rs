@@ -19,13 +19,13 @@ use openshift_agent_installer::HostInstaller;
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::{Discovery, Disk, Host, Interest, Medium};
 use openshift_agent_runtime::conditions::Wait;
-use openshift_agent_runtime::{Error, Result, Waker, claims};
+use openshift_agent_runtime::{Error, Result, Trigger, claims};
 
 use crate::day2::{self, ClusterSnapshot};
 use crate::metal3::{self, Metal3};
 use crate::site::Site;
 use crate::workload::{self, Access, AccessKey};
-use crate::{Bootstrap, admission};
+use crate::{Bootstrap, csrs};
 
 /// Metal3 and core take it from here, and their changes to the Machine wake us.
 const NODE_MAX_AGE: Duration = Duration::from_secs(60);
@@ -55,7 +55,7 @@ pub struct Observed {
     /// The boot Secret and the copy of the pull secret. Read only while the config is being deleted.
     pub last_secrets: Vec<Arc<Secret>>,
     /// Read only while a later host waits for its certificates.
-    pub admission: Option<admission::Sighting>,
+    pub csrs: Option<csrs::CsrRead>,
 }
 
 #[derive(Clone)]
@@ -69,13 +69,13 @@ pub struct Joining {
     pub metal3: Option<Metal3>,
     pub pull_secret: PullSecretSource,
     pub site: Site,
-    pub boot_secret: Option<Arc<Secret>>,
+    pub bootstrap_secret: Option<Arc<Secret>>,
     /// Fetched only while the boot Secret is missing, or an ISO's URL must be kept fresh.
-    pub boot_data: Option<Result<String>>,
+    pub bootstrap_data: Option<Result<String>>,
     /// The cluster's hosts, and the Nodes of its Machines, whose names this host cannot have.
     pub peers: Vec<Host>,
     pub node_names: Vec<String>,
-    pub node: Option<NodeSighting>,
+    pub node: Option<NodeRead>,
     /// Read only while a host that needs it waits for its approval.
     pub machine_config_ca: Option<Result<String>>,
     /// Read only until a day-2 host is approved, and only if a decision depends on it.
@@ -91,13 +91,13 @@ pub struct PullSecretSource {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct NodeQuestion {
+pub struct NodeKey {
     access: AccessKey,
     pub node: String,
 }
 
 #[derive(Clone, Default)]
-pub struct NodeFacts {
+pub struct NodeSnapshot {
     pub labels: BTreeMap<String, String>,
     pub provider_id: Option<String>,
     pub awaits_cloud_controller: bool,
@@ -106,13 +106,13 @@ pub struct NodeFacts {
 }
 
 #[derive(Clone)]
-pub struct NodeSighting {
-    pub question: NodeQuestion,
+pub struct NodeRead {
+    pub key: NodeKey,
     pub access: Access,
-    pub facts: Option<Result<NodeFacts>>,
+    pub snapshot: Option<Result<NodeSnapshot>>,
 }
 
-impl NodeQuestion {
+impl NodeKey {
     pub fn new(access: &Access, node: &str) -> Self {
         Self {
             access: access.key(),
@@ -152,33 +152,37 @@ impl Joining {
     }
 }
 
-pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>, waker: &Waker) -> Result<Observed> {
+pub async fn observe(
+    provider: &Bootstrap,
+    config: Arc<OpenshiftAssistedConfig>,
+    trigger: &Trigger,
+) -> Result<Observed> {
     let namespace = config.namespace();
     let machine = match config.owner(capi::GROUP, "Machine") {
-        Some(owner) => provider.machines.get(namespace, &owner.name, waker)?,
+        Some(owner) => provider.machines.get(namespace, &owner.name, trigger)?,
         None => None,
     };
     let cluster_name = machine.as_ref().map(|machine| machine.spec.cluster_name.as_str());
     let cluster = match cluster_name.or(config.label(keys::CLUSTER_NAME)) {
-        Some(name) => provider.clusters.get(namespace, name, waker)?,
+        Some(name) => provider.clusters.get(namespace, name, trigger)?,
         None => None,
     };
     let paused = config.is_paused() || cluster.as_ref().is_some_and(|cluster| cluster.spec.paused == Some(true));
     let control_plane = match cluster.as_ref().and_then(|cluster| cluster.control_plane()) {
-        Some(name) => provider.control_planes.get(namespace, name, waker)?,
+        Some(name) => provider.control_planes.get(namespace, name, trigger)?,
         None => None,
     };
     // What the installer has of such a cluster is the older control plane's, even if copied Secrets lead to it.
     let is_duplicate = match &control_plane {
-        Some(own) => claims::older_claim(&provider.control_planes, own, waker)?.is_some(),
+        Some(own) => claims::older_claim(&provider.control_planes, own, trigger)?.is_some(),
         None => false,
     };
     let record = control_plane.as_deref().filter(|_| !is_duplicate).and_then(|control_plane| {
         InstallRecord::of(control_plane).ok()?.filter(|record| record.is_bound_to(control_plane))
     });
     let interest = if paused || is_duplicate { Interest::None } else { interest(&config, machine.as_deref()) };
-    let installer = provider.installer.of(&config, control_plane.as_ref(), interest, waker).await?;
-    let discovery = installer.discovery(&config, waker)?.filter(|_| !is_duplicate);
+    let installer = provider.installer.of(&config, control_plane.as_ref(), interest, trigger).await?;
+    let discovery = installer.discovery(&config, trigger)?.filter(|_| !is_duplicate);
     let mut seen = Observed {
         now: Timestamp::now(),
         config,
@@ -190,25 +194,25 @@ pub async fn observe(provider: &Bootstrap, config: Arc<OpenshiftAssistedConfig>,
         discovery,
         ..Default::default()
     };
-    seen.metal3 = metal3::own(provider, &seen, waker).await?;
+    seen.metal3 = metal3::own(provider, &seen, trigger).await?;
     if seen.machine.as_ref().is_some_and(|machine| machine.has_joined()) && seen.metal3.lacks_disks(&seen.config) {
-        seen.disks_of_joined_host = installer.disks_of_joined_host(waker);
+        seen.disks_of_joined_host = installer.disks_of_joined_host(trigger);
     }
-    seen.replacement = metal3::replacement(provider, &seen, waker).await?;
-    seen.admission = admission::observe(provider, &seen, waker).await?;
+    seen.replacement = metal3::replacement(provider, &seen, trigger).await?;
+    seen.csrs = csrs::observe(provider, &seen, trigger).await?;
     if seen.config.is_deleting() && !paused {
         for name in [seen.config.name().to_owned(), pull_secret_copy_name(seen.config.name())] {
-            seen.last_secrets.extend(provider.secrets.get(seen.config.namespace(), &name, waker).await?);
+            seen.last_secrets.extend(provider.secrets.get(seen.config.namespace(), &name, trigger).await?);
         }
     }
     if let Some(cluster) = cluster.as_ref().filter(|cluster| seen.config.is_deleting() && !cluster.is_deleting()) {
-        seen.access = Access::find(provider, &seen, cluster.name(), waker).await?;
+        seen.access = Access::find(provider, &seen, cluster.name(), trigger).await?;
     }
     if let Some(machine) = seen.machine.as_ref().filter(|machine| !machine.has_joined() && !machine.is_deleting())
         && !paused
         && !seen.config.is_deleting()
     {
-        seen.joining = Some(joining(provider, &*installer, &seen, machine, waker).await?);
+        seen.joining = Some(joining(provider, &*installer, &seen, machine, trigger).await?);
     }
     Ok(seen)
 }
@@ -217,7 +221,7 @@ fn interest(config: &OpenshiftAssistedConfig, machine: Option<&Machine>) -> Inte
     match machine {
         _ if config.is_deleting() => Interest::Leaving,
         Some(machine) if machine.is_deleting() => Interest::Leaving,
-        Some(machine) if !machine.has_joined() || admission::is_under_way(config, machine) => Interest::Joining,
+        Some(machine) if !machine.has_joined() || csrs::is_under_way(config, machine) => Interest::Joining,
         _ => Interest::None,
     }
 }
@@ -227,7 +231,7 @@ async fn joining(
     installer: &dyn HostInstaller,
     seen: &Observed,
     machine: &Machine,
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<Result<Joining, Wait>> {
     let (config, namespace, cluster_name) = (&seen.config, seen.config.namespace(), &machine.spec.cluster_name);
     let Some(cluster) = seen.cluster.as_ref().filter(|cluster| cluster.is_provisioned()) else {
@@ -242,24 +246,24 @@ async fn joining(
         let message = format!("waiting for {} {name} to set up the install. See its conditions", control_plane::KIND);
         return Ok(Err(Wait::new("WaitingForAssistedInstaller", message)));
     };
-    let metal3 = match metal3::joining(provider, machine, waker).await? {
+    let metal3 = match metal3::joining(provider, machine, trigger).await? {
         Ok(metal3) => metal3,
         Err(message) => return Ok(Err(Wait::new("WaitingForInfrastructureMachine", message))),
     };
     let template = match config.annotation(keys::CLONED_FROM_NAME) {
-        Some(name) => provider.templates.get(namespace, name, waker)?,
+        Some(name) => provider.templates.get(namespace, name, trigger)?,
         None => None,
     };
-    let machines = provider.machines.group(namespace, cluster_name, waker)?;
+    let machines = provider.machines.group(namespace, cluster_name, trigger)?;
     let mut joining = Joining {
-        installer: installer.cluster(&control_plane, waker)?,
-        peers: installer.hosts(&control_plane, waker)?,
+        installer: installer.cluster(&control_plane, trigger)?,
+        peers: installer.hosts(&control_plane, trigger)?,
         node_names: machines.iter().filter_map(|machine| machine.node_name().map(str::to_owned)).collect(),
-        pull_secret: pull_secret(provider, config, &control_plane, waker).await?,
-        boot_secret: provider.secrets.get(namespace, config.name(), waker).await?,
-        boot_data: None,
-        site: provider.sites.read(&provider.hub, config, (&control_plane, &record), waker).await?,
-        node: node(provider, seen, cluster_name, record.phase, waker).await?,
+        pull_secret: pull_secret(provider, config, &control_plane, trigger).await?,
+        bootstrap_secret: provider.secrets.get(namespace, config.name(), trigger).await?,
+        bootstrap_data: None,
+        site: provider.sites.read(&provider.hub, config, (&control_plane, &record), trigger).await?,
+        node: node(provider, seen, cluster_name, record.phase, trigger).await?,
         machine_config_ca: None,
         cluster_snapshot: None,
         cluster: cluster.clone(),
@@ -270,25 +274,25 @@ async fn joining(
     };
     if joining.needs_machine_config_ca()
         && !seen.hosts().iter().any(Host::has_started)
-        && let Some(access) = Access::find(provider, seen, cluster_name, waker).await?
+        && let Some(access) = Access::find(provider, seen, cluster_name, trigger).await?
     {
         let read = || workload::machine_config_ca(access.clone());
-        joining.machine_config_ca = provider.machine_config_cas.get(access.key(), Some(CA_MAX_AGE), waker, read);
+        joining.machine_config_ca = provider.machine_config_cas.get(access.key(), Some(CA_MAX_AGE), trigger, read);
     }
     let is_unapproved = seen.hosts().iter().all(|host| host.assignment.is_none());
     // While its host boots there is nothing to decide.
-    let is_deciding = !machine.has_boot_data()
+    let is_deciding = !machine.has_bootstrap_data()
         || joining.metal3.as_ref().is_some_and(|metal3| metal3::is_paused_by_us(&metal3.machine))
         || (!seen.hosts().is_empty() && is_unapproved);
     let needs_answer = Consent::of(&**cluster, seen.now).lack().is_some() || config.spec.machine_config_pool.is_some();
     if joining.record.phase == Phase::Installed && is_deciding && needs_answer {
-        joining.cluster_snapshot = day2::snapshot(provider, seen, (cluster_name, &machines), waker).await?;
+        joining.cluster_snapshot = day2::snapshot(provider, seen, (cluster_name, &machines), trigger).await?;
     }
-    let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.going);
-    if let Some(discovery) =
-        answered.filter(|it| joining.boot_secret.is_none() || (it.iso_url_expires && joining.unclaimed_iso().is_some()))
+    let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.is_deleting);
+    if let Some(discovery) = answered
+        .filter(|it| joining.bootstrap_secret.is_none() || (it.iso_url_expires && joining.unclaimed_iso().is_some()))
     {
-        joining.boot_data = installer.boot_data(discovery, joining.medium(), waker);
+        joining.bootstrap_data = installer.bootstrap_data(discovery, joining.medium(), trigger);
     }
     Ok(Ok(joining))
 }
@@ -297,9 +301,9 @@ async fn pull_secret(
     provider: &Bootstrap,
     config: &OpenshiftAssistedConfig,
     control_plane: &OpenshiftAssistedControlPlane,
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<PullSecretSource> {
-    let read = async |name: &str| provider.secrets.get(config.namespace(), name, waker).await;
+    let read = async |name: &str| provider.secrets.get(config.namespace(), name, trigger).await;
     let own = referenced(&config.spec.pull_secret_ref).filter(|name| Some(*name) != control_plane.spec.pull_secret());
     let (name, own_copy) = match own {
         Some(name) => (name.to_owned(), Some(read(&pull_secret_copy_name(config.name())).await?)),
@@ -313,8 +317,8 @@ async fn node(
     seen: &Observed,
     cluster: &str,
     phase: Phase,
-    waker: &Waker,
-) -> Result<Option<NodeSighting>> {
+    trigger: &Trigger,
+) -> Result<Option<NodeRead>> {
     let hosts = seen.hosts();
     // Importing a cluster drops its hosts, and leaves only the name in our own status.
     let remembered = seen.config.status.as_ref().and_then(|status| status.host.as_ref());
@@ -323,18 +327,18 @@ async fn node(
     let Some(name) = hosts.iter().find(|host| host.has_joined()).map(Host::name).or(remembered) else {
         return Ok(None);
     };
-    let Some(access) = Access::find(provider, seen, cluster, waker).await? else { return Ok(None) };
-    let question = NodeQuestion::new(&access, name);
-    let ask = || read_node(access.clone(), question.node.clone());
-    let facts = provider.nodes.get(question.clone(), Some(NODE_MAX_AGE), waker, ask);
-    Ok(Some(NodeSighting { question, access, facts }))
+    let Some(access) = Access::find(provider, seen, cluster, trigger).await? else { return Ok(None) };
+    let key = NodeKey::new(&access, name);
+    let ask = || read_node(access.clone(), key.node.clone());
+    let snapshot = provider.nodes.get(key.clone(), Some(NODE_MAX_AGE), trigger, ask);
+    Ok(Some(NodeRead { key, access, snapshot }))
 }
 
-async fn read_node(access: Access, name: String) -> Result<NodeFacts> {
+async fn read_node(access: Access, name: String) -> Result<NodeSnapshot> {
     let node = access.connect().await?.get::<Node>(&name).await?;
     let node = node.ok_or_else(|| Error::new(format!("the cluster has no Node {name}")))?;
     let spec = node.spec.unwrap_or_default();
-    Ok(NodeFacts {
+    Ok(NodeSnapshot {
         labels: node.metadata.labels.unwrap_or_default(),
         provider_id: spec.provider_id.filter(|id| !id.is_empty()),
         awaits_cloud_controller: spec.taints.iter().flatten().any(|taint| taint.key == CLOUD_CONTROLLER_TAINT),

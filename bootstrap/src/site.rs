@@ -12,8 +12,8 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::mirrors_name;
 use openshift_agent_api::record::InstallRecord;
 use openshift_agent_runtime::cache::Cache;
-use openshift_agent_runtime::hub::{Hub, Reach};
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::hub::{Hub, WatchScope};
+use openshift_agent_runtime::{Result, Trigger};
 
 const NM_STATE_CRD: &str = "nmstateconfigs.agent-install.openshift.io";
 const EVERY: &str = "every";
@@ -36,7 +36,8 @@ pub struct Sites {
 
 impl Sites {
     pub fn addresses(&self, hub: &Hub) -> &Cache<NmStateConfig> {
-        self.addresses.get_or_init(|| hub.optional_cache(NM_STATE_CRD, Reach::Namespace, |_| vec![EVERY.to_owned()]))
+        self.addresses
+            .get_or_init(|| hub.optional_cache(NM_STATE_CRD, WatchScope::Namespace, |_| vec![EVERY.to_owned()]))
     }
 
     pub async fn read(
@@ -44,16 +45,16 @@ impl Sites {
         hub: &Hub,
         config: &OpenshiftAssistedConfig,
         (control_plane, record): (&OpenshiftAssistedControlPlane, &InstallRecord),
-        waker: &Waker,
+        trigger: &Trigger,
     ) -> Result<Site> {
         let (mut site, namespace) = (Site::default(), config.namespace());
         if record.mirrors.as_ref().is_some_and(|mirrors| mirrors.any) {
-            site.mirrors = Some(hub.references().get(namespace, &mirrors_name(control_plane.name()), waker).await?);
+            site.mirrors = Some(hub.lazy_cache().get(namespace, &mirrors_name(control_plane.name()), trigger).await?);
         }
         // An invalid selector is reported with the spec, and an empty one selects nothing.
         let selector = config.spec.nm_state_config_label_selector.clone().and_then(|it| Selector::try_from(it).ok());
         let Some(selector) = selector.filter(|selector| !selector.selects_all()) else { return Ok(site) };
-        let all = self.addresses(hub).group(namespace, EVERY, waker)?;
+        let all = self.addresses(hub).group(namespace, EVERY, trigger)?;
         (site.address_copies, site.addresses) = all.into_iter().partition(|it| it.label(keys::ADDRESS_SET).is_some());
         site.addresses.retain(|it| selector.matches(&it.metadata.labels.clone().unwrap_or_default()));
         Ok(site)

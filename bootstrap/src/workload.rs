@@ -8,7 +8,7 @@ use openshift_agent_api::check::text;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::kubeconfig_secret_name;
 use openshift_agent_runtime::workload::Workload;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 
 use crate::Bootstrap;
 use crate::observe::Observed;
@@ -36,9 +36,10 @@ pub struct AccessKey {
 }
 
 impl Access {
-    pub async fn find(provider: &Bootstrap, seen: &Observed, cluster: &str, waker: &Waker) -> Result<Option<Self>> {
+    pub async fn find(provider: &Bootstrap, seen: &Observed, cluster: &str, trigger: &Trigger) -> Result<Option<Self>> {
         let Some(cluster_id) = seen.record.as_ref().and_then(|record| record.cluster_id()) else { return Ok(None) };
-        let kubeconfig = provider.secrets.get(seen.config.namespace(), &kubeconfig_secret_name(cluster), waker).await?;
+        let kubeconfig =
+            provider.secrets.get(seen.config.namespace(), &kubeconfig_secret_name(cluster), trigger).await?;
         Ok(kubeconfig.map(|kubeconfig| Self { kubeconfig, cluster_id: cluster_id.to_owned() }))
     }
 

@@ -23,7 +23,7 @@ pub enum DryRun {
 }
 
 #[derive(clap::Args)]
-pub struct Manner {
+pub struct ChangeOptions {
     /// Change nothing. With -o yaml, print the manifests for a Git repository
     #[arg(long, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_missing_value = "client")]
     pub dry_run: Option<DryRun>,
@@ -109,7 +109,7 @@ impl Edit {
     }
 }
 
-impl Manner {
+impl ChangeOptions {
     pub async fn carry_out(
         &self,
         hub: &Hub,

@@ -18,7 +18,7 @@ use crate::kinds::{Cluster, Reference};
 use crate::manifest::Manifest;
 
 /// How long the API server may stay silent. Watches are renewed sooner than that.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub trait Kind: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned {}
 impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned> Kind for K {}
@@ -60,7 +60,7 @@ async fn config(global: &Global) -> Result<Config> {
 impl Hub {
     pub async fn connect(global: &Global) -> Result<Self> {
         let mut config = config(global).await.context("no usable kubeconfig. Set --kubeconfig or KUBECONFIG")?;
-        (config.connect_timeout, config.read_timeout) = (Some(PATIENCE / 3), Some(PATIENCE));
+        (config.connect_timeout, config.read_timeout) = (Some(READ_TIMEOUT / 3), Some(READ_TIMEOUT));
         config.default_retry = false;
         let namespace = global.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         let address = config.cluster_url.to_string().trim_end_matches('/').to_owned();

@@ -6,7 +6,6 @@ mod change;
 mod check;
 mod class;
 mod doctor;
-mod feed;
 mod field;
 mod gather;
 mod hub;
@@ -18,6 +17,7 @@ mod screen;
 mod status;
 mod text;
 mod upgrade;
+mod watches;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::change::{Edit, Manner};
+use crate::change::{ChangeOptions, Edit};
 use crate::class::{self, ClusterClass, Part};
 use crate::field::{Field, items_at};
 use crate::hub::Hub;
@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: ChangeOptions,
 }
 
 pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Outcome> {
@@ -77,7 +77,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
             Edit::Set(object, fields)
         }
     };
-    arguments.manner.carry_out(hub, global, &arguments.cluster, &[edit], &Upgraded(arguments.to.to_string())).await
+    arguments.options.carry_out(hub, global, &arguments.cluster, &[edit], &Upgraded(arguments.to.to_string())).await
 }
 
 /// The fields of the control plane's spec to set, unless the provider would refuse them.

@@ -22,7 +22,7 @@ pub async fn apply(provider: &ControlPlanes, seen: &Observed, step: &Step) -> Re
         Step::ControlPlane(write) => provider.control_planes.write(write).await,
         Step::Machine(write) => provider.machines.write(write).await,
         Step::Config(write) => provider.configs.write(write).await,
-        Step::Infrastructure(resource, write) => provider.hub.references_at(resource).write(write).await,
+        Step::Infrastructure(resource, write) => provider.hub.lazy_cache_at(resource).write(write).await,
         Step::Secret(write) => provider.secrets.write(write).await,
         Step::ConfigMap(write) => provider.config_maps.write(write).await,
         Step::Installer(change) => provider.installer.change(&seen.control_plane, change).await,

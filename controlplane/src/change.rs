@@ -9,13 +9,13 @@ use openshift_agent_runtime::{Error, Result};
 use serde_json::json;
 
 use crate::etcdctl;
-use crate::facts::{ClusterFacts, ETCD, Look};
+use crate::facts::{ETCD, EtcdSnapshot, WorkloadSnapshot};
 use crate::visit::{self, Etcdctl, Scope, kind};
 
 #[derive(Debug, PartialEq)]
 pub enum Change {
     /// Changes nothing. It stops the steps after it unless the cluster still looks like this.
-    Confirm(Look),
+    Confirm(EtcdSnapshot),
     RemoveMember {
         id: u64,
         node: Option<String>,
@@ -31,7 +31,7 @@ pub enum Change {
     Object(ApiResource, Write<DynamicObject>),
 }
 
-pub async fn carry_out(cluster: &Workload, seen: &ClusterFacts, change: &Change) -> Result<()> {
+pub async fn carry_out(cluster: &Workload, seen: &WorkloadSnapshot, change: &Change) -> Result<()> {
     match change {
         Change::Confirm(expected) => {
             let scope = Scope { health: true, etcdctl: Etcdctl::Always, ..Default::default() };

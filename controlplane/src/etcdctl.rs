@@ -7,7 +7,7 @@ use openshift_agent_runtime::{Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::facts::{ETCD, EtcdMember, NodeFacts};
+use crate::facts::{ETCD, EtcdMember, NodeState};
 
 #[derive(Deserialize)]
 struct MemberList {
@@ -35,7 +35,7 @@ struct Probe {
     health: bool,
 }
 
-pub async fn members(cluster: &Workload, nodes: &[NodeFacts]) -> Result<Vec<EtcdMember>> {
+pub async fn members(cluster: &Workload, nodes: &[NodeState]) -> Result<Vec<EtcdMember>> {
     on_any(nodes, |node| async move {
         let list = json(&run(cluster, node, &["member", "list", "-w", "json"]).await?)?;
         // This ends with an error if any member is unhealthy, and prints its findings all the same.
@@ -46,7 +46,7 @@ pub async fn members(cluster: &Workload, nodes: &[NodeFacts]) -> Result<Vec<Etcd
 }
 
 /// `nodes` must leave out the member's own.
-pub async fn remove(cluster: &Workload, nodes: &[NodeFacts], id: u64) -> Result<()> {
+pub async fn remove(cluster: &Workload, nodes: &[NodeState], id: u64) -> Result<()> {
     let id = &format!("{id:x}");
     on_any(nodes, |node| async move {
         let output = run(cluster, node, &["member", "remove", id]).await?;
@@ -59,7 +59,7 @@ pub async fn remove(cluster: &Workload, nodes: &[NodeFacts], id: u64) -> Result<
 
 /// The way to a pod is through its kubelet, so only a ready Node will do.
 async fn on_any<'a, T, Attempt: Future<Output = Result<T>>>(
-    nodes: &'a [NodeFacts],
+    nodes: &'a [NodeState],
     attempt: impl Fn(&'a str) -> Attempt,
 ) -> Result<T> {
     let mut first_failure = None;

@@ -12,34 +12,34 @@ use openshift_agent_api::{foreign, keys};
 use openshift_agent_release::mirrors::Mirrors;
 use openshift_agent_runtime::Result;
 
-use crate::plan::Place;
+use crate::plan::MirrorObject;
 
 pub const SIGNATURES: (&str, &str) = ("openshift-config-managed", "openshift-agent-release-signatures");
 
 /// Until the cluster is installed, only its versions are read.
 #[derive(Debug, Default)]
-pub struct ClusterFacts {
+pub struct WorkloadSnapshot {
     pub version: ClusterVersion,
     pub kubernetes_version: String,
     /// Those of the control plane.
-    pub nodes: Vec<NodeFacts>,
+    pub nodes: Vec<NodeState>,
     /// The names of all Nodes that no Machine had when the cluster was asked.
     pub unknown_nodes: Vec<String>,
-    pub pods: Vec<PodFacts>,
+    pub pods: Vec<PodState>,
     pub etcd_operator: Option<EtcdOperator>,
     pub pools: Vec<Arc<MachineConfigPool>>,
     /// Our copy of the user's release signatures.
     pub signatures: Option<Arc<ConfigMap>>,
     /// Read only while an edit of the mirrors is on its way.
-    pub mirror_objects: Vec<(&'static Place, Option<Arc<DynamicObject>>)>,
+    pub mirror_objects: Vec<(&'static MirrorObject, Option<Arc<DynamicObject>>)>,
     /// With those: what the mirror sets that are not ours say.
     pub other_mirrors: Mirrors,
     /// Taken only around a change, or on a sign of trouble.
-    pub look: Option<Result<Look>>,
+    pub look: Option<Result<EtcdSnapshot>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct NodeFacts {
+pub struct NodeState {
     pub name: String,
     pub provider_id: String,
     pub addresses: Vec<IpAddr>,
@@ -88,7 +88,7 @@ pub const COMPONENTS: [&Component; 4] = [
 ];
 
 #[derive(Debug)]
-pub struct PodFacts {
+pub struct PodState {
     pub component: &'static Component,
     pub node: String,
     pub is_pending: bool,
@@ -97,11 +97,11 @@ pub struct PodFacts {
 
 /// All that decides whether a change of membership is safe.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Look {
+pub struct EtcdSnapshot {
     pub cluster_id: String,
     /// By id.
     pub members: Vec<EtcdMember>,
-    pub nodes: Vec<NodeFacts>,
+    pub nodes: Vec<NodeState>,
     /// No member is waiting to be restarted by the etcd operator.
     pub is_settled: bool,
     pub is_upgrading: bool,
@@ -150,8 +150,8 @@ impl EtcdMember {
     }
 }
 
-impl Look {
-    pub fn node(&self, name: &str) -> Option<&NodeFacts> {
+impl EtcdSnapshot {
+    pub fn node(&self, name: &str) -> Option<&NodeState> {
         self.nodes.iter().find(|node| node.name == name)
     }
 
@@ -180,8 +180,8 @@ impl Look {
     }
 }
 
-impl ClusterFacts {
-    pub fn pod(&self, component: &Component, node: &str) -> Option<&PodFacts> {
+impl WorkloadSnapshot {
+    pub fn pod(&self, component: &Component, node: &str) -> Option<&PodState> {
         self.pods.iter().find(|pod| pod.component == component && pod.node == node)
     }
 
@@ -189,7 +189,7 @@ impl ClusterFacts {
     pub fn etcd_complaint(&self) -> Option<&foreign::Condition> {
         self.etcd_operator.iter().flat_map(EtcdOperator::conditions).find(|condition| match condition.type_.as_str() {
             "EtcdMembersAvailable" => condition.status == "False",
-            "EtcdMembersDegraded" | "EtcdMembersProgressing" => condition.holds(),
+            "EtcdMembersDegraded" | "EtcdMembersProgressing" => condition.is_true(),
             _ => false,
         })
     }

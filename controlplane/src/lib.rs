@@ -4,10 +4,10 @@
 mod apply;
 mod change;
 mod etcdctl;
+mod events;
 mod facts;
 mod hub_mirrors;
 mod metrics;
-mod milestones;
 mod observe;
 mod plan;
 mod probe;
@@ -26,21 +26,21 @@ use openshift_agent_api::names::kubeconfig_secrets;
 use openshift_agent_api::record::RunningCluster;
 use openshift_agent_installer::{ClusterInstallers, rest};
 use openshift_agent_release::{Release, Request};
+use openshift_agent_runtime::cache::lazy::LazyCache;
+use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::cache::{Cache, no_index};
-use openshift_agent_runtime::events::Milestone;
-use openshift_agent_runtime::hub::{Hub, Reach};
-use openshift_agent_runtime::identity::ClusterIdentity;
-use openshift_agent_runtime::lookups::Lookups;
-use openshift_agent_runtime::pace::Urgency;
-use openshift_agent_runtime::reconcile::{Plan, Provider};
-use openshift_agent_runtime::references::References;
-use openshift_agent_runtime::{Result, Waker, claims};
+use openshift_agent_runtime::controller::debounce::Urgency;
+use openshift_agent_runtime::controller::events::Event;
+use openshift_agent_runtime::controller::{Plan, Reconciler};
+use openshift_agent_runtime::hub::{Hub, WatchScope};
+use openshift_agent_runtime::workload::identity::ClusterIdentity;
+use openshift_agent_runtime::{Result, Trigger, claims};
 use prometheus_client::registry::Registry;
 
-use facts::ClusterFacts;
+use facts::WorkloadSnapshot;
 use observe::{Observed, ProbeKey, SecretVersion};
 use plan::Step;
-use visit::Occasion;
+use visit::SnapshotKey;
 
 /// Long enough to span a fleet's rollout, and short enough that a moved tag is noticed by the next day's installs.
 const KEEP_RELEASES_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -55,14 +55,14 @@ pub struct ControlPlanes {
     deployments: Arc<Cache<MachineDeployment>>,
     configs: Arc<Cache<OpenshiftAssistedConfig>>,
     config_templates: Arc<Cache<OpenshiftAssistedConfigTemplate>>,
-    secrets: Arc<References<Secret>>,
-    config_maps: Arc<References<ConfigMap>>,
+    secrets: Arc<LazyCache<Secret>>,
+    config_maps: Arc<LazyCache<ConfigMap>>,
     installer: ClusterInstallers,
     hub_mirrors: hub_mirrors::HubMirrors,
-    releases: Lookups<Request, Release>,
-    visits: Lookups<Occasion, Arc<ClusterFacts>>,
-    identities: Lookups<SecretVersion, ClusterIdentity>,
-    probes: Lookups<ProbeKey, Vec<RunningCluster>>,
+    releases: AsyncCache<Request, Release>,
+    visits: AsyncCache<SnapshotKey, Arc<WorkloadSnapshot>>,
+    identities: AsyncCache<SecretVersion, ClusterIdentity>,
+    probes: AsyncCache<ProbeKey, Vec<RunningCluster>>,
     durations: metrics::Durations,
 }
 
@@ -77,34 +77,35 @@ impl ControlPlanes {
     }
 
     pub fn with_options(hub: Arc<Hub>, registry: &mut Registry, options: rest::Options) -> Self {
-        let control_planes = hub.cache(Reach::Reconciled, index);
+        let control_planes = hub.cache(WatchScope::Reconciled, index);
         Self {
             neighbours: if hub.has_watch_filter() {
-                hub.cache(Reach::Namespace, index)
+                hub.cache(WatchScope::Namespace, index)
             } else {
                 control_planes.clone()
             },
             durations: metrics::register(registry, control_planes.clone()),
             control_planes,
-            clusters: hub.cache(Reach::Namespace, no_index),
-            machines: hub.cache(Reach::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
-            deployments: hub.cache(Reach::Namespace, |group: &MachineDeployment| vec![group.spec.cluster_name.clone()]),
-            configs: hub.cache(Reach::Namespace, no_index),
-            config_templates: hub.cache(Reach::Namespace, no_index),
-            secrets: hub.references(),
-            config_maps: hub.references(),
+            clusters: hub.cache(WatchScope::Namespace, no_index),
+            machines: hub.cache(WatchScope::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
+            deployments: hub
+                .cache(WatchScope::Namespace, |group: &MachineDeployment| vec![group.spec.cluster_name.clone()]),
+            configs: hub.cache(WatchScope::Namespace, no_index),
+            config_templates: hub.cache(WatchScope::Namespace, no_index),
+            secrets: hub.lazy_cache(),
+            config_maps: hub.lazy_cache(),
             installer: ClusterInstallers::new(hub.clone(), options),
             hub_mirrors: hub_mirrors::HubMirrors::watch(&hub),
-            releases: Lookups::new(KEEP_RELEASES_FOR),
-            visits: Lookups::new(Duration::ZERO),
-            identities: Lookups::new(Duration::ZERO),
-            probes: Lookups::new(Duration::ZERO),
+            releases: AsyncCache::new(KEEP_RELEASES_FOR),
+            visits: AsyncCache::new(Duration::ZERO),
+            identities: AsyncCache::new(Duration::ZERO),
+            probes: AsyncCache::new(Duration::ZERO),
             hub,
         }
     }
 }
 
-impl Provider for ControlPlanes {
+impl Reconciler for ControlPlanes {
     type Object = OpenshiftAssistedControlPlane;
     type Status = ControlPlaneStatus;
     type Observed = Observed;
@@ -116,8 +117,8 @@ impl Provider for ControlPlanes {
         &self.control_planes
     }
 
-    async fn observe(&self, control_plane: Arc<Self::Object>, waker: &Waker) -> Result<Observed> {
-        observe::observe(self, control_plane, waker).await
+    async fn observe(&self, control_plane: Arc<Self::Object>, trigger: &Trigger) -> Result<Observed> {
+        observe::observe(self, control_plane, trigger).await
     }
 
     fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
@@ -133,11 +134,11 @@ impl Provider for ControlPlanes {
     }
 
     fn urgency(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Urgency {
-        milestones::urgency(before, after)
+        events::urgency(before, after)
     }
 
-    fn milestone(&self, before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Milestone> {
-        milestones::between(before, after).inspect(|milestone| self.durations.count(milestone, before))
+    fn event(&self, before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Event> {
+        events::between(before, after).inspect(|event| self.durations.count(event, before))
     }
 
     fn complete(status: &mut ControlPlaneStatus, handled: Option<i64>) {

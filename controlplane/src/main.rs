@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use openshift_agent_controlplane::ControlPlanes;
 use openshift_agent_installer::rest;
-use openshift_agent_runtime::{flags, manager};
+use openshift_agent_runtime::process::{self, flags};
 
 /// The Cluster API control plane provider for OpenShift on bare metal.
 #[derive(Parser)]
@@ -17,7 +17,7 @@ struct Command {
 
 fn main() -> ExitCode {
     let Command { flags, options } = Command::parse_from(flags::arguments());
-    manager::run(env!("CARGO_BIN_NAME"), &flags, |hub, registry| {
+    process::run(env!("CARGO_BIN_NAME"), &flags, |hub, registry| {
         Ok(ControlPlanes::with_options(hub, registry, options))
     })
 }

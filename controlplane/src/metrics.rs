@@ -8,8 +8,8 @@ use openshift_agent_api::control_plane::condition::{INSTALLED, UPGRADE_COMPLETED
 use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedControlPlane};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::cache::Cache;
-use openshift_agent_runtime::conditions::{find, holds};
-use openshift_agent_runtime::events::Milestone;
+use openshift_agent_runtime::conditions::{find, is_true};
+use openshift_agent_runtime::controller::events::Event;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::MetricType;
@@ -17,7 +17,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::milestones::{INSTALL_COMPLETED, UPGRADED};
+use crate::events::{INSTALL_COMPLETED, UPGRADED};
 
 const PHASES: [&str; 10] = [
     "Pending",
@@ -52,13 +52,13 @@ pub fn register(registry: &mut Registry, control_planes: Arc<Cache<OpenshiftAssi
 
 impl Durations {
     /// The condition was False for as long as the work took, so a restart of the provider loses no measurement.
-    pub fn count(&self, milestone: &Milestone, before: &ControlPlaneStatus) {
-        let (histogram, condition) = match milestone.reason {
+    pub fn count(&self, event: &Event, before: &ControlPlaneStatus) {
+        let (histogram, condition) = match event.reason {
             INSTALL_COMPLETED => (&self.install, INSTALLED),
             UPGRADED => (&self.upgrade, UPGRADE_COMPLETED),
             _ => return,
         };
-        if let Some(waiting) = find(&before.conditions, condition).filter(|condition| !holds(condition)) {
+        if let Some(waiting) = find(&before.conditions, condition).filter(|condition| !is_true(condition)) {
             histogram.observe(Timestamp::now().duration_since(waiting.last_transition_time.0).as_secs_f64());
         }
     }

@@ -22,12 +22,12 @@ use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::Host;
 use openshift_agent_release::Release;
 use openshift_agent_release::mirrors::Mirrors;
-use openshift_agent_runtime::identity::{ClusterIdentity, identify};
-use openshift_agent_runtime::{Error, Result, Waker, claims};
+use openshift_agent_runtime::workload::identity::{ClusterIdentity, identify};
+use openshift_agent_runtime::{Error, Result, Trigger, claims};
 
-use crate::facts::ClusterFacts;
-use crate::plan::Pace;
-use crate::visit::{Occasion, visit};
+use crate::facts::WorkloadSnapshot;
+use crate::plan::PollInterval;
+use crate::visit::{SnapshotKey, visit};
 use crate::{ControlPlanes, plan, probe};
 
 /// Of all that one control plane names, since they are held in memory together.
@@ -64,8 +64,8 @@ pub struct Observed {
     pub namesakes: Vec<(String, Arc<OpenshiftAssistedControlPlane>)>,
     /// The same for a Cluster that has another provider's control plane.
     pub foreign_cluster: Option<Arc<Cluster>>,
-    pub members: Vec<Member>,
-    pub workers: Vec<Member>,
+    pub members: Vec<MachineObjects>,
+    pub workers: Vec<MachineObjects>,
     pub groups: Vec<Group>,
     /// What exists so far of the Machines whose names are in the record.
     pub pending: Vec<Pending>,
@@ -83,8 +83,8 @@ pub struct Observed {
     pub hub_mirrors: Mirrors,
     /// Both are `None` while no answer is needed, or none has come.
     pub release: Option<Result<Release>>,
-    pub workload: Option<Result<Arc<ClusterFacts>>>,
-    pub occasion: Option<Occasion>,
+    pub workload: Option<Result<Arc<WorkloadSnapshot>>>,
+    pub occasion: Option<SnapshotKey>,
     /// Which cluster the kubeconfig in a Secret of this name opens, where that was asked and has been answered.
     pub identities: BTreeMap<String, Result<ClusterIdentity>>,
     /// What answers at the site of a cluster that is yet to be installed.
@@ -93,7 +93,7 @@ pub struct Observed {
 
 /// A Machine and its parts. The infrastructure machine of a worker is not read.
 #[derive(Clone, Default)]
-pub struct Member {
+pub struct MachineObjects {
     pub machine: Arc<Machine>,
     pub config: Option<Arc<OpenshiftAssistedConfig>>,
     pub infrastructure: Option<(ApiResource, Arc<DynamicObject>)>,
@@ -144,7 +144,7 @@ impl Observed {
             .collect()
     }
 
-    pub fn facts(&self) -> Option<&ClusterFacts> {
+    pub fn facts(&self) -> Option<&WorkloadSnapshot> {
         self.workload.as_ref()?.as_deref().ok()
     }
 }
@@ -152,38 +152,38 @@ impl Observed {
 pub async fn observe(
     provider: &ControlPlanes,
     control_plane: Arc<OpenshiftAssistedControlPlane>,
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<Observed> {
     let cluster_name = control_plane.cluster_name().to_owned();
-    let cluster = provider.clusters.get(control_plane.namespace(), &cluster_name, waker)?;
+    let cluster = provider.clusters.get(control_plane.namespace(), &cluster_name, trigger)?;
     let mut seen = Observed { now: Timestamp::now(), control_plane, cluster_name, cluster, ..Default::default() };
     if seen.is_paused() {
         return Ok(seen);
     }
-    machines(provider, &mut seen, waker).await?;
-    seen.hub_mirrors = provider.hub_mirrors.read(&provider.config_maps, waker).await?;
+    machines(provider, &mut seen, trigger).await?;
+    seen.hub_mirrors = provider.hub_mirrors.read(&provider.config_maps, trigger).await?;
     let expects_hosts = seen.members.iter().chain(&seen.workers).any(|member| !member.machine.has_joined());
-    let installer = provider.installer.of(&seen.control_plane, expects_hosts, waker).await?;
-    seen.installer = installer.cluster(&seen.control_plane, waker)?;
-    seen.hosts = installer.hosts(&seen.control_plane, waker)?;
-    secrets_and_config_maps(provider, &*installer, &mut seen, waker).await?;
-    seen.older_claim = claims::older_claim(&provider.neighbours, &seen.control_plane, waker)?;
+    let installer = provider.installer.of(&seen.control_plane, expects_hosts, trigger).await?;
+    seen.installer = installer.cluster(&seen.control_plane, trigger)?;
+    seen.hosts = installer.hosts(&seen.control_plane, trigger)?;
+    secrets_and_config_maps(provider, &*installer, &mut seen, trigger).await?;
+    seen.older_claim = claims::older_claim(&provider.neighbours, &seen.control_plane, trigger)?;
     if seen.control_plane.is_deleting() && !plan::is_deletion_held(&seen) {
         return Ok(seen);
     }
     if plan::is_before_install(&seen) {
-        namesakes(provider, &mut seen, waker)?;
+        namesakes(provider, &mut seen, trigger)?;
     }
-    template(provider, &mut seen, waker).await?;
+    template(provider, &mut seen, trigger).await?;
     if let Some(((occasion, pace), kubeconfig)) = plan::wanted_visit(&seen).zip(seen.published_kubeconfig().cloned()) {
         let ask = || visit(kubeconfig, occasion.clone(), plan::known_nodes(&seen));
         seen.workload = match pace {
-            Pace::Every(max_age) => provider.visits.get(occasion.clone(), Some(max_age), waker, ask),
-            Pace::Eager(max_age) => provider.visits.poll(occasion.clone(), max_age, waker, ask),
+            PollInterval::Every(max_age) => provider.visits.get(occasion.clone(), Some(max_age), trigger, ask),
+            PollInterval::Eager(max_age) => provider.visits.poll(occasion.clone(), max_age, trigger, ask),
         };
         seen.occasion = Some(occasion);
     }
-    identities(provider, &mut seen, waker);
+    identities(provider, &mut seen, trigger);
     if let Some((attempt, site, kubeconfigs)) = plan::wanted_probe(&seen) {
         let question = ProbeKey {
             control_plane: seen.control_plane.uid().to_owned(),
@@ -192,38 +192,38 @@ pub async fn observe(
             kubeconfigs: kubeconfigs.iter().map(|secret| version_of(secret)).collect(),
         };
         let ask = || async { Ok(probe::running_clusters(site, kubeconfigs).await) };
-        seen.running_clusters = provider.probes.get(question, Some(ANSWER_MAX_AGE), waker, ask).transpose()?;
+        seen.running_clusters = provider.probes.get(question, Some(ANSWER_MAX_AGE), trigger, ask).transpose()?;
     }
     if let Some(alarm) = plan::wanted_alarm(&seen) {
-        waker.wake_after(alarm.duration_since(seen.now).unsigned_abs());
+        trigger.wake_after(alarm.duration_since(seen.now).unsigned_abs());
     }
     if let Some(request) = plan::wanted_release(&seen) {
         let question = request.clone();
         let read = || async move { request.read().await.map_err(Error::new) };
-        seen.release = provider.releases.get(question, None, waker, read);
+        seen.release = provider.releases.get(question, None, trigger, read);
     }
     Ok(seen)
 }
 
-fn namesakes(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+fn namesakes(provider: &ControlPlanes, seen: &mut Observed, trigger: &Trigger) -> Result<()> {
     let (namespace, name) = (seen.control_plane.namespace(), seen.control_plane.name());
     let [published, admin] = kubeconfig_secrets(&seen.cluster_name, name);
     if let Some(cluster) = admin.strip_suffix("-kubeconfig") {
         seen.foreign_cluster =
-            provider.clusters.get(namespace, cluster, waker)?.filter(|it| it.control_plane().is_none());
+            provider.clusters.get(namespace, cluster, trigger)?.filter(|it| it.control_plane().is_none());
     }
     for secret in [published, admin] {
-        let others = provider.neighbours.group(namespace, &secret, waker)?.into_iter().filter(|it| it.name() != name);
+        let others = provider.neighbours.group(namespace, &secret, trigger)?.into_iter().filter(|it| it.name() != name);
         seen.namesakes.extend(others.map(|other| (secret.clone(), other)));
     }
     Ok(())
 }
 
-fn identities(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) {
+fn identities(provider: &ControlPlanes, seen: &mut Observed, trigger: &Trigger) {
     for secret in plan::wanted_identities(seen) {
         let (name, version) = (secret.name().to_owned(), version_of(&secret));
         let answer =
-            provider.identities.get(version, Some(ANSWER_MAX_AGE), waker, || async move { identify(&secret).await });
+            provider.identities.get(version, Some(ANSWER_MAX_AGE), trigger, || async move { identify(&secret).await });
         seen.identities.extend(answer.map(|answer| (name, answer)));
     }
     if seen.workload.is_none() {
@@ -242,25 +242,25 @@ fn is_member(machine: &Machine, control_plane: &OpenshiftAssistedControlPlane) -
     }
 }
 
-async fn machines(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+async fn machines(provider: &ControlPlanes, seen: &mut Observed, trigger: &Trigger) -> Result<()> {
     let control_plane = seen.control_plane.clone();
     let namespace = control_plane.namespace();
-    for machine in provider.machines.group(namespace, &seen.cluster_name, waker)? {
+    for machine in provider.machines.group(namespace, &seen.cluster_name, trigger)? {
         let config =
-            machine.config_name().map(|name| provider.configs.get(namespace, name, waker)).transpose()?.flatten();
-        let mut member = Member { machine, config, infrastructure: None };
+            machine.config_name().map(|name| provider.configs.get(namespace, name, trigger)).transpose()?.flatten();
+        let mut member = MachineObjects { machine, config, infrastructure: None };
         if is_member(&member.machine, &control_plane) {
             if let Some(reference) = &member.machine.spec.infrastructure_ref {
-                member.infrastructure = follow(provider, namespace, reference, waker).await?.ok();
+                member.infrastructure = follow(provider, namespace, reference, trigger).await?.ok();
             }
             seen.members.push(member);
         } else if !member.machine.is_control_plane() && member.machine.config_name().is_some() {
             seen.workers.push(member);
         }
     }
-    for deployment in provider.deployments.group(namespace, &seen.cluster_name, waker)? {
+    for deployment in provider.deployments.group(namespace, &seen.cluster_name, trigger)? {
         if let Some(name) = deployment.config_template().filter(|_| !deployment.is_deleting()) {
-            let template = provider.config_templates.get(namespace, name, waker)?;
+            let template = provider.config_templates.get(namespace, name, trigger)?;
             seen.groups.push(Group { deployment, template });
         }
     }
@@ -272,22 +272,22 @@ async fn follow(
     provider: &ControlPlanes,
     namespace: &str,
     reference: &ContractRef,
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<Result<(ApiResource, Arc<DynamicObject>), String>> {
-    let resource = match provider.hub.catalog.resolve(&reference.api_group, &reference.kind, waker)? {
+    let resource = match provider.hub.crds.resolve(&reference.api_group, &reference.kind, trigger)? {
         Ok(resource) => resource,
         Err(cause) => return Ok(Err(cause)),
     };
-    let object = provider.hub.references_at(&resource).get(namespace, &reference.name, waker).await?;
+    let object = provider.hub.lazy_cache_at(&resource).get(namespace, &reference.name, trigger).await?;
     Ok(object
         .map(|object| (resource, object))
         .ok_or_else(|| format!("{} {} does not exist", reference.kind, reference.name)))
 }
 
-async fn template(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) -> Result<()> {
+async fn template(provider: &ControlPlanes, seen: &mut Observed, trigger: &Trigger) -> Result<()> {
     let namespace = seen.control_plane.namespace();
     let Some(reference) = seen.control_plane.spec.machine_template.infrastructure() else { return Ok(()) };
-    let template = follow(provider, namespace, reference, waker).await?.and_then(|(resource, object)| {
+    let template = follow(provider, namespace, reference, trigger).await?.and_then(|(resource, object)| {
         let kind = resource
             .kind
             .strip_suffix("Template")
@@ -298,10 +298,10 @@ async fn template(provider: &ControlPlanes, seen: &mut Observed, waker: &Waker) 
     });
     let names = InstallRecord::of(&seen.control_plane).ok().flatten().map(|record| record.pending_machines);
     if let Ok(template) = &template {
-        let machines = provider.hub.references_at::<DynamicObject>(&template.machines);
+        let machines = provider.hub.lazy_cache_at::<DynamicObject>(&template.machines);
         for name in names.unwrap_or_default() {
-            let has_infrastructure = machines.get(namespace, &name, waker).await?.is_some();
-            let has_config = provider.configs.get(namespace, &name, waker)?.is_some();
+            let has_infrastructure = machines.get(namespace, &name, trigger).await?.is_some();
+            let has_config = provider.configs.get(namespace, &name, trigger)?.is_some();
             seen.pending.push(Pending { name, has_infrastructure, has_config });
         }
     }
@@ -313,7 +313,7 @@ async fn secrets_and_config_maps(
     provider: &ControlPlanes,
     installer: &dyn ClusterInstaller,
     seen: &mut Observed,
-    waker: &Waker,
+    trigger: &Trigger,
 ) -> Result<()> {
     let (control_plane, view) = (&seen.control_plane, seen.installer.view());
     let namespace = control_plane.namespace();
@@ -325,7 +325,7 @@ async fn secrets_and_config_maps(
     let password_copy = password_copy_name(control_plane.name());
     let own = [copy, published, password_copy, seen.admin_kubeconfig_name.clone(), seen.admin_password_name.clone()];
     for name in seen.named_secrets().into_iter().map(str::to_owned).chain(own).collect::<Vec<_>>() {
-        let secret = provider.secrets.get(namespace, &name, waker).await?;
+        let secret = provider.secrets.get(namespace, &name, trigger).await?;
         seen.secrets.extend(secret.map(|secret| (name, secret)));
     }
     for name in [kubeconfig_secret_name(&seen.cluster_name), seen.admin_kubeconfig_name.clone()] {
@@ -336,7 +336,7 @@ async fn secrets_and_config_maps(
     }
     let mut size = 0;
     for name in BTreeSet::from_iter(plan::wanted_config_maps(seen)) {
-        let Some(map) = provider.config_maps.get(namespace, &name, waker).await? else { continue };
+        let Some(map) = provider.config_maps.get(namespace, &name, trigger).await? else { continue };
         let texts = map.data.iter().flatten().map(|(key, text)| key.len() + text.len());
         let others = map.binary_data.iter().flatten().map(|(key, bytes)| key.len() + bytes.0.len());
         size += texts.chain(others).sum::<usize>();

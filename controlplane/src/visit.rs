@@ -14,11 +14,11 @@ use openshift_agent_runtime::workload::{CONTROL_PLANE_NODES, Workload};
 use openshift_agent_runtime::{Error, Result};
 
 use crate::etcdctl;
-use crate::facts::{COMPONENTS, ClusterFacts, Look, NodeFacts, PodFacts, SIGNATURES};
+use crate::facts::{COMPONENTS, EtcdSnapshot, NodeState, PodState, SIGNATURES, WorkloadSnapshot};
 use crate::plan::{MIRROR_PLACES, MIRROR_SETS};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Occasion {
+pub struct SnapshotKey {
     /// All that should prompt a new visit when it changes, as one text.
     pub cause: String,
     pub cluster_id: String,
@@ -47,9 +47,9 @@ pub fn kind<K: Resource<DynamicType = ()>>() -> ApiResource {
 
 pub async fn visit(
     kubeconfig: Arc<Secret>,
-    Occasion { cluster_id, scope, .. }: Occasion,
+    SnapshotKey { cluster_id, scope, .. }: SnapshotKey,
     known_nodes: BTreeSet<String>,
-) -> Result<Arc<ClusterFacts>> {
+) -> Result<Arc<WorkloadSnapshot>> {
     // After a restart a whole fleet's visits wait for their turn. This keeps each one small until then.
     Box::pin(async {
         let cluster = Workload::connect(&kubeconfig, &cluster_id).await?;
@@ -63,11 +63,11 @@ pub async fn visit(
     .await
 }
 
-pub async fn read(cluster: &Workload, scope: Scope) -> Result<ClusterFacts> {
+pub async fn read(cluster: &Workload, scope: Scope) -> Result<WorkloadSnapshot> {
     let reported = cluster.kubernetes_version().await?;
     // A release names its Kubernetes version without the build.
     let kubernetes_version = reported.chars().take_while(|c| *c != '+').take(64).collect();
-    let mut facts = ClusterFacts { version: cluster.version.clone(), kubernetes_version, ..Default::default() };
+    let mut facts = WorkloadSnapshot { version: cluster.version.clone(), kubernetes_version, ..Default::default() };
     if scope.health {
         read_health(cluster, &mut facts).await?;
     }
@@ -91,7 +91,7 @@ pub async fn read(cluster: &Workload, scope: Scope) -> Result<ClusterFacts> {
     Ok(facts)
 }
 
-async fn read_health(cluster: &Workload, facts: &mut ClusterFacts) -> Result<()> {
+async fn read_health(cluster: &Workload, facts: &mut WorkloadSnapshot) -> Result<()> {
     let nodes = cluster.list(&kind::<core::Node>(), "", CONTROL_PLANE_NODES).await?;
     facts.nodes = nodes.iter().map(node_facts).collect();
     facts.pools = cluster.list(&kind::<MachineConfigPool>(), "", "").await?.into_iter().map(Arc::new).collect();
@@ -100,21 +100,21 @@ async fn read_health(cluster: &Workload, facts: &mut ClusterFacts) -> Result<()>
         for pod in cluster.list::<Pod>(&kind::<core::Pod>(), component.namespace, component.selector).await? {
             let Some(node) = pod.name().strip_prefix(component.prefix).map(str::to_owned) else { continue };
             let status = pod.status.unwrap_or_default();
-            let is_ready = foreign::holds(&status.conditions, "Ready");
+            let is_ready = foreign::is_true(&status.conditions, "Ready");
             for own in facts.nodes.iter_mut().filter(|own| is_ready && own.name == node) {
                 own.lacks.retain(|lacking| *lacking != component);
             }
-            facts.pods.push(PodFacts { component, node, is_pending: status.phase == "Pending", is_ready });
+            facts.pods.push(PodState { component, node, is_pending: status.phase == "Pending", is_ready });
         }
     }
     Ok(())
 }
 
-fn node_facts(node: &Node) -> NodeFacts {
+fn node_facts(node: &Node) -> NodeState {
     let status = node.status.clone().unwrap_or_default();
-    let ready = foreign::condition(&status.conditions, "Ready").filter(|ready| ready.holds());
+    let ready = foreign::condition(&status.conditions, "Ready").filter(|ready| ready.is_true());
     let config = |key| node.annotation(&format!("machineconfiguration.openshift.io/{key}"));
-    NodeFacts {
+    NodeState {
         name: node.name().to_owned(),
         provider_id: node.spec.provider_id.clone(),
         addresses: status.addresses.iter().filter_map(|it| it.address.parse().ok()).collect(),
@@ -124,12 +124,12 @@ fn node_facts(node: &Node) -> NodeFacts {
     }
 }
 
-async fn look(cluster: &Workload, facts: &ClusterFacts) -> Result<Look> {
+async fn look(cluster: &Workload, facts: &WorkloadSnapshot) -> Result<EtcdSnapshot> {
     let role = "machine.openshift.io/cluster-api-machine-role=master";
     let own: Vec<OwnMachine> = cluster.list(&kind::<OwnMachine>(), "openshift-machine-api", role).await?;
     let mut phases = own.iter().filter_map(|machine| machine.status.as_ref()?.phase.as_deref());
     let has_machine_api = phases.any(|phase| phase == "Running");
-    Ok(Look {
+    Ok(EtcdSnapshot {
         cluster_id: facts.version.spec.cluster_id.clone(),
         members: etcdctl::members(cluster, &facts.nodes).await?,
         nodes: facts.nodes.clone(),

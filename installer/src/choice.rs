@@ -5,7 +5,7 @@ use std::sync::Arc;
 use openshift_agent_api::config::OpenshiftAssistedConfig as Config;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_runtime::hub::Hub;
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::{Result, Trigger};
 
 use crate::cluster::ClusterChange;
 use crate::host::{HostChange, Interest};
@@ -28,10 +28,12 @@ impl ClusterInstallers {
         &self,
         owner: &ControlPlane,
         expects_hosts: bool,
-        waker: &Waker,
+        trigger: &Trigger,
     ) -> Result<Arc<dyn ClusterInstaller>> {
         Ok(match &owner.spec.installer {
-            Some(spec) => Arc::new(RestCluster::observe(self.rest.clone(), (owner, spec), expects_hosts, waker).await?),
+            Some(spec) => {
+                Arc::new(RestCluster::observe(self.rest.clone(), (owner, spec), expects_hosts, trigger).await?)
+            }
             None => self.kube.clone(),
         })
     }
@@ -60,10 +62,10 @@ impl HostInstallers {
         config: &Config,
         control_plane: Option<&Arc<ControlPlane>>,
         interest: Interest,
-        waker: &Waker,
+        trigger: &Trigger,
     ) -> Result<Arc<dyn HostInstaller>> {
         Ok(match control_plane.and_then(|owner| Some((owner, owner.spec.installer.as_ref()?))) {
-            Some(chosen) => Arc::new(RestHost::observe(self.rest.clone(), config, chosen, interest, waker).await?),
+            Some(chosen) => Arc::new(RestHost::observe(self.rest.clone(), config, chosen, interest, trigger).await?),
             None => self.kube.clone(),
         })
     }
@@ -74,6 +76,6 @@ impl HostInstallers {
         control_plane: Option<&Arc<ControlPlane>>,
         change: &HostChange,
     ) -> Result<()> {
-        self.of(config, control_plane, Interest::None, &Waker::detached()).await?.change(config, change).await
+        self.of(config, control_plane, Interest::None, &Trigger::detached()).await?.change(config, change).await
     }
 }

@@ -10,9 +10,9 @@ pub enum Presence {
     /// Some of its objects exist. [`ClusterChange::Create`] adds the rest.
     Partial,
     /// It is being removed. The text names the object that is still there.
-    Going(String),
+    Deleting(String),
     /// Its name is taken by an object that is not ours, which the text names.
-    Taken(String),
+    Conflict(String),
     Present(Box<ClusterView>),
 }
 
@@ -25,7 +25,7 @@ impl Presence {
     }
 
     pub fn has_our_objects(&self) -> bool {
-        !matches!(self, Self::Absent | Self::Taken(_))
+        !matches!(self, Self::Absent | Self::Conflict(_))
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Discovery {
     pub name: String,
     /// Missing if the Go provider made it.
     pub made_from: Option<Fingerprints>,
-    pub going: bool,
+    pub is_deleting: bool,
     /// Why it has no boot data yet.
     pub obstacle: Option<String>,
     /// Both carry a token.
@@ -66,7 +66,7 @@ pub struct Host {
     /// The name of the discovery environment that it booted from.
     pub discovery: String,
     pub registered: Timestamp,
-    pub going: bool,
+    pub is_deleting: bool,
     pub bound: bool,
     /// Removing the host from the installer would delete its Node.
     pub takes_node_along: bool,
@@ -76,7 +76,7 @@ pub struct Host {
     pub macs: Vec<String>,
     pub addresses: Vec<IpAddr>,
     /// It joins a cluster that is installed already.
-    pub joins_later: bool,
+    pub is_day2: bool,
     /// It is ready, and only [`HostChange::Install`] starts its installation.
     pub awaits_start: bool,
     /// Its installation stands still until someone boots it from its disk.
@@ -114,7 +114,7 @@ pub struct Assignment {
 }
 
 /// The installer's `kind` of a host that joins an installed cluster.
-pub(crate) const LATER_HOST: &str = "AddToExistingClusterHost";
+pub(crate) const DAY2_HOST: &str = "AddToExistingClusterHost";
 
 pub(crate) const PENDING_USER_ACTION: &str = "installing-pending-user-action";
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use openshift_agent_api::allowance::Allowance;
 use openshift_agent_api::check::text::causes;
+use openshift_agent_api::response_budget::ResponseBudget;
 use openshift_agent_runtime::{Error, Result};
 use reqwest::{Certificate, Client, Response, redirect};
 
@@ -26,12 +26,12 @@ pub async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Strin
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(too_large());
     }
-    let (mut body, mut allowance) = (Vec::new(), Allowance::default());
+    let (mut body, mut response_budget) = (Vec::new(), ResponseBudget::default());
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         if body.len() + chunk.len() > limit {
             return Err(too_large());
         }
-        allowance.grow(chunk.len())?;
+        response_budget.grow(chunk.len())?;
         body.extend(chunk);
     }
     Ok(body)

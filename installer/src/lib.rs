@@ -13,7 +13,7 @@ use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names;
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::{Result, Trigger};
 
 pub use choice::{ClusterInstallers, HostInstallers};
 use cluster::{ClusterChange, Presence};
@@ -21,10 +21,10 @@ use host::{Discovery, Disk, Host, HostChange, Medium};
 
 /// What both providers read.
 pub trait Installer: Send + Sync {
-    fn cluster(&self, control_plane: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Presence>;
+    fn cluster(&self, control_plane: &OpenshiftAssistedControlPlane, trigger: &Trigger) -> Result<Presence>;
 
     /// The hosts that are bound to the cluster.
-    fn hosts(&self, control_plane: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Vec<Host>>;
+    fn hosts(&self, control_plane: &OpenshiftAssistedControlPlane, trigger: &Trigger) -> Result<Vec<Host>>;
 }
 
 /// The control-plane provider's side: all that is per cluster.
@@ -46,15 +46,15 @@ pub trait ClusterInstaller: Installer {
 /// The bootstrap provider's side: all that is per host.
 #[async_trait]
 pub trait HostInstaller: Installer {
-    fn discovery(&self, config: &OpenshiftAssistedConfig, waker: &Waker) -> Result<Option<Discovery>>;
+    fn discovery(&self, config: &OpenshiftAssistedConfig, trigger: &Trigger) -> Result<Option<Discovery>>;
 
     /// The disks of a host that has joined, where [`Self::discovery`] leaves them out. `None` until the installer answers.
-    fn disks_of_joined_host(&self, _: &Waker) -> Option<Vec<Disk>> {
+    fn disks_of_joined_host(&self, _: &Trigger) -> Option<Vec<Disk>> {
         Some(Vec::new())
     }
 
     /// The discovery Ignition, or the ISO's URL. `None` while it is being fetched.
-    fn boot_data(&self, discovery: &Discovery, medium: Medium, waker: &Waker) -> Option<Result<String>>;
+    fn bootstrap_data(&self, discovery: &Discovery, medium: Medium, trigger: &Trigger) -> Option<Result<String>>;
 
     async fn change(&self, config: &OpenshiftAssistedConfig, change: &HostChange) -> Result<()>;
 }

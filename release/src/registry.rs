@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use openshift_agent_api::allowance::Allowance;
 use openshift_agent_api::check::text::causes;
 use openshift_agent_api::pull_secret::Login;
+use openshift_agent_api::response_budget::ResponseBudget;
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
@@ -85,12 +85,12 @@ async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(too_large());
     }
-    let (mut bytes, mut allowance) = (Vec::new(), Allowance::default());
+    let (mut bytes, mut response_budget) = (Vec::new(), ResponseBudget::default());
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
         if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
-        allowance.grow(chunk.len())?;
+        response_budget.grow(chunk.len())?;
         bytes.extend(chunk);
     }
     Ok(bytes)

@@ -6,7 +6,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::record::InstallRecord;
 
 use crate::cache::{Cache, across_namespaces};
-use crate::{Result, Waker};
+use crate::{Result, Trigger};
 
 /// For the index of a cache of control planes. A record that names another control plane claims nothing.
 pub fn by_cluster_id(control_plane: &ControlPlane) -> Vec<String> {
@@ -16,8 +16,12 @@ pub fn by_cluster_id(control_plane: &ControlPlane) -> Vec<String> {
 }
 
 /// The control plane that has the first right to this one's cluster, if that is another.
-pub fn older_claim(all: &Cache<ControlPlane>, own: &ControlPlane, waker: &Waker) -> Result<Option<Arc<ControlPlane>>> {
+pub fn older_claim(
+    all: &Cache<ControlPlane>,
+    own: &ControlPlane,
+    trigger: &Trigger,
+) -> Result<Option<Arc<ControlPlane>>> {
     let record = InstallRecord::of(own).ok().flatten();
     let Some(id) = record.as_ref().and_then(InstallRecord::cluster_id) else { return Ok(None) };
-    Ok(all.group("", &across_namespaces(id), waker)?.into_iter().find(|other| other.is_older_than(own)))
+    Ok(all.group("", &across_namespaces(id), trigger)?.into_iter().find(|other| other.is_older_than(own)))
 }

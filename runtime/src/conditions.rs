@@ -22,8 +22,8 @@ impl Wait {
     }
 
     /// The condition of this type, which is False because of this wait.
-    pub fn denies(&self, type_: &str) -> Condition {
-        no(type_, self.reason, &self.message)
+    pub fn to_condition(&self, type_: &str) -> Condition {
+        false_(type_, self.reason, &self.message)
     }
 }
 
@@ -38,11 +38,11 @@ fn condition(type_: &str, status: &str, reason: &str, message: &str) -> Conditio
     }
 }
 
-pub fn yes(type_: &str, reason: &str, message: &str) -> Condition {
+pub fn true_(type_: &str, reason: &str, message: &str) -> Condition {
     condition(type_, "True", reason, message)
 }
 
-pub fn no(type_: &str, reason: &str, message: &str) -> Condition {
+pub fn false_(type_: &str, reason: &str, message: &str) -> Condition {
     condition(type_, "False", reason, message)
 }
 
@@ -51,16 +51,16 @@ pub fn unknown(type_: &str, reason: &str, message: &str) -> Condition {
 }
 
 /// True, with its type as the reason, unless something is being waited for.
-pub fn unless(type_: &str, wait: Option<&Wait>) -> Condition {
-    wait.map_or_else(|| yes(type_, type_, ""), |wait| wait.denies(type_))
+pub fn from_wait(type_: &str, wait: Option<&Wait>) -> Condition {
+    wait.map_or_else(|| true_(type_, type_, ""), |wait| wait.to_condition(type_))
 }
 
 pub fn paused(paused: bool) -> Condition {
-    if paused { yes(PAUSED, PAUSED, "") } else { no(PAUSED, "NotPaused", "") }
+    if paused { true_(PAUSED, PAUSED, "") } else { false_(PAUSED, "NotPaused", "") }
 }
 
 /// True if the two lists differ at most in their messages and dates.
-pub fn say_the_same(before: &[Condition], after: &[Condition]) -> bool {
+pub fn have_same_reasons(before: &[Condition], after: &[Condition]) -> bool {
     let same = |(old, new): (&Condition, &Condition)| {
         (&old.type_, &old.status, &old.reason) == (&new.type_, &new.status, &new.reason)
     };
@@ -69,10 +69,10 @@ pub fn say_the_same(before: &[Condition], after: &[Condition]) -> bool {
 
 /// True if one of these has come to hold, or ceased to.
 pub fn has_flipped(before: &[Condition], after: &[Condition], types: &[&str]) -> bool {
-    types.iter().any(|type_| find(before, type_).is_some_and(holds) != find(after, type_).is_some_and(holds))
+    types.iter().any(|type_| find(before, type_).is_some_and(is_true) != find(after, type_).is_some_and(is_true))
 }
 
-pub fn holds(condition: &Condition) -> bool {
+pub fn is_true(condition: &Condition) -> bool {
     condition.status == "True"
 }
 
@@ -106,9 +106,9 @@ mod tests {
     #[test]
     fn the_time_moves_only_with_the_status() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let mut before = vec![no("A", "Old", ""), no("B", "Old", "")];
+        let mut before = vec![false_("A", "Old", ""), false_("B", "Old", "")];
         stamp(&mut before, &[], Some(1), at(10));
-        let mut after = vec![no("A", "New", "other words"), yes("B", "New", "")];
+        let mut after = vec![false_("A", "New", "other words"), true_("B", "New", "")];
         stamp(&mut after, &before, Some(2), at(20));
         assert_eq!(
             after.iter().map(|condition| condition.last_transition_time.0).collect::<Vec<_>>(),

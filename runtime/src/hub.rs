@@ -13,16 +13,17 @@ use openshift_agent_api::keys;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::cache::crds::{Crds, crd_name};
+use crate::cache::lazy::LazyCache;
+use crate::cache::watch;
 use crate::cache::{Cache, Index, no_index};
-use crate::catalog::{Catalog, crd_name};
-use crate::references::References;
 use crate::write::Endpoint;
-use crate::{Key, Kind, Result, watch};
+use crate::{Key, Kind, Result};
 
 const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 
 /// Which objects of a kind a cache holds.
-pub enum Reach {
+pub enum WatchScope {
     /// Those in the manager's namespace, or in all.
     Namespace,
     /// Those of them that pass `--watch-filter`: the ones that the manager reconciles.
@@ -35,12 +36,12 @@ pub enum Reach {
 
 pub struct Hub {
     pub client: Client,
-    pub catalog: Catalog,
+    pub crds: Crds,
     namespace: String,
     watch_filter: String,
     /// One for each cache, cancelled when it has filled.
     fillings: Mutex<Vec<CancellationToken>>,
-    references: Mutex<HashMap<(TypeId, ApiResource), Arc<dyn Any + Send + Sync>>>,
+    lazy_cache: Mutex<HashMap<(TypeId, ApiResource), Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Hub {
@@ -52,45 +53,45 @@ impl Hub {
         let (followed, swept) = (crds.clone(), crds.clone());
         keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
         let fillings = Mutex::new(vec![crds.filled()]);
-        Self { client, catalog: Catalog(crds), namespace, watch_filter, fillings, references: Mutex::default() }
+        Self { client, crds: Crds(crds), namespace, watch_filter, fillings, lazy_cache: Mutex::default() }
     }
 
-    /// True if [`Reach::Reconciled`] leaves out objects that [`Reach::Namespace`] has.
+    /// True if [`WatchScope::Reconciled`] leaves out objects that [`WatchScope::Namespace`] has.
     pub fn has_watch_filter(&self) -> bool {
         !self.watch_filter.is_empty()
     }
 
     /// Starts a cache. If the kind's CRD is missing, the cache says so and waits for it.
-    pub fn cache<K: Kind + Resource<DynamicType = ()>>(&self, reach: Reach, index: Index<K>) -> Arc<Cache<K>> {
-        self.start_cache(reach, index, None)
+    pub fn cache<K: Kind + Resource<DynamicType = ()>>(&self, scope: WatchScope, index: Index<K>) -> Arc<Cache<K>> {
+        self.start_cache(scope, index, None)
     }
 
     /// The same for a kind of a program that need not be installed. While the CRD `sign` is missing, the cache is
     /// empty and nothing waits for it.
-    pub fn optional_cache<K>(&self, sign: &'static str, reach: Reach, index: Index<K>) -> Arc<Cache<K>>
+    pub fn optional_cache<K>(&self, sign: &'static str, scope: WatchScope, index: Index<K>) -> Arc<Cache<K>>
     where
         K: Kind + Resource<DynamicType = ()>,
     {
-        self.start_cache(reach, index, Some(sign))
+        self.start_cache(scope, index, Some(sign))
     }
 
-    fn start_cache<K>(&self, reach: Reach, index: Index<K>, sign: Option<&'static str>) -> Arc<Cache<K>>
+    fn start_cache<K>(&self, scope: WatchScope, index: Index<K>, sign: Option<&'static str>) -> Arc<Cache<K>>
     where
         K: Kind + Resource<DynamicType = ()>,
     {
         let resource = ApiResource::erase::<K>(&());
-        let (namespace, config) = match reach {
-            Reach::Reconciled if !self.watch_filter.is_empty() => (
+        let (namespace, config) = match scope {
+            WatchScope::Reconciled if !self.watch_filter.is_empty() => (
                 self.namespace.as_str(),
                 Config::default().labels(&format!("{}={}", keys::WATCH_FILTER, self.watch_filter)),
             ),
-            Reach::Reconciled | Reach::Namespace => (self.namespace.as_str(), Config::default()),
-            Reach::Cluster => ("", Config::default()),
-            Reach::Named(name) => ("", Config::default().fields(&format!("metadata.name={name}"))),
+            WatchScope::Reconciled | WatchScope::Namespace => (self.namespace.as_str(), Config::default()),
+            WatchScope::Cluster => ("", Config::default()),
+            WatchScope::Named(name) => ("", Config::default().fields(&format!("metadata.name={name}"))),
         };
         let changes = watch::changes(&self.client, &resource, namespace, config);
-        let (crd, catalog) = (crd_name(&resource), self.catalog.clone());
-        let (cache, signs) = (Cache::new(Endpoint { client: self.client.clone(), resource }, index), catalog.clone());
+        let (crd, crds) = (crd_name(&resource), self.crds.clone());
+        let (cache, signs) = (Cache::new(Endpoint { client: self.client.clone(), resource }, index), crds.clone());
         let cache = Arc::new(match sign {
             Some(sign) => cache.optional(move || signs.has(sign)),
             None => cache,
@@ -99,9 +100,9 @@ impl Hub {
         self.fillings.lock().push(awaited.clone());
         let (followed, swept) = (cache.clone(), cache.clone());
         let follow = async move {
-            catalog.0.filled().cancelled().await;
-            let is_missing = || !matches!(reach, Reach::Named(_)) && !catalog.has(&crd);
-            if sign.is_some_and(|sign| !catalog.has(sign)) {
+            crds.0.filled().cancelled().await;
+            let is_missing = || !matches!(scope, WatchScope::Named(_)) && !crds.has(&crd);
+            if sign.is_some_and(|sign| !crds.has(sign)) {
                 awaited.cancel();
             } else if is_missing() {
                 tracing::warn!("waiting for the CRD {crd}, which is not installed");
@@ -116,23 +117,22 @@ impl Hub {
     }
 
     /// The by-name reader of a kind. Its watch starts on first use, so a kind that no cluster uses need not exist.
-    pub fn references_at<K: Kind>(&self, resource: &ApiResource) -> Arc<References<K>> {
-        let mut started = self.references.lock();
+    pub fn lazy_cache_at<K: Kind>(&self, resource: &ApiResource) -> Arc<LazyCache<K>> {
+        let mut started = self.lazy_cache.lock();
         let key = (TypeId::of::<K>(), resource.clone());
         if let Some(known) = started.get(&key).and_then(|known| known.clone().downcast().ok()) {
             return known;
         }
-        let references =
-            Arc::new(References::new(Endpoint { client: self.client.clone(), resource: resource.clone() }));
+        let lazy_cache = Arc::new(LazyCache::new(Endpoint { client: self.client.clone(), resource: resource.clone() }));
         let changes = watch::changes(&self.client, resource, &self.namespace, Config::default());
-        let (followed, swept) = (references.clone(), references.clone());
+        let (followed, swept) = (lazy_cache.clone(), lazy_cache.clone());
         keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
-        started.insert(key, references.clone());
-        references
+        started.insert(key, lazy_cache.clone());
+        lazy_cache
     }
 
-    pub fn references<K: Kind + Resource<DynamicType = ()>>(&self) -> Arc<References<K>> {
-        self.references_at(&ApiResource::erase::<K>(&()))
+    pub fn lazy_cache<K: Kind + Resource<DynamicType = ()>>(&self) -> Arc<LazyCache<K>> {
+        self.lazy_cache_at(&ApiResource::erase::<K>(&()))
     }
 
     /// Reads one object once, in any namespace.

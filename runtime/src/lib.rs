@@ -1,39 +1,17 @@
-//! What both managers share. Nothing here knows about installs.
+//! What both managers share: the controller, its caches, the process, and the client for workload clusters.
 //!
-//! Every read takes a [`Waker`], and whatever was read wakes that reconcile when it changes. So no controller
+//! Every read takes a [`Trigger`], and whatever was read wakes that reconcile when it changes. So no controller
 //! lists the things that it depends on, and none can forget one.
 
 pub mod access_review;
 pub mod cache;
-pub mod catalog;
 pub mod claims;
 pub mod conditions;
+pub mod controller;
 pub mod error;
-pub mod events;
-pub mod flags;
-mod go_provider;
 pub mod hub;
-pub mod identity;
-mod leader;
-mod logging;
-pub mod lookups;
-pub mod manager;
-mod metrics;
-mod nodes;
-pub mod pace;
-mod packed;
-pub mod places;
-mod queue;
-pub mod reconcile;
-pub mod references;
+pub mod process;
 pub mod secrets;
-mod servers;
-mod signing;
-mod standstill;
-mod tls;
-pub mod waker;
-mod watch;
-mod webhook;
 pub mod workload;
 pub mod write;
 
@@ -42,9 +20,9 @@ use std::fmt::Debug;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use controller::queue::backoff;
+pub use controller::trigger::Trigger;
 pub use error::{Error, Result};
-pub use queue::backoff;
-pub use waker::Waker;
 
 /// A type of Kubernetes object.
 pub trait Kind: kube::Resource + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static {}

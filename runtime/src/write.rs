@@ -9,8 +9,8 @@ use kube::core::Request;
 use openshift_agent_api::meta::Meta;
 use serde_json::{Map, Value, json};
 
+use crate::cache::watch::{self, Decoded};
 use crate::error::{call, optional};
-use crate::watch::{self, Decoded};
 use crate::{Error, Key, Kind, Result};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(30);

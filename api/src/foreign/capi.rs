@@ -143,7 +143,7 @@ impl Machine {
     }
 
     /// Core passes boot data on once, so from here on a host may be running it.
-    pub fn has_boot_data(&self) -> bool {
+    pub fn has_bootstrap_data(&self) -> bool {
         self.spec.bootstrap.data_secret_name.is_some()
     }
 

@@ -26,7 +26,7 @@ partial_types! {
 }
 
 impl Condition {
-    pub fn holds(&self) -> bool {
+    pub fn is_true(&self) -> bool {
         self.status == "True"
     }
 
@@ -39,8 +39,8 @@ pub fn condition<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Con
     conditions.iter().find(|condition| condition.type_ == type_)
 }
 
-pub fn holds(conditions: &[Condition], type_: &str) -> bool {
-    condition(conditions, type_).is_some_and(Condition::holds)
+pub fn is_true(conditions: &[Condition], type_: &str) -> bool {
+    condition(conditions, type_).is_some_and(Condition::is_true)
 }
 
 /// Definitions that are enough to store the management cluster's foreign kinds, for a lab without the real ones.

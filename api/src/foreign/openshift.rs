@@ -190,7 +190,7 @@ impl ClusterVersion {
         let subject = if asked.image.is_empty() { &asked.version } else { &asked.image };
         let refused =
             self.condition("ReleaseAccepted").filter(|it| it.status == "False" && it.message.contains(subject));
-        refused.or(self.condition("Invalid").filter(|invalid| invalid.holds()))
+        refused.or(self.condition("Invalid").filter(|invalid| invalid.is_true()))
     }
 
     /// The release that the cluster runs. There is none until the install has completed.

@@ -10,11 +10,11 @@ use openshift_agent_api::names::address_copy_name;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
-use super::{Case, Step};
+use super::{JoinContext, Step};
 
 /// Returns the value of the copies' label. Over REST it is we who read the originals, in this namespace alone.
-pub fn copy(case: &Case, selector: Option<&LabelSelector>, steps: &mut Vec<Step>) -> Option<String> {
-    let (control_plane, site) = (&*case.joining.control_plane, &case.joining.site);
+pub fn copy(join: &JoinContext, selector: Option<&LabelSelector>, steps: &mut Vec<Step>) -> Option<String> {
+    let (control_plane, site) = (&*join.joining.control_plane, &join.joining.site);
     let selector = selector.filter(|it| control_plane.spec.installer.is_none() && **it != LabelSelector::default())?;
     let selector = Fingerprints::default().with("selector", selector).combined();
     let set = format!("{}-{selector}", control_plane.uid());

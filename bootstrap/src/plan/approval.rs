@@ -14,31 +14,31 @@ use openshift_agent_runtime::conditions::Wait;
 use super::host::consent::{self, Refusal};
 use super::host::disks::DiskRules;
 use super::report::Progress;
-use super::{Case, Step, identity, metadata};
+use super::{JoinContext, Step, identity, metadata};
 use crate::on_host;
 
 /// `late_edits` are the settings that changed after the host had booted with them.
 pub fn plan<'a>(
-    case: &Case<'a>,
+    join: &JoinContext<'a>,
     settings: &HostSettings,
     late_edits: &[String],
     steps: &mut Vec<Step>,
 ) -> Progress<'a> {
-    let host = match identity::choose(case) {
+    let host = match identity::choose(join) {
         Ok(host) => host,
         Err(wait) => return Progress::waiting(true, wait),
     };
     // Even unapproved, a stray host blocks the install.
-    let strays = case.hosts().iter().filter(|other| other.id != host.id && !other.going);
+    let strays = join.hosts().iter().filter(|other| other.id != host.id && !other.is_deleting);
     steps.extend(strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() })));
-    let assignment = match assignment(case, host, settings, late_edits) {
+    let assignment = match assignment(join, host, settings, late_edits) {
         Ok(assignment) => assignment,
         Err(refusal) => return Progress::refused(true, refusal),
     };
     let pending = |message: String| Err(Wait::new("WaitingForHost", message));
     let approval = if !host.bound {
         if host.state == HostState::Unbound {
-            let control_plane = case.joining.control_plane.name().to_owned();
+            let control_plane = join.joining.control_plane.name().to_owned();
             steps.push(Step::Installer(HostChange::Bind { host: host.id.clone(), control_plane }));
         }
         pending(host.trouble().unwrap_or_else(|| format!("binding {} to the cluster", host.title())))
@@ -46,7 +46,7 @@ pub fn plan<'a>(
         steps.push(Step::Installer(HostChange::Approve { host: host.id.clone(), assignment }));
         pending(format!("approving {}", host.title()))
     } else {
-        if host.awaits_start && case.joining.record.phase == Phase::Installed {
+        if host.awaits_start && join.joining.record.phase == Phase::Installed {
             steps.push(Step::Installer(HostChange::Install { host: host.id.clone(), assignment }));
         }
         Ok(())
@@ -54,37 +54,42 @@ pub fn plan<'a>(
     Progress::chosen(host, approval)
 }
 
-fn assignment(case: &Case, host: &Host, settings: &HostSettings, late_edits: &[String]) -> Result<Assignment, Refusal> {
-    let (node, variables) = (&settings.node, metadata::variables(case, &settings.node)?);
-    let disks = DiskRules::of(case).at_approval(case, host, settings.install_disk.as_deref())?;
+fn assignment(
+    join: &JoinContext,
+    host: &Host,
+    settings: &HostSettings,
+    late_edits: &[String],
+) -> Result<Assignment, Refusal> {
+    let (node, variables) = (&settings.node, metadata::variables(join, &settings.node)?);
+    let disks = DiskRules::of(join).at_approval(join, host, settings.install_disk.as_deref())?;
     // Metal3 has already written a disk image by now.
-    let is_unwritten = case.joining.metal3.is_none() || case.joining.medium() == Medium::LiveIso;
-    if let Some(disk) = disks.install.filter(|_| is_unwritten && case.hosts().iter().all(|it| it.assignment.is_none()))
+    let is_unwritten = join.joining.metal3.is_none() || join.joining.medium() == Medium::LiveIso;
+    if let Some(disk) = disks.install.filter(|_| is_unwritten && join.hosts().iter().all(|it| it.assignment.is_none()))
     {
-        consent::before_approval(case, host, &disks::describe(disk))?;
+        consent::before_approval(join, host, &disks::describe(disk))?;
     }
     let asked_name = node.name.as_ref().zip(variables.as_ref()).map(|(name, variables)| name.resolve(variables));
-    let current = host::fingerprints(&case.config.spec, case.config.all_annotations());
+    let current = host::fingerprints(&join.config.spec, join.config.all_annotations());
     let mut additions = on_host::installed(node, variables.as_ref());
-    if case.joining.needs_machine_config_ca() {
-        additions.trust(machine_config_ca(case)?);
+    if join.joining.needs_machine_config_ca() {
+        additions.trust(machine_config_ca(join)?);
     }
     Ok(Assignment {
-        control_plane: case.machine.is_control_plane(),
-        name: Some(identity::name(case, host, asked_name.filter(|name| !name.is_empty()))?),
+        control_plane: join.machine.is_control_plane(),
+        name: Some(identity::name(join, host, asked_name.filter(|name| !name.is_empty()))?),
         disk: disks.install.map(|disk| disk.id.clone()),
         kept_disks: disks.kept.iter().map(|disk| disk.id.clone()).collect(),
         installer_arguments: node.installer_arguments.clone(),
-        node_labels: node_labels(case, node, variables.as_ref())?,
+        node_labels: node_labels(join, node, variables.as_ref())?,
         pool: node.pool.clone(),
         ignition: additions.beneath(node.ignition.as_ref()),
         made_from: Some(late_edits.iter().fold(current, |given, name| given.with(name, &"an earlier value"))),
     })
 }
 
-fn machine_config_ca<'a>(case: &Case<'a>) -> Result<&'a str, Wait> {
+fn machine_config_ca<'a>(join: &JoinContext<'a>) -> Result<&'a str, Wait> {
     let need = "the host needs the CA of the cluster's machine config server";
-    match &case.joining.machine_config_ca {
+    match &join.joining.machine_config_ca {
         Some(Ok(authority)) => Ok(authority),
         Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("{need}: {error}"))),
         None => Err(Wait::new("WaitingForHost", format!("{need}, which is being read"))),
@@ -93,7 +98,7 @@ fn machine_config_ca<'a>(case: &Case<'a>) -> Result<&'a str, Wait> {
 
 /// The labels that are set through the API, which works on every platform and release.
 pub fn node_labels(
-    case: &Case,
+    join: &JoinContext,
     node: &NodeSettings,
     variables: Option<&metadata::Variables>,
 ) -> Result<BTreeMap<String, String>, Wait> {
@@ -115,7 +120,7 @@ pub fn node_labels(
         }
         resolved.insert(key.clone(), value);
     }
-    let bare_metal_host = case.joining.metal3.as_ref().and_then(|metal3| metal3.host.as_ref());
+    let bare_metal_host = join.joining.metal3.as_ref().and_then(|metal3| metal3.host.as_ref());
     resolved.extend(bare_metal_host.map(|host| (UUID_LABEL.to_owned(), host.uid().to_owned())));
     Ok(resolved)
 }

@@ -17,7 +17,7 @@ use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
 use super::host::consent::Refusal;
-use super::{Case, Step, addresses, gate};
+use super::{JoinContext, Step, addresses, gate};
 use crate::metal3::Metal3;
 use crate::on_host;
 
@@ -39,66 +39,66 @@ pub enum Booted {
     Forgotten,
 }
 
-pub fn plan(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<Booted, Refusal> {
-    let discovery = case.discovery.filter(|discovery| !discovery.going);
-    let is_installed = case.joining.record.phase == Phase::Installed;
-    if case.is_handed_out() && is_installed && discovery.is_none() {
+pub fn plan(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<Booted, Refusal> {
+    let discovery = join.discovery.filter(|discovery| !discovery.is_deleting);
+    let is_installed = join.joining.record.phase == Phase::Installed;
+    if join.is_handed_out() && is_installed && discovery.is_none() {
         return Ok(Booted::Forgotten);
     }
-    let cluster = match open_cluster(case, settings) {
+    let cluster = match open_cluster(join, settings) {
         // The install is starting, with this host.
-        Err(_) if case.is_handed_out() && case.joining.record.phase == Phase::Installing && discovery.is_some() => {
+        Err(_) if join.is_handed_out() && join.joining.record.phase == Phase::Installing && discovery.is_some() => {
             let made_from = discovery.and_then(|discovery| discovery.made_from.as_ref());
-            return Ok(Booted::Current { late_edits: late_edits(&fingerprints(case, settings), made_from) });
+            return Ok(Booted::Current { late_edits: late_edits(&fingerprints(join, settings), made_from) });
         }
         other => other?,
     };
-    let mut request = request(case, settings, cluster, steps)?;
+    let mut request = request(join, settings, cluster, steps)?;
     let mut address_set = None;
-    if !case.is_handed_out() {
-        gate::open(case, settings, steps)?;
-        address_set = addresses::copy(case, settings.discovery.static_network.as_ref(), steps);
+    if !join.is_handed_out() {
+        gate::open(join, settings, steps)?;
+        address_set = addresses::copy(join, settings.discovery.static_network.as_ref(), steps);
         request.settings.static_network =
             address_set.as_deref().map(addresses::selector).or(request.settings.static_network);
     }
     let made_from = discovery.and_then(|discovery| discovery.made_from.as_ref());
     let edited = made_from.map(|made_from| edits(&request.made_from, made_from)).unwrap_or_default();
-    match (case.is_handed_out(), discovery) {
+    match (join.is_handed_out(), discovery) {
         (true, Some(_)) if is_installed && edited.contains(&CLUSTER) => Ok(Booted::Forgotten),
         (true, Some(discovery)) if is_installed || edited.is_empty() => {
-            if case.joining.boot_secret.is_none() {
-                hand_out(case, discovery, steps)?;
-            } else if let (Some(metal3), Some(url)) = (case.joining.unclaimed_iso(), &case.joining.boot_data) {
+            if join.joining.bootstrap_secret.is_none() {
+                hand_out(join, discovery, steps)?;
+            } else if let (Some(metal3), Some(url)) = (join.joining.unclaimed_iso(), &join.joining.bootstrap_data) {
                 let url = url.as_ref().map_err(|error| Wait::new("WaitingForLiveISOURL", error.to_string()))?;
                 // The write fails if Metal3 has claimed a host meanwhile.
                 steps.extend(point_at_iso(metal3, url));
             }
             if steps.is_empty() {
-                gate::resume(case, settings, steps)?;
+                gate::resume(join, settings, steps)?;
             }
             Ok(Booted::Current { late_edits: late_edits(&request.made_from, made_from) })
         }
-        (true, _) => Err(replace_machine(case, &edited, steps).into()),
+        (true, _) => Err(replace_machine(join, &edited, steps).into()),
         (false, Some(discovery)) if edited.is_empty() && discovery.address_set == address_set => {
-            hand_out(case, discovery, steps)?;
-            Err(Wait::new("CreatingSecret", format!("writing Secret {}", case.config.name())).into())
+            hand_out(join, discovery, steps)?;
+            Err(Wait::new("CreatingSecret", format!("writing Secret {}", join.config.name())).into())
         }
         (false, _) => {
-            let change = match case.discovery {
+            let change = match join.discovery {
                 None => Some(HostChange::CreateDiscovery(Box::new(request))),
                 // The installer keeps some settings that are taken out of an InfraEnv, so it is not updated.
-                Some(old) => (!old.going).then(|| HostChange::RemoveDiscovery { name: old.name.clone() }),
+                Some(old) => (!old.is_deleting).then(|| HostChange::RemoveDiscovery { name: old.name.clone() }),
             };
             steps.extend(change.map(Step::Installer));
-            let message = format!("making the InfraEnv of Machine {}", case.machine.name());
+            let message = format!("making the InfraEnv of Machine {}", join.machine.name());
             Err(Wait::new("WaitingForInfraEnvToBeReady", message).into())
         }
     }
 }
 
 /// The installer's cluster, if it would accept this host. A host that is turned away never asks again.
-fn open_cluster<'a>(case: &'a Case, settings: &HostSettings) -> Result<&'a ClusterView, Wait> {
-    let (record, control_plane) = (&case.joining.record, case.joining.control_plane.name());
+fn open_cluster<'a>(join: &'a JoinContext, settings: &HostSettings) -> Result<&'a ClusterView, Wait> {
+    let (record, control_plane) = (&join.joining.record, join.joining.control_plane.name());
     let until_installed = |why: &str| {
         Wait::new("WaitingForInstallComplete", format!("{why}. This host boots once {control_plane} is installed"))
     };
@@ -109,18 +109,18 @@ fn open_cluster<'a>(case: &'a Case, settings: &HostSettings) -> Result<&'a Clust
         )
     };
     let expected = match record.phase {
-        Phase::Gathering if !record.has_checked_site(&case.joining.control_plane) => return Err(not_set_up()),
-        Phase::Gathering => Stage::Discovering,
+        Phase::Discovering if !record.has_checked_site(&join.joining.control_plane) => return Err(not_set_up()),
+        Phase::Discovering => Stage::Discovering,
         Phase::Installed => Stage::Installed,
         Phase::Installing => return Err(until_installed("the installer takes no new host during an install")),
         Phase::Failed => return Err(until_installed("the install has failed")),
         Phase::Restarting => return Err(not_set_up()),
     };
     let is_open = |view: &&ClusterView| {
-        view.stage == expected && view.accepts_hosts && view.refusal.is_none() && (view.held || !case.is_gathering())
+        view.stage == expected && view.accepts_hosts && view.refusal.is_none() && (view.held || !join.is_discovering())
     };
-    let cluster = case.joining.installer.view().filter(is_open).ok_or_else(not_set_up)?;
-    if case.is_gathering() && cluster.stored.settings.control_plane_nodes == 1 && !case.machine.is_control_plane() {
+    let cluster = join.joining.installer.view().filter(is_open).ok_or_else(not_set_up)?;
+    if join.is_discovering() && cluster.stored.settings.control_plane_nodes == 1 && !join.machine.is_control_plane() {
         return Err(until_installed("a single node is installed without workers"));
     }
     let host = settings.discovery.architecture;
@@ -135,15 +135,15 @@ fn open_cluster<'a>(case: &'a Case, settings: &HostSettings) -> Result<&'a Clust
 }
 
 fn request(
-    case: &Case,
+    join: &JoinContext,
     settings: &HostSettings,
     cluster: &ClusterView,
     steps: &mut Vec<Step>,
 ) -> Result<DiscoveryRequest, Wait> {
-    let source = &case.joining.pull_secret;
+    let source = &join.joining.pull_secret;
     // The control plane's copy has the name that this config's would have.
-    if source.own_copy.is_some() && case.config.name() == case.joining.control_plane.name() {
-        return Err(name_taken(&pull_secret_copy_name(case.config.name())));
+    if source.own_copy.is_some() && join.config.name() == join.joining.control_plane.name() {
+        return Err(name_taken(&pull_secret_copy_name(join.config.name())));
     }
     let content =
         PullSecret::from_secret(&source.name, source.secret.as_deref()).map_err(|cause| match source.own_copy {
@@ -155,15 +155,15 @@ fn request(
         })?;
     let mut pull_secret = source.name.clone();
     if let Some(stored) = &source.own_copy {
-        pull_secret = pull_secret_copy_name(case.config.name());
-        if stored.as_ref().is_some_and(|stored| !case.owns(stored)) {
+        pull_secret = pull_secret_copy_name(join.config.name());
+        if stored.as_ref().is_some_and(|stored| !join.owns(stored)) {
             return Err(name_taken(&pull_secret));
         }
-        let metadata = secrets::managed(&pull_secret, &case.machine.spec.cluster_name, &**case.config);
+        let metadata = secrets::managed(&pull_secret, &join.machine.spec.cluster_name, &**join.config);
         steps.extend(secrets::keep(stored.as_ref(), secrets::pull_secret_copy(metadata, &content)).map(Step::Secret));
     }
-    let mirrors = site_mirrors(case)?;
-    let (mut additions, mut discovery) = (on_host::discovery(name_to_find(case, settings)), settings.discovery.clone());
+    let mirrors = site_mirrors(join)?;
+    let (mut additions, mut discovery) = (on_host::discovery(name_to_find(join, settings)), settings.discovery.clone());
     if let Some(conf) = mirrors.get(CONF) {
         on_host::mirrors(&mut additions, conf);
     }
@@ -171,14 +171,14 @@ fn request(
         discovery.trust_bundle.get_or_insert_default().push_str(pem);
     }
     let ignition = additions.beneath(settings.discovery_ignition.as_ref());
-    let made_from = fingerprints(case, settings)
+    let made_from = fingerprints(join, settings)
         .with(CLUSTER, &cluster.incarnation)
         .with(PULL_SECRET, &content)
         .with(MIRRORS, &mirrors);
     Ok(DiscoveryRequest {
-        machine: case.machine.name().to_owned(),
-        cluster: case.machine.spec.cluster_name.clone(),
-        control_plane: case.joining.control_plane.name().to_owned(),
+        machine: join.machine.name().to_owned(),
+        cluster: join.machine.spec.cluster_name.clone(),
+        control_plane: join.joining.control_plane.name().to_owned(),
         settings: discovery,
         ignition,
         pull_secret,
@@ -187,8 +187,8 @@ fn request(
 }
 
 /// The files of the mirrors.
-fn site_mirrors(case: &Case) -> Result<BTreeMap<String, String>, Wait> {
-    match &case.joining.site.mirrors {
+fn site_mirrors(join: &JoinContext) -> Result<BTreeMap<String, String>, Wait> {
+    match &join.joining.site.mirrors {
         None => Ok(BTreeMap::new()),
         Some(Some(map)) => Ok(map
             .data
@@ -204,14 +204,14 @@ fn site_mirrors(case: &Case) -> Result<BTreeMap<String, String>, Wait> {
 }
 
 /// The name that the host must find for itself. On Metal3 it comes through the installer instead.
-fn name_to_find<'a>(case: &Case, settings: &'a HostSettings) -> Option<&'a Template> {
-    settings.node.name.as_ref().filter(|_| case.joining.metal3.is_none())
+fn name_to_find<'a>(join: &JoinContext, settings: &'a HostSettings) -> Option<&'a Template> {
+    settings.node.name.as_ref().filter(|_| join.joining.metal3.is_none())
 }
 
 /// The config's settings that go into the boot data.
-fn fingerprints(case: &Case, settings: &HostSettings) -> Fingerprints {
+fn fingerprints(join: &JoinContext, settings: &HostSettings) -> Fingerprints {
     let discovery = &settings.discovery;
-    let addresses = Vec::from_iter(case.joining.site.addresses.iter().map(|it| (it.name(), it.metadata.generation)));
+    let addresses = Vec::from_iter(join.joining.site.addresses.iter().map(|it| (it.name(), it.metadata.generation)));
     Fingerprints::default()
         .with("cpuArchitecture", &discovery.architecture)
         .with("osImageVersion", &discovery.os_image_version)
@@ -222,7 +222,7 @@ fn fingerprints(case: &Case, settings: &HostSettings) -> Fingerprints {
         .with("nmStateConfigLabelSelector", &discovery.static_network)
         .with(COVERS_SITE, &true)
         .with(ADDRESSES, &addresses)
-        .with("nodeRegistration.name", &name_to_find(case, settings).map(on_host::shell_word))
+        .with("nodeRegistration.name", &name_to_find(join, settings).map(on_host::shell_word))
         .with(keys::DISCOVERY_IGNITION, &settings.discovery_ignition)
 }
 
@@ -244,15 +244,15 @@ fn name_taken(secret: &str) -> Wait {
     Wait::new("CreatingSecretFailed", format!("Secret {secret} exists and is not ours. Rename or delete it"))
 }
 
-fn hand_out(case: &Case, discovery: &Discovery, steps: &mut Vec<Step>) -> Result<(), Wait> {
-    if case.joining.boot_secret.is_some() {
-        return Err(name_taken(case.config.name()));
+fn hand_out(join: &JoinContext, discovery: &Discovery, steps: &mut Vec<Step>) -> Result<(), Wait> {
+    if join.joining.bootstrap_secret.is_some() {
+        return Err(name_taken(join.config.name()));
     }
     if let Some(obstacle) = &discovery.obstacle {
         return Err(Wait::new("WaitingForInfraEnvToBeReady", obstacle));
     }
-    let is_iso = case.joining.medium() == Medium::LiveIso;
-    let data = match &case.joining.boot_data {
+    let is_iso = join.joining.medium() == Medium::LiveIso;
+    let data = match &join.joining.bootstrap_data {
         Some(Ok(data)) => data,
         Some(Err(error)) => {
             return Err(Wait::new(if is_iso { "WaitingForLiveISOURL" } else { "InfraEnvFailed" }, error.to_string()));
@@ -264,13 +264,13 @@ fn hand_out(case: &Case, discovery: &Discovery, steps: &mut Vec<Step>) -> Result
             ));
         }
     };
-    steps.extend(case.confirm_gathering());
+    steps.extend(join.confirm_discovering());
     // Metal3 copies the image once, as soon as the boot data is ready, so the URL goes first.
-    if let Some(metal3) = case.joining.metal3.as_ref().filter(|_| is_iso && !case.machine.has_boot_data()) {
+    if let Some(metal3) = join.joining.metal3.as_ref().filter(|_| is_iso && !join.machine.has_bootstrap_data()) {
         steps.extend(point_at_iso(metal3, data));
     }
     let value = if is_iso { NO_USER_DATA } else { data };
-    let metadata = secrets::managed(case.config.name(), &case.machine.spec.cluster_name, &**case.config);
+    let metadata = secrets::managed(join.config.name(), &join.machine.spec.cluster_name, &**join.config);
     let secret = secrets::secret(metadata, keys::SECRET_TYPE, [("value", value.as_bytes()), ("format", b"ignition")]);
     steps.push(Step::Secret(Write::Create(secret)));
     Ok(())
@@ -282,18 +282,18 @@ fn point_at_iso(metal3: &Metal3, url: &str) -> Option<Step> {
 }
 
 /// A booted host cannot take new boot data. This is reached only before the cluster's install has started.
-fn replace_machine(case: &Case, edited: &[&str], steps: &mut Vec<Step>) -> Wait {
+fn replace_machine(join: &JoinContext, edited: &[&str], steps: &mut Vec<Step>) -> Wait {
     let cause =
         if edited.is_empty() { "its InfraEnv is gone".to_owned() } else { format!("{} changed", edited.join(", ")) };
-    let outdated = format!("the boot data of Machine {} is outdated, because {cause}", case.machine.name());
-    if !case.machine.has_controller() {
+    let outdated = format!("the boot data of Machine {} is outdated, because {cause}", join.machine.name());
+    if !join.machine.has_controller() {
         return Wait::new(
             "BootDataOutdated",
             format!("{outdated}. Nothing would replace the Machine, so delete it and create it again"),
         );
     }
-    if let Some(confirm) = case.confirm_gathering().filter(|_| !case.machine.is_protected()) {
-        steps.extend([confirm, Step::Machine(Write::Delete(case.machine.clone()))]);
+    if let Some(confirm) = join.confirm_discovering().filter(|_| !join.machine.is_protected()) {
+        steps.extend([confirm, Step::Machine(Write::Delete(join.machine.clone()))]);
     }
     Wait::new("BootDataOutdated", format!("{outdated}. Replacing the Machine"))
 }

@@ -9,23 +9,23 @@ use openshift_agent_runtime::write::Write;
 use super::host::choose;
 use super::host::consent::{self, Refusal};
 use super::host::disks::DiskRules;
-use super::{Case, Step};
+use super::{JoinContext, Step};
 use crate::metal3::is_paused_by_us;
 
 /// For a Machine that had its bootstrap data before it had a host.
-pub fn resume(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
-    let Some(metal3) = case.joining.metal3.as_ref().filter(|metal3| is_paused_by_us(&metal3.machine)) else {
+pub fn resume(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
+    let Some(metal3) = join.joining.metal3.as_ref().filter(|metal3| is_paused_by_us(&metal3.machine)) else {
         return Ok(());
     };
-    open(case, settings, steps)?;
+    open(join, settings, steps)?;
     let write = Write::edit(&metal3.machine, |machine| annotate(&mut machine.metadata, keys::PAUSED, None));
     steps.extend(write.map(|write| Step::Metal3Machine(metal3.resource.clone(), write)));
     Err(Wait::new("WaitingForHost", format!("letting Metal3Machine {} take its host", metal3.machine.name())).into())
 }
 
-pub fn open(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
-    spare_paused_pool(case, settings)?;
-    let Some(metal3) = &case.joining.metal3 else { return consent::before_boot(case, None) };
+pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
+    spare_paused_pool(join, settings)?;
+    let Some(metal3) = &join.joining.metal3 else { return consent::before_boot(join, None) };
     let spec = &metal3.machine.spec;
     if settings.install_disk.is_some() {
         let advice = "is for hosts without a BareMetalHost. Remove it, and set spec.rootDeviceHints there";
@@ -34,9 +34,9 @@ pub fn open(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
     if let Some(wait) = choose::iso_wait(spec, &metal3.supply) {
         return Err(wait.into());
     }
-    let host = choose::reserve(case, metal3, steps)?;
-    DiskRules::of(case).before_boot(host, spec)?;
-    consent::before_boot(case, Some(host))?;
+    let host = choose::reserve(join, metal3, steps)?;
+    DiskRules::of(join).before_boot(host, spec)?;
+    consent::before_boot(join, Some(host))?;
     match spec.automated_cleaning_mode {
         Some(_) => Ok(()),
         None => {
@@ -46,16 +46,16 @@ pub fn open(case: &Case, settings: &HostSettings, steps: &mut Vec<Step>) -> Resu
 }
 
 /// Through its Kubernetes API, the installer unpauses the pool `worker` for a day-2 host with a pool of its own.
-fn spare_paused_pool(case: &Case, settings: &HostSettings) -> Result<(), Wait> {
-    let control_plane = &case.joining.control_plane;
-    if case.is_gathering() || control_plane.spec.installer.is_some() || settings.node.pool.is_none() {
+fn spare_paused_pool(join: &JoinContext, settings: &HostSettings) -> Result<(), Wait> {
+    let control_plane = &join.joining.control_plane;
+    if join.is_discovering() || control_plane.spec.installer.is_some() || settings.node.pool.is_none() {
         return Ok(());
     }
     let paused = |until: &str| {
         let cause = "the installer would release the pool worker for a host with a pool of its own";
         Wait::new("PoolPaused", format!("{cause}. It boots once {until}"))
     };
-    match &case.joining.cluster_snapshot {
+    match &join.joining.cluster_snapshot {
         _ if control_plane.spec.upgrade.as_ref().is_some_and(|upgrade| upgrade.pause_worker_pools == Some(true)) => {
             Err(paused(&format!("{} has no pauseWorkerPools", control_plane.name())))
         }

@@ -5,20 +5,20 @@ use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 
-use super::Case;
+use super::JoinContext;
 use super::host::choose::missing_host;
 
 fn waiting(message: String) -> Wait {
     Wait::new("WaitingForHost", message)
 }
 
-pub fn choose<'a>(case: &Case<'a>) -> Result<&'a Host, Wait> {
-    let hosts: Vec<_> = case.hosts().iter().filter(|host| !host.going).collect();
-    let Some(metal3) = &case.joining.metal3 else {
+pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
+    let hosts: Vec<_> = join.hosts().iter().filter(|host| !host.is_deleting).collect();
+    let Some(metal3) = &join.joining.metal3 else {
         let approved = hosts.iter().find(|host| host.assignment.is_some());
         let host = approved
             .or(hosts.first())
-            .ok_or_else(|| waiting(format!("no host has booted for Machine {}", case.machine.name())))?;
+            .ok_or_else(|| waiting(format!("no host has booted for Machine {}", join.machine.name())))?;
         return if host.macs.is_empty() {
             Err(waiting(format!("{} is being inspected", host.title())))
         } else {
@@ -52,23 +52,23 @@ pub fn choose<'a>(case: &Case<'a>) -> Result<&'a Host, Wait> {
 }
 
 /// The name that was asked for. Without one, the host's own, unless that is invalid or taken.
-pub fn name(case: &Case, host: &Host, asked: Option<String>) -> Result<String, Wait> {
+pub fn name(join: &JoinContext, host: &Host, asked: Option<String>) -> Result<String, Wait> {
     // Of two hosts that want a name, the one that cannot be renamed keeps it, and otherwise the older.
     let outranks = |peer: &&Host| peer.has_started() || (peer.registered, &peer.id) < (host.registered, &host.id);
-    let peers = case.joining.peers.iter().filter(|peer| peer.id != host.id && !peer.going);
+    let peers = join.joining.peers.iter().filter(|peer| peer.id != host.id && !peer.is_deleting);
     let rivals: Vec<_> = peers.filter(|peer| peer.assignment.is_some()).filter(outranks).map(Host::name).collect();
-    let is_free = |name: &str| !rivals.contains(&name) && !case.joining.node_names.iter().any(|node| node == name);
+    let is_free = |name: &str| !rivals.contains(&name) && !join.joining.node_names.iter().any(|node| node == name);
     let invalid = |cause: String| Wait::new("InvalidSpec", format!("spec.nodeRegistration.name {cause}"));
     match asked.map(|name| name.to_lowercase()) {
         Some(name) if !is_hostname(&name) => Err(invalid(format!("gives {name:?}, which is no valid host name"))),
         Some(name) if !is_free(&name) => Err(invalid(format!("gives {name}, which another host of the cluster has"))),
         Some(name) => Ok(name),
         None => {
-            let bare_metal_host = case.joining.metal3.iter().filter_map(|metal3| metal3.host.as_ref());
+            let bare_metal_host = join.joining.metal3.iter().filter_map(|metal3| metal3.host.as_ref());
             let mut candidates =
                 std::iter::once(host.own_name.to_lowercase()).chain(bare_metal_host.map(|it| it.name().to_owned()));
             let found = candidates.find(|name| is_hostname(name) && is_free(name));
-            Ok(found.unwrap_or_else(|| bounded_name(case.machine.name(), "", LABEL_LIMIT)))
+            Ok(found.unwrap_or_else(|| bounded_name(join.machine.name(), "", LABEL_LIMIT)))
         }
     }
 }

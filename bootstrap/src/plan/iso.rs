@@ -11,8 +11,8 @@ use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::write::Write;
 
 use super::Step;
-use super::host::upkeep::claimed_host;
-use crate::admission;
+use super::host::marks::claimed_host;
+use crate::csrs;
 use crate::observe::Observed;
 
 fn has_booted_an_iso(seen: &Observed) -> bool {
@@ -26,17 +26,14 @@ fn is_no_longer_needed(seen: &Observed) -> bool {
     let statuses = seen.control_plane.iter().flat_map(|control_plane| &control_plane.status);
     let mut accepting = statuses.filter_map(|status| conditions::find(&status.conditions, ACCEPTING_HOSTS));
     seen.record.as_ref().is_some_and(|record| record.phase == Phase::Installed)
-        && accepting.any(conditions::holds)
+        && accepting.any(conditions::is_true)
         && !seen.metal3.lacks_disks(&seen.config)
-        && seen
-            .machine
-            .as_ref()
-            .is_some_and(|it| it.node_name().is_some() && !admission::is_under_way(&seen.config, it))
+        && seen.machine.as_ref().is_some_and(|it| it.node_name().is_some() && !csrs::is_under_way(&seen.config, it))
 }
 
 pub fn revoke(seen: &Observed) -> Option<Step> {
     let discovery =
-        seen.discovery.as_ref().filter(|it| !it.going && has_booted_an_iso(seen) && is_no_longer_needed(seen))?;
+        seen.discovery.as_ref().filter(|it| !it.is_deleting && has_booted_an_iso(seen) && is_no_longer_needed(seen))?;
     if let Some(host) = discovery.hosts.iter().find(|host| host.assignment.is_some()) {
         // The config remembers what is still needed of its Agent.
         seen.config.status.as_ref()?.host.as_ref()?;
@@ -49,7 +46,7 @@ pub fn revoke(seen: &Observed) -> Option<Step> {
     }
     // The installer may have given up on a host whose Node then came after all.
     let change = match discovery.hosts.iter().find(|host| host.state != HostState::Installed) {
-        Some(host) if host.state == HostState::Failed && !host.going => {
+        Some(host) if host.state == HostState::Failed && !host.is_deleting => {
             HostChange::RemoveHost { host: host.id.clone() }
         }
         Some(_) => return None,

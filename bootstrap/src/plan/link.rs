@@ -6,24 +6,24 @@ use openshift_agent_api::common::filled;
 use openshift_agent_api::config::NodeTaint;
 use openshift_agent_api::meta::Meta;
 
-use super::{Case, Step, approval, metadata};
+use super::{JoinContext, Step, approval, metadata};
 
 /// Returns what the link is waiting for, once the host has a Node or should have one.
-pub fn plan(case: &Case, settings: Option<&HostSettings>, steps: &mut Vec<Step>) -> Option<String> {
-    let sighting = case.joining.node.as_ref()?;
-    let (name, machine) = (&sighting.question.node, case.machine.name());
+pub fn plan(join: &JoinContext, settings: Option<&HostSettings>, steps: &mut Vec<Step>) -> Option<String> {
+    let read = join.joining.node.as_ref()?;
+    let (name, machine) = (&read.key.node, join.machine.name());
     let linking = format!("linking Node {name} to Machine {machine}");
-    let node = match &sighting.facts {
+    let node = match &read.snapshot {
         Some(Ok(node)) => node,
         Some(Err(error)) => return Some(error.to_string()),
         None => return Some(linking),
     };
     // A spec that has become invalid since the approval must not keep the Node from its Machine.
     let node_settings = settings.map(|settings| settings.node.clone()).unwrap_or_default();
-    let variables = metadata::variables(case, &node_settings).ok().flatten();
-    let mut labels = approval::node_labels(case, &node_settings, variables.as_ref()).unwrap_or_default();
+    let variables = metadata::variables(join, &node_settings).ok().flatten();
+    let mut labels = approval::node_labels(join, &node_settings, variables.as_ref()).unwrap_or_default();
     labels.retain(|key, _| !node.labels.contains_key(key));
-    let wanted = match (&node_settings.provider_id, &variables, &case.joining.metal3) {
+    let wanted = match (&node_settings.provider_id, &variables, &join.joining.metal3) {
         (Some(asked), Some(variables), _) => Some(asked.resolve(variables)),
         (Some(_), None, _) => None,
         // Metal3 up to 1.12 writes none unless the user has told it that there is no cloud provider.
@@ -31,7 +31,7 @@ pub fn plan(case: &Case, settings: Option<&HostSettings>, steps: &mut Vec<Step>)
             .host
             .as_ref()
             .map(|host| format!("metal3://{}/{}/{}", host.namespace(), host.name(), metal3.machine.name())),
-        (None, _, None) => filled(&case.machine.spec.provider_id).map(str::to_owned),
+        (None, _, None) => filled(&join.machine.spec.provider_id).map(str::to_owned),
     };
     let wanted = wanted.filter(|id| !id.is_empty() && !node.awaits_cloud_controller);
     if let Some(other) = node.provider_id.as_ref().filter(|id| wanted.as_ref().is_some_and(|wanted| wanted != *id)) {

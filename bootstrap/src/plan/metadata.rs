@@ -7,15 +7,15 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::conditions::Wait;
 use serde_json::Value;
 
-use super::Case;
+use super::JoinContext;
 
 pub type Variables = BTreeMap<String, String>;
 
 const KEY: &str = "metaData";
 
 /// `None` where only the host itself can know them.
-pub fn variables(case: &Case, node: &NodeSettings) -> Result<Option<Variables>, Wait> {
-    let Some((metal3, host)) = case.joining.metal3.as_ref().and_then(|metal3| Some((metal3, metal3.host.as_ref()?)))
+pub fn variables(join: &JoinContext, node: &NodeSettings) -> Result<Option<Variables>, Wait> {
+    let Some((metal3, host)) = join.joining.metal3.as_ref().and_then(|metal3| Some((metal3, metal3.host.as_ref()?)))
     else {
         return Ok(None);
     };

@@ -32,7 +32,7 @@ use openshift_agent_api::meta::{Meta, add_finalizer};
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::host::{Discovery, Host, HostChange, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
-use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::controller::Plan;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 
@@ -49,10 +49,10 @@ pub enum Step {
     BareMetalHost(Write<BareMetalHost>),
     NmStateConfig(Write<NmStateConfig>),
     Installer(HostChange),
-    Admit(certificates::Action),
+    Csr(certificates::Action),
     /// Stops the steps after it unless the API server confirms that the install has not started. The control plane
     /// records the start first and lists the Machines afterwards, so one of the two always sees the other.
-    ConfirmGathering {
+    ConfirmDiscovering {
         control_plane: String,
     },
     /// Deletes the Node of this name, unless a Machine has it. A cluster that does not answer holds nothing up.
@@ -66,7 +66,7 @@ pub enum Step {
 }
 
 /// A config whose Machine is on its way to a Node.
-struct Case<'a> {
+struct JoinContext<'a> {
     seen: &'a Observed,
     config: &'a Arc<OpenshiftAssistedConfig>,
     machine: &'a Arc<Machine>,
@@ -74,18 +74,19 @@ struct Case<'a> {
     joining: &'a Joining,
 }
 
-impl<'a> Case<'a> {
+impl<'a> JoinContext<'a> {
     fn hosts(&self) -> &'a [Host] {
         self.discovery.map_or(&[], |discovery| &discovery.hosts)
     }
 
-    fn is_gathering(&self) -> bool {
-        self.joining.record.phase == Phase::Gathering
+    fn is_discovering(&self) -> bool {
+        self.joining.record.phase == Phase::Discovering
     }
 
     /// From here on a host may be running the boot data, and nothing can call it back.
     fn is_handed_out(&self) -> bool {
-        self.machine.has_boot_data() || self.joining.boot_secret.as_ref().is_some_and(|secret| self.owns(secret))
+        self.machine.has_bootstrap_data()
+            || self.joining.bootstrap_secret.as_ref().is_some_and(|secret| self.owns(secret))
     }
 
     /// True for the one Machine that is all of its cluster's control plane.
@@ -97,9 +98,9 @@ impl<'a> Case<'a> {
         secrets::is_ours(secret, &**self.config)
     }
 
-    fn confirm_gathering(&self) -> Option<Step> {
-        self.is_gathering()
-            .then(|| Step::ConfirmGathering { control_plane: self.joining.control_plane.name().to_owned() })
+    fn confirm_discovering(&self) -> Option<Step> {
+        self.is_discovering()
+            .then(|| Step::ConfirmDiscovering { control_plane: self.joining.control_plane.name().to_owned() })
     }
 }
 
@@ -113,28 +114,31 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
     let Plan { steps, mut status } = if is_leaving { release::plan(seen, status) } else { stay(seen) };
     host::replacement::report(seen, &mut status);
     status.conditions.retain(|condition| condition.type_ != CLEANING_ENABLED);
-    status.conditions.extend(host::upkeep::cleaning_condition(seen));
+    status.conditions.extend(host::marks::cleaning_condition(seen));
     // What is noted on the host must be stored before its Agent or the finalizer goes. Any other write to the same
     // objects has to wait for the next pass anyway.
-    let upkeep = host::upkeep::plan(seen);
-    Plan { steps: if upkeep.is_empty() { steps } else { upkeep }, status }
+    let marks = host::marks::plan(seen);
+    Plan { steps: if marks.is_empty() { steps } else { marks }, status }
 }
 
 fn stay(seen: &Observed) -> Plan<Step, ConfigStatus> {
     let mut steps = Vec::new();
     let progress = match (&seen.machine, &seen.joining) {
         (None, _) => Progress::waiting(false, unowned(&seen.config)),
-        (Some(machine), Some(Err(wait))) => Progress::waiting(machine.has_boot_data(), wait.clone()),
+        (Some(machine), Some(Err(wait))) => Progress::waiting(machine.has_bootstrap_data(), wait.clone()),
         (Some(_), None) => Progress::joined(seen.hosts().iter().find(|it| it.assignment.is_some())),
-        (Some(machine), Some(Ok(joining))) => {
-            join(&Case { seen, config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining }, &mut steps)
-        }
+        (Some(machine), Some(Ok(joining))) => plan_join(
+            &JoinContext { seen, config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining },
+            &mut steps,
+        ),
     };
     steps.extend(late_strays(seen));
-    let exposed = seen.hosts().iter().filter(|host| host.takes_node_along && host.has_started() && !host.going);
+    let exposed = seen.hosts().iter().filter(|host| host.takes_node_along && host.has_started() && !host.is_deleting);
     steps.extend(exposed.map(|host| Step::Installer(HostChange::SpareNode { host: host.id.clone() })));
-    let pooled =
-        seen.hosts().iter().filter(|host| host.releases_pool && host.state == HostState::Installed && !host.going);
+    let pooled = seen
+        .hosts()
+        .iter()
+        .filter(|host| host.releases_pool && host.state == HostState::Installed && !host.is_deleting);
     let pooled = pooled.filter(|host| !host.takes_node_along);
     steps.extend(pooled.map(|host| Step::Installer(HostChange::ForgetPool { host: host.id.clone() })));
     if steps.is_empty() {
@@ -149,7 +153,7 @@ fn stay(seen: &Observed) -> Plan<Step, ConfigStatus> {
 fn late_strays(seen: &Observed) -> impl Iterator<Item = Step> {
     let hosts = seen.hosts();
     let is_taken = hosts.iter().any(|host| host.assignment.is_some() && host.has_started());
-    let strays = hosts.iter().filter(move |host| is_taken && host.assignment.is_none() && !host.going);
+    let strays = hosts.iter().filter(move |host| is_taken && host.assignment.is_none() && !host.is_deleting);
     strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() }))
 }
 
@@ -163,27 +167,27 @@ fn unowned(config: &OpenshiftAssistedConfig) -> Wait {
     }
 }
 
-fn join<'a>(case: &Case<'a>, steps: &mut Vec<Step>) -> Progress<'a> {
-    let own_write = Write::edit(case.config, |config| {
+fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> Progress<'a> {
+    let own_write = Write::edit(join.config, |config| {
         add_finalizer(&mut config.metadata, keys::CONFIG_FINALIZER);
-        template::follow(case, config);
+        template::follow(join, config);
     });
     if let Some(write) = own_write {
         steps.push(Step::Config(write));
-        return Progress::waiting(case.is_handed_out(), Wait::new("Starting", "taking up the config"));
+        return Progress::waiting(join.is_handed_out(), Wait::new("Starting", "taking up the config"));
     }
-    let settings = check::host::check("spec", &case.config.spec, case.config.all_annotations())
+    let settings = check::host::check("spec", &join.config.spec, join.config.all_annotations())
         .map_err(|problems| Wait::new("InvalidSpec", problems.to_string()));
-    if let Some(host) = case.hosts().iter().find(|host| host.has_started()) {
-        return Progress::started(host, link::plan(case, settings.ok().as_ref(), steps));
+    if let Some(host) = join.hosts().iter().find(|host| host.has_started()) {
+        return Progress::started(host, link::plan(join, settings.ok().as_ref(), steps));
     }
-    let progress = discover(case, settings, steps);
+    let progress = discover(join, settings, steps);
     if progress.approval.is_err() {
         // On an installed cluster an approved host starts by itself, as soon as its validations pass.
-        let approved = case.hosts().iter().filter(|host| host.assignment.is_some() && !host.going);
+        let approved = join.hosts().iter().filter(|host| host.assignment.is_some() && !host.is_deleting);
         let unsettled = approved.filter(|host| progress.host.is_none_or(|chosen| chosen.id != host.id));
         let withdrawals = unsettled.map(|host| Step::Installer(HostChange::Withdraw { host: host.id.clone() }));
-        if steps.is_empty() && case.joining.record.phase == Phase::Installed {
+        if steps.is_empty() && join.joining.record.phase == Phase::Installed {
             steps.extend(withdrawals);
         }
     }
@@ -191,19 +195,19 @@ fn join<'a>(case: &Case<'a>, steps: &mut Vec<Step>) -> Progress<'a> {
 }
 
 /// Everything up to the start of the host's installation.
-fn discover<'a>(case: &Case<'a>, settings: Result<HostSettings, Wait>, steps: &mut Vec<Step>) -> Progress<'a> {
+fn discover<'a>(join: &JoinContext<'a>, settings: Result<HostSettings, Wait>, steps: &mut Vec<Step>) -> Progress<'a> {
     let settings = match settings {
         Ok(settings) => settings,
-        Err(wait) => return Progress::waiting(case.is_handed_out(), wait),
+        Err(wait) => return Progress::waiting(join.is_handed_out(), wait),
     };
-    match boot::plan(case, &settings, steps) {
+    match boot::plan(join, &settings, steps) {
         Ok(boot::Booted::Current { late_edits }) => {
-            let progress = approval::plan(case, &settings, &late_edits, steps);
+            let progress = approval::plan(join, &settings, &late_edits, steps);
             Progress { late_edits, ..progress }
         }
         Ok(boot::Booted::Forgotten) => {
-            Progress::forgotten(link::plan(case, Some(&settings), steps), case.is_single_node())
+            Progress::forgotten(link::plan(join, Some(&settings), steps), join.is_single_node())
         }
-        Err(refusal) => Progress::refused(case.is_handed_out(), refusal),
+        Err(refusal) => Progress::refused(join.is_handed_out(), refusal),
     }
 }

@@ -7,12 +7,12 @@ use openshift_agent_api::config::{ConfigStatus, condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, owner_reference};
 use openshift_agent_installer::host::{HostChange, HostState, is_joined_stage};
-use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::controller::Plan;
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{conditions, secrets};
 
 use super::Step;
-use super::host::upkeep::awaited_machine;
+use super::host::marks::awaited_machine;
 use super::report::host_status;
 use crate::observe::Observed;
 
@@ -49,13 +49,13 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
             ("WaitingForAssistedInstaller", format!("removing Agent {}", first.id))
         }
         (None, Some(first), _) => {
-            let present = hosts.iter().filter(|host| !host.going);
+            let present = hosts.iter().filter(|host| !host.is_deleting);
             steps.extend(present.map(|host| Step::Installer(HostChange::RemoveHost { host: host.id.clone() })));
             ("WaitingForAssistedInstaller", format!("waiting for the installer to remove Agent {}", first.id))
         }
         (None, None, Some(discovery)) => {
             steps.extend(
-                (!discovery.going)
+                (!discovery.is_deleting)
                     .then(|| Step::Installer(HostChange::RemoveDiscovery { name: discovery.name.clone() })),
             );
             ("WaitingForAssistedInstaller", format!("waiting for the installer to remove InfraEnv {}", discovery.name))
@@ -78,6 +78,6 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
             ("DeletionCompleted", String::new())
         }
     };
-    conditions::set(&mut status.conditions, conditions::yes(condition::DELETING, reason, &message));
+    conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, reason, &message));
     Plan { steps, status }
 }

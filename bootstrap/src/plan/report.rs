@@ -99,11 +99,11 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
     };
     ConfigStatus {
         conditions: vec![
-            conditions::unless(READY, data.or(progress.installation.as_ref().err().filter(needs_user))),
-            conditions::unless(DATA_SECRET_AVAILABLE, data),
-            conditions::unless(HOST_APPROVED, progress.approval.as_ref().err()),
-            conditions::unless(HOST_INSTALLED, progress.installation.as_ref().err()),
-            conditions::unless(SPEC_APPLIED, too_late(config, progress).as_ref()),
+            conditions::from_wait(READY, data.or(progress.installation.as_ref().err().filter(needs_user))),
+            conditions::from_wait(DATA_SECRET_AVAILABLE, data),
+            conditions::from_wait(HOST_APPROVED, progress.approval.as_ref().err()),
+            conditions::from_wait(HOST_INSTALLED, progress.installation.as_ref().err()),
+            conditions::from_wait(SPEC_APPLIED, too_late(config, progress).as_ref()),
             conditions::paused(false),
         ],
         data_secret_name: progress.handed_out.then(|| config.name().to_owned()),
@@ -136,7 +136,7 @@ fn too_late(config: &OpenshiftAssistedConfig, progress: &Progress) -> Option<Wai
 /// The two conditions that the Go provider reports, where it reports them.
 pub fn old_style(conditions: &[Condition]) -> Vec<OldCondition> {
     let old = |condition: &Condition| {
-        let detail = |text: &str| (!conditions::holds(condition) && !text.is_empty()).then(|| text.to_owned());
+        let detail = |text: &str| (!conditions::is_true(condition) && !text.is_empty()).then(|| text.to_owned());
         OldCondition {
             type_: condition.type_.clone(),
             status: condition.status.clone(),

@@ -8,16 +8,16 @@ use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::host::Host;
 
-use super::Case;
+use super::JoinContext;
 
 /// Copies the template again if it has changed, while the change can still take effect.
-pub fn follow(case: &Case, config: &mut OpenshiftAssistedConfig) {
+pub fn follow(join: &JoinContext, config: &mut OpenshiftAssistedConfig) {
     // A host that joins an installed cluster takes its settings only when it starts to install.
-    let is_waiting_to_join = case.joining.record.phase == Phase::Installed
-        && case.discovery.is_some()
-        && !case.hosts().iter().any(Host::has_started);
-    let can_change = case.is_gathering() || !case.is_handed_out() || is_waiting_to_join;
-    let Some(template) = case.joining.template.as_ref().filter(|_| can_change) else { return };
+    let is_waiting_to_join = join.joining.record.phase == Phase::Installed
+        && join.discovery.is_some()
+        && !join.hosts().iter().any(Host::has_started);
+    let can_change = join.is_discovering() || !join.is_handed_out() || is_waiting_to_join;
+    let Some(template) = join.joining.template.as_ref().filter(|_| can_change) else { return };
     let spec = template.spec.template.spec.clone().unwrap_or_default();
     let mut annotations = template.spec.template.metadata.clone().unwrap_or_default().annotations;
     // This is where `kubectl annotate` puts it.
@@ -33,7 +33,7 @@ pub fn follow(case: &Case, config: &mut OpenshiftAssistedConfig) {
     // time there is no telling what was edited, but the Machine has all that its MachineDeployment sets.
     let follows = |key: &&str| match &copied {
         Some(copied) => revision.edited_since(copied).contains(key),
-        None => case.machine.annotation(key).is_none(),
+        None => join.machine.annotation(key).is_none(),
     };
     for key in keys::CONFIG_SETTINGS.into_iter().filter(follows) {
         annotate(&mut config.metadata, key, annotations.get(key).map(String::as_str));

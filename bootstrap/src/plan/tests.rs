@@ -38,7 +38,7 @@ fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
 
 fn worlds() -> Vec<World> {
     let mut all = Vec::new();
-    for phase in [Phase::Gathering, Phase::Installing, Phase::Installed, Phase::Failed, Phase::Restarting] {
+    for phase in [Phase::Discovering, Phase::Installing, Phase::Installed, Phase::Failed, Phase::Restarting] {
         for stage in
             [Stage::Unknown, Stage::Discovering, Stage::Preparing, Stage::Installing, Stage::Installed, Stage::Failed]
         {
@@ -94,8 +94,8 @@ impl World {
             template: None,
             metal3: None,
             pull_secret: PullSecretSource { name: "p".to_owned(), secret: Some(Arc::new(pull_secret)), own_copy: None },
-            boot_secret: self.booted.then(|| object(json!({"metadata": {"labels": {keys::MANAGED: ""}}}))),
-            boot_data: Some(Ok("{}".to_owned())),
+            bootstrap_secret: self.booted.then(|| object(json!({"metadata": {"labels": {keys::MANAGED: ""}}}))),
+            bootstrap_data: Some(Ok("{}".to_owned())),
             site: Default::default(),
             peers: Vec::new(),
             node_names: Vec::new(),
@@ -113,18 +113,18 @@ impl World {
         plan(&seen).steps
     }
 
-    fn is_gathering(self) -> bool {
-        (self.phase, self.stage, self.held, self.nodes) == (Phase::Gathering, Stage::Discovering, true, 3)
+    fn is_discovering(self) -> bool {
+        (self.phase, self.stage, self.held, self.nodes) == (Phase::Discovering, Stage::Discovering, true, 3)
     }
 
     fn takes_workers(self) -> bool {
-        self.is_gathering() || (self.phase, self.stage) == (Phase::Installed, Stage::Installed)
+        self.is_discovering() || (self.phase, self.stage) == (Phase::Installed, Stage::Installed)
     }
 }
 
 #[test]
 fn nothing_is_done_for_a_first_install_until_the_site_has_been_checked_for_a_running_cluster() {
-    for world in worlds().into_iter().filter(|world| world.phase == Phase::Gathering && world.host.is_none()) {
+    for world in worlds().into_iter().filter(|world| world.phase == Phase::Discovering && world.host.is_none()) {
         assert_eq!(World { is_site_checked: false, ..world }.steps(), [], "{world:?}");
     }
 }
@@ -132,7 +132,7 @@ fn nothing_is_done_for_a_first_install_until_the_site_has_been_checked_for_a_run
 #[test]
 fn an_expired_deadline_stops_only_the_bootstrap_data_of_a_first_install() {
     for world in worlds() {
-        let expected = if world.is_gathering() && !world.booted { Vec::new() } else { world.steps() };
+        let expected = if world.is_discovering() && !world.booted { Vec::new() } else { world.steps() };
         assert_eq!(World { has_consent: false, ..world }.steps(), expected, "{world:?}");
     }
 }
@@ -144,7 +144,7 @@ fn boot_data_goes_out_exactly_when_the_installer_would_take_the_host() {
         let expected = world.takes_workers() && !world.booted && world.environment == Environment::Current;
         assert_eq!(steps.iter().any(|step| matches!(step, Step::Secret(_))), expected, "{world:?}");
         if expected {
-            assert_eq!(matches!(steps[0], Step::ConfirmGathering { .. }), world.is_gathering(), "{world:?}");
+            assert_eq!(matches!(steps[0], Step::ConfirmDiscovering { .. }), world.is_discovering(), "{world:?}");
         }
     }
 }
@@ -154,10 +154,10 @@ fn a_machine_is_replaced_only_for_outdated_boot_data_and_only_before_the_install
     for world in worlds() {
         let has_started = world.host == Some(HostState::Installed) && world.environment != Environment::Missing;
         let expected =
-            world.is_gathering() && world.booted && world.environment != Environment::Current && !has_started;
+            world.is_discovering() && world.booted && world.environment != Environment::Current && !has_started;
         let steps = world.steps();
         assert_eq!(steps.iter().any(|step| matches!(step, Step::Machine(_))), expected, "{world:?}");
-        assert!(!expected || matches!(steps[0], Step::ConfirmGathering { .. }), "{world:?}");
+        assert!(!expected || matches!(steps[0], Step::ConfirmDiscovering { .. }), "{world:?}");
     }
 }
 

@@ -149,7 +149,7 @@ impl<'a> Checker<'a, '_> {
             Ok(settings) => {
                 let idle = cluster::without_effect(&control_plane, &settings);
                 subject.report(Severity::Warning, idle, self.shapes, self.findings);
-                if InstallRecord::of(&control_plane).ok().flatten().is_none_or(|it| it.phase == Phase::Gathering) {
+                if InstallRecord::of(&control_plane).ok().flatten().is_none_or(|it| it.phase == Phase::Discovering) {
                     problems.keep("spec.config.mastersSchedulable", groups::room(&settings, groups()));
                 }
             }

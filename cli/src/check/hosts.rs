@@ -141,7 +141,7 @@ fn count_hosts(hosts: &[BareMetalHost], wanted: &[(&Demand, HostSelector)], find
         host.metadata.labels.iter().flatten().for_each(|label| by_label.entry(label).or_default().push(index));
     }
     let (everyone, mut pools, mut sharing) =
-        ((0..hosts.len()).collect::<Vec<_>>(), BTreeMap::new(), Sharing::default());
+        ((0..hosts.len()).collect::<Vec<_>>(), BTreeMap::new(), HostAssignment::default());
     for (demand, selector) in wanted {
         let pool = *pools.entry(selector).or_insert_with(|| {
             let labelled =
@@ -175,7 +175,7 @@ fn count_hosts(hosts: &[BareMetalHost], wanted: &[(&Demand, HostSelector)], find
 
 /// Hands hosts to selectors that may overlap, so that as many Machines as possible get one.
 #[derive(Default)]
-struct Sharing {
+struct HostAssignment {
     pools: Vec<Pool>,
     /// The pool that each taken host serves.
     holders: HashMap<usize, usize>,
@@ -187,7 +187,7 @@ struct Pool {
     untried: std::vec::IntoIter<usize>,
 }
 
-impl Sharing {
+impl HostAssignment {
     fn add_pool(&mut self, hosts: Vec<usize>) -> usize {
         self.pools.push(Pool { untried: hosts.clone().into_iter(), hosts });
         self.pools.len() - 1
@@ -210,7 +210,7 @@ mod tests {
 
     #[test]
     fn a_wide_selector_leaves_a_narrow_one_its_hosts() {
-        let mut sharing = Sharing::default();
+        let mut sharing = HostAssignment::default();
         let (any, first) = (sharing.add_pool(vec![0, 1]), sharing.add_pool(vec![0]));
         assert_eq!(
             [any, first, any, first].map(|pool| sharing.take(pool, &mut HashSet::new())),

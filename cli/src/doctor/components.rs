@@ -12,17 +12,17 @@ use openshift_agent_api::foreign::go_provider;
 use openshift_agent_api::foreign::metal3::INFRASTRUCTURE_GROUP;
 use openshift_agent_api::meta::Meta;
 
-use super::{Check, Grade, Patient};
+use super::{Check, Grade, Inspected};
 use crate::kinds::METAL3_TEMPLATE;
 
 const CONTRACT: &str = "v1beta2";
 const PROVIDER_LABEL: &str = "cluster.x-k8s.io/provider";
 
-pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
+pub async fn check(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
     let provider =
-        |label: &'static str| patient.deployments.iter().filter(move |it| it.label(PROVIDER_LABEL) == Some(label));
+        |label: &'static str| inspected.deployments.iter().filter(move |it| it.label(PROVIDER_LABEL) == Some(label));
     let fix = "Install Cluster API 1.11 or later, with clusterctl init or clusterctl upgrade";
-    let mut checks = vec![match patient.definition("clusters.cluster.x-k8s.io").await? {
+    let mut checks = vec![match inspected.definition("clusters.cluster.x-k8s.io").await? {
         None => Check::new("Cluster API", Grade::Failed, "it is not installed", fix),
         Some(core) if !serves(&core, CONTRACT) => {
             Check::new("Cluster API", Grade::Failed, format!("it does not serve {CONTRACT}"), fix)
@@ -33,17 +33,18 @@ pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
         ("Bootstrap", OpenshiftAssistedConfig::crd_name(), "bootstrap-openshift-agent"),
         ("Control plane", OpenshiftAssistedControlPlane::crd_name(), "control-plane-openshift-agent"),
     ] {
-        checks.push(match contract(crd, patient.definition(crd).await?.as_ref(), &[CONTRACT]) {
+        checks.push(match contract(crd, inspected.definition(crd).await?.as_ref(), &[CONTRACT]) {
             Ok(contract) => running(name, &contract, provider(label)),
             Err(cause) => Check::new(name, Grade::Failed, cause, "Install this release of openshift-agent"),
         });
     }
-    let go = patient
+    let go = inspected
         .deployments
         .iter()
         .find(|it| go_provider::DEPLOYMENTS.contains(&it.name()) && go_provider::has_pods(it));
     checks.extend(go.map(|go| {
-        let conditions = patient.control_planes.iter().flat_map(|it| &it.status).flat_map(|status| &status.conditions);
+        let conditions =
+            inspected.control_planes.iter().flat_map(|it| &it.status).flat_map(|status| &status.conditions);
         let (grade, effect) = match conditions.into_iter().any(|condition| condition.reason == "WaitingForGoProvider") {
             true => (Grade::Failed, "so our providers stand still"),
             false => (Grade::Warning, "and our providers stand still if it may change their kinds"),
@@ -52,7 +53,7 @@ pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
         Check::new("Go provider", grade, message, "Scale it to 0, as the manual's page on migration describes")
     }));
 
-    let used = patient.control_planes.iter().filter_map(|it| it.spec.machine_template.infrastructure());
+    let used = inspected.control_planes.iter().filter_map(|it| it.spec.machine_template.infrastructure());
     let mut kinds: BTreeSet<_> =
         used.map(|reference| (reference.api_group.as_str(), reference.kind.as_str())).collect();
     if kinds.is_empty() {
@@ -60,7 +61,7 @@ pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
     }
     for (group, kind) in kinds {
         let crd = format!("{}s.{group}", kind.to_lowercase());
-        checks.push(match contract(&crd, patient.definition(&crd).await?.as_ref(), &[CONTRACT, "v1beta1"]) {
+        checks.push(match contract(&crd, inspected.definition(&crd).await?.as_ref(), &[CONTRACT, "v1beta1"]) {
             Err(cause) => Check::new(
                 "Infrastructure",
                 Grade::Failed,
@@ -70,7 +71,7 @@ pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
             Ok(contract) if kind != METAL3_TEMPLATE => {
                 Check::new("Infrastructure", Grade::Ok, format!("{kind}, {contract}"), "")
             }
-            Ok(_) if patient.definition("baremetalhosts.metal3.io").await?.is_none() => Check::new(
+            Ok(_) if inspected.definition("baremetalhosts.metal3.io").await?.is_none() => Check::new(
                 "Metal3",
                 Grade::Failed,
                 "there is no kind BareMetalHost",

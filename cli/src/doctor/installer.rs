@@ -13,22 +13,22 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_installer::rest;
 
 use super::components::running;
-use super::{Check, Grade, Patient, conditions, some_of};
+use super::{Check, Grade, Inspected, conditions, some_of};
 use crate::hub::Hub;
 
 pub const NAME: &str = "Installer";
 
-pub async fn check(patient: &Patient<'_>) -> Result<Vec<Check>> {
-    let all = &patient.control_planes;
+pub async fn check(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
+    let all = &inspected.control_planes;
     let mut remote: Vec<_> = all.iter().filter_map(|it| Some((it, it.spec.installer.as_ref()?))).collect();
     let is_on_the_hub = all.is_empty() || remote.len() < all.len();
     // Of the clusters that share an installer and a login, one with trouble has the most to tell.
     remote.sort_by_key(|(control_plane, spec)| complaint(control_plane, spec).is_none());
     let mut seen = HashSet::new();
     remote.retain(|(it, spec)| seen.insert((it.namespace(), &spec.url, spec.secret_names().collect::<Vec<_>>())));
-    let mut checks = some_of(NAME, remote.iter().map(|(it, spec)| rest_api(patient.hub, it, spec))).await;
+    let mut checks = some_of(NAME, remote.iter().map(|(it, spec)| rest_api(inspected.hub, it, spec))).await;
     if is_on_the_hub {
-        checks.insert(0, kubernetes_api(patient).await?);
+        checks.insert(0, kubernetes_api(inspected).await?);
     }
     Ok(checks)
 }
@@ -53,7 +53,7 @@ async fn rest_api(hub: &Hub, control_plane: &ControlPlane, spec: &InstallerApi) 
     Check::new(NAME, grade, format!("for {}/{}: {message}", control_plane.namespace(), control_plane.name()), fix)
 }
 
-async fn kubernetes_api(patient: &Patient<'_>) -> Result<Check> {
+async fn kubernetes_api(inspected: &Inspected<'_>) -> Result<Check> {
     let mut missing = Vec::new();
     for crd in [
         Agent::crd_name(),
@@ -62,15 +62,15 @@ async fn kubernetes_api(patient: &Patient<'_>) -> Result<Check> {
         ClusterDeployment::crd_name(),
         ClusterImageSet::crd_name(),
     ] {
-        missing.extend(patient.definition(crd).await?.is_none().then_some(crd));
+        missing.extend(inspected.definition(crd).await?.is_none().then_some(crd));
     }
     if !missing.is_empty() {
         // The first cluster may yet choose the REST API.
-        let grade = if patient.control_planes.is_empty() { Grade::Warning } else { Grade::Failed };
+        let grade = if inspected.control_planes.is_empty() { Grade::Warning } else { Grade::Failed };
         let fix = "Install its operator and Hive's CRDs, or give each control plane a spec.installer";
         return Ok(Check::new(NAME, grade, format!("these CRDs are missing: {}", missing.join(", ")), fix));
     }
-    let service = patient.deployments.iter().filter(|it| it.name() == "assisted-service");
+    let service = inspected.deployments.iter().filter(|it| it.name() == "assisted-service");
     let check = running(NAME, "its kinds are installed", service);
     Ok(match check.result {
         Grade::Warning => Check { fix: "Create an AgentServiceConfig, from which its operator starts it", ..check },

@@ -7,7 +7,7 @@ use openshift_agent_api::foreign::baremetal_operator::{self, BOOT_VARIABLE, BOOT
 use openshift_agent_api::foreign::metal3::{INFRASTRUCTURE_GROUP, Metal3MachineTemplate};
 use openshift_agent_api::meta::Meta;
 
-use super::{Check, Grade, Patient};
+use super::{Check, Grade, Inspected};
 use crate::hub::Hub;
 use crate::kinds::METAL3_TEMPLATE;
 
@@ -15,9 +15,9 @@ pub const NAME: &str = "Live ISO";
 const FIX: &str = "Set LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE=Never on the baremetal-operator, or vouch for it with \
                    LIVE_ISO_BOOTS_ONCE=true on the bootstrap manager";
 
-pub async fn check(patient: &Patient<'_>) -> Result<Check> {
-    let templates = match patient.hub.resource(INFRASTRUCTURE_GROUP, METAL3_TEMPLATE).await? {
-        Some(resource) => patient.hub.manifests(&resource, patient.scope).await?,
+pub async fn check(inspected: &Inspected<'_>) -> Result<Check> {
+    let templates = match inspected.hub.resource(INFRASTRUCTURE_GROUP, METAL3_TEMPLATE).await? {
+        Some(resource) => inspected.hub.manifests(&resource, inspected.scope).await?,
         None => Vec::new(),
     };
     if !templates
@@ -26,10 +26,10 @@ pub async fn check(patient: &Patient<'_>) -> Result<Check> {
     {
         return Ok(Check::new(NAME, Grade::Skipped, format!("no {METAL3_TEMPLATE} uses one"), ""));
     }
-    if patient.deployments.iter().any(has_administrators_word) {
+    if inspected.deployments.iter().any(has_administrators_word) {
         return Ok(Check::new(NAME, Grade::Ok, format!("the bootstrap manager has {OWN_VARIABLE}=true"), ""));
     }
-    let operator = patient.deployments.iter().find_map(|it| Some((it, baremetal_operator::container(it)?)));
+    let operator = inspected.deployments.iter().find_map(|it| Some((it, baremetal_operator::container(it)?)));
     let Some((deployment, container)) = operator else {
         return Ok(Check::new(
             NAME,
@@ -39,7 +39,7 @@ pub async fn check(patient: &Patient<'_>) -> Result<Check> {
         ));
     };
     let title = format!("Deployment {}/{}", deployment.namespace(), deployment.name());
-    Ok(match variable(patient.hub, deployment.namespace(), container).await?.as_deref() {
+    Ok(match variable(inspected.hub, deployment.namespace(), container).await?.as_deref() {
         Some(BOOTS_ONCE) => Check::new(NAME, Grade::Ok, format!("{title} makes it a one-time boot"), ""),
         other => {
             let message = format!(

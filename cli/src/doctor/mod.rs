@@ -81,7 +81,7 @@ fn conditions(control_plane: &OpenshiftAssistedControlPlane) -> impl Iterator<It
 }
 
 /// What several checks look at.
-struct Patient<'a> {
+struct Inspected<'a> {
     hub: &'a Hub,
     /// Whose clusters count. `None` stands for all namespaces.
     scope: Option<&'a str>,
@@ -89,7 +89,7 @@ struct Patient<'a> {
     control_planes: Vec<OpenshiftAssistedControlPlane>,
 }
 
-impl Patient<'_> {
+impl Inspected<'_> {
     async fn definition(&self, name: &str) -> Result<Option<CustomResourceDefinition>> {
         Api::all(self.hub.client.clone()).get_opt(name).await.with_context(|| format!("cannot read the CRD {name}"))
     }
@@ -99,18 +99,18 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     let scope = global.namespace.as_deref().filter(|_| !global.all_namespaces);
     let version = hub.client.apiserver_version().await?.git_version;
     let mut checks = vec![Check::new("Kubernetes", Grade::Ok, format!("{version} at {}", hub.address), "")];
-    let mut patient = Patient { hub, scope, deployments: Vec::new(), control_planes: Vec::new() };
-    let deployments = hub.list(None).await.map(|all| patient.deployments = all);
+    let mut inspected = Inspected { hub, scope, deployments: Vec::new(), control_planes: Vec::new() };
+    let deployments = hub.list(None).await.map(|all| inspected.deployments = all);
     checks.extend(Check::or_unknown("Deployments", deployments.map(|()| Vec::new())));
     if hub.resource(control_plane::GROUP, control_plane::KIND).await?.is_some() {
-        let control_planes = hub.list(scope).await.map(|all| patient.control_planes = all);
+        let control_planes = hub.list(scope).await.map(|all| inspected.control_planes = all);
         checks.extend(Check::or_unknown("Clusters", control_planes.map(|()| Vec::new())));
     }
     let (components, installer, releases, live_iso) = tokio::join!(
-        components::check(&patient),
-        installer::check(&patient),
-        releases::check(&patient, arguments),
-        live_iso::check(&patient)
+        components::check(&inspected),
+        installer::check(&inspected),
+        releases::check(&inspected, arguments),
+        live_iso::check(&inspected)
     );
     checks.extend(Check::or_unknown("Providers", components));
     checks.extend(Check::or_unknown(installer::NAME, installer));

@@ -12,16 +12,16 @@ use openshift_agent_api::pull_secret::PullSecret;
 use openshift_agent_api::record::{InstallRecord, RecordedRelease};
 use openshift_agent_release::Request;
 
-use super::{Arguments, Check, Grade, Patient, conditions, some_of};
+use super::{Arguments, Check, Grade, Inspected, conditions, some_of};
 use crate::hub::{self, Hub};
 use crate::release::{self, ImageName};
 
 const NAME: &str = "Release";
 
-pub async fn check(patient: &Patient<'_>, arguments: &Arguments) -> Vec<Check> {
+pub async fn check(inspected: &Inspected<'_>, arguments: &Arguments) -> Vec<Check> {
     let imagined = arguments.release.as_ref().map(|version| {
         let mut new = ControlPlane::default();
-        new.metadata.namespace = Some(patient.hub.namespace.clone());
+        new.metadata.namespace = Some(inspected.hub.namespace.clone());
         new.spec.distribution_version = version.to_string();
         new.spec.config = Some(ClusterConfig {
             pull_secret_ref: arguments.pull_secret.as_ref().map(LocalRef::to),
@@ -29,7 +29,7 @@ pub async fn check(patient: &Patient<'_>, arguments: &Arguments) -> Vec<Check> {
         });
         new
     });
-    let mut all: Vec<_> = imagined.iter().chain(&patient.control_planes).collect();
+    let mut all: Vec<_> = imagined.iter().chain(&inspected.control_planes).collect();
     // Those that still need their release come first.
     all.sort_by_key(|it| (refusal(it).is_none(), was_read(it)));
     let mut seen = HashSet::new();
@@ -40,7 +40,7 @@ pub async fn check(patient: &Patient<'_>, arguments: &Arguments) -> Vec<Check> {
         let message = "there is no cluster yet. To try one, add --release VERSION --pull-secret NAME";
         return vec![Check::new(NAME, Grade::Skipped, message, "")];
     }
-    some_of(NAME, all.iter().map(|it| look_up(patient.hub, it))).await
+    some_of(NAME, all.iter().map(|it| look_up(inspected.hub, it))).await
 }
 
 fn recorded(control_plane: &ControlPlane) -> Option<RecordedRelease> {

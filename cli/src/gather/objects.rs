@@ -30,7 +30,7 @@ const KINDS: [(&str, &[&str]); 7] = [
 ];
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Happening {
+pub struct EventRow {
     time: String,
     object: String,
     #[serde(rename = "type")]
@@ -40,11 +40,7 @@ pub struct Happening {
     count: i32,
 }
 
-pub async fn collect(
-    hub: &Hub,
-    cluster: &Cluster,
-    missing: &mut Vec<anyhow::Error>,
-) -> (Vec<Manifest>, Vec<Happening>) {
+pub async fn collect(hub: &Hub, cluster: &Cluster, missing: &mut Vec<anyhow::Error>) -> (Vec<Manifest>, Vec<EventRow>) {
     let mut all = Vec::new();
     let mut keep = |all: &mut Vec<Manifest>, listed: Result<Vec<Manifest>>| match listed {
         Ok(objects) => all.extend(objects),
@@ -134,7 +130,7 @@ fn related(mut others: Vec<Manifest>, cluster: &str) -> Vec<Manifest> {
     }
 }
 
-fn happenings(events: Vec<Event>, objects: &[Manifest], cluster: &str) -> Vec<Happening> {
+fn happenings(events: Vec<Event>, objects: &[Manifest], cluster: &str) -> Vec<EventRow> {
     let titles: HashSet<_> = objects.iter().map(Manifest::title).collect();
     let happening = |event: Event| {
         let (kind, name) = (event.involved_object.kind?, event.involved_object.name?);
@@ -147,7 +143,7 @@ fn happenings(events: Vec<Event>, objects: &[Manifest], cluster: &str) -> Vec<Ha
             .map(|it| it.0)
             .or(event.event_time.map(|it| it.0))
             .or(event.metadata.creation_timestamp.map(|it| it.0));
-        (titles.contains(&object) || was_a_machine).then(|| Happening {
+        (titles.contains(&object) || was_a_machine).then(|| EventRow {
             time: format!("{:.3}", time.unwrap_or_default()),
             object,
             type_: event.type_.unwrap_or_default(),

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{Scaled, Target, names};
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::change::{Edit, Manner};
+use crate::change::{ChangeOptions, Edit};
 use crate::class::{self, ClusterClass, Part};
 use crate::field::{Field, items_at, text_at};
 use crate::hub::Hub;
@@ -72,7 +72,7 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "like")]
     class: Option<String>,
     #[command(flatten)]
-    manner: Manner,
+    options: ChangeOptions,
 }
 
 fn label(text: &str) -> Result<(String, String), &'static str> {
@@ -100,7 +100,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
         None => arguments.as_objects(hub, &seen, like).await?,
     };
     let goal = Scaled { group: group.clone(), replicas: arguments.replicas, removed: Vec::new() };
-    arguments.manner.carry_out(hub, global, cluster, &edits, &goal).await
+    arguments.options.carry_out(hub, global, cluster, &edits, &goal).await
 }
 
 /// What is true of the whole site. The control plane's labels, arguments and commands are its own.

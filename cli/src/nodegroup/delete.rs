@@ -7,7 +7,7 @@ use openshift_agent_api::meta::Meta;
 use super::{Target, templates};
 use crate::Outcome;
 use crate::arguments::Global;
-use crate::change::{Edit, Manner};
+use crate::change::{ChangeOptions, Edit};
 use crate::hub::Hub;
 use crate::kinds::{MachineDeployment, Reference};
 use crate::status::{Goal, Report, Snapshot};
@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: ChangeOptions,
 }
 
 pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Outcome> {
@@ -28,7 +28,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     let group = super::find(&seen, &arguments.target.group)?;
     let edits = match group.topology_name() {
         Some(name) => {
-            if arguments.manner.dry_run.is_some() {
+            if arguments.options.dry_run.is_some() {
                 crate::screen::warn("the result is the Cluster without this group. Apply it, and do not delete it")?;
             }
             let remove =
@@ -37,12 +37,12 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
         }
         None => deletions(hub, group).await?,
     };
-    if !arguments.yes && arguments.manner.dry_run.is_none() {
+    if !arguments.yes && arguments.options.dry_run.is_none() {
         let is_agreed = super::confirm_removal(&seen, group, "Deleting", "Delete it?")?;
         ensure!(is_agreed, "nothing was deleted. Answer y, or pass --yes");
     }
     let goal = Gone { deployment: group.name().to_owned(), title: group.group_name().to_owned() };
-    arguments.manner.carry_out(hub, global, cluster, &edits, &goal).await
+    arguments.options.carry_out(hub, global, cluster, &edits, &goal).await
 }
 
 /// The MachineDeployment, and those of its templates that are named after it and serve nothing else.

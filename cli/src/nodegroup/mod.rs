@@ -137,7 +137,7 @@ impl Goal for Scaled {
         }
         let stays = |machine: &&foreign::capi::Machine| {
             !machine.is_deleting()
-                && foreign::holds(machine.conditions(), "Ready")
+                && foreign::is_true(machine.conditions(), "Ready")
                 && !self.removed.iter().any(|it| it == machine.name())
         };
         let is_done = i32::try_from(members.len()) == Ok(self.replicas) && members.iter().all(stays);

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Scaled, Target};
 use crate::arguments::Global;
-use crate::change::{Edit, Manner};
+use crate::change::{ChangeOptions, Edit};
 use crate::field::Field;
 use crate::hub::Hub;
 use crate::kinds::{MachineDeployment, Reference};
@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: ChangeOptions,
 }
 
 pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Outcome> {
@@ -39,7 +39,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     let group = super::find(&seen, &arguments.target.group)?;
     let (replicas, removed) = plan(&seen, group, arguments.replicas, &arguments.remove)?;
     let has_workers = seen.members(group.name()).iter().any(|machine| !machine.is_deleting());
-    if replicas == 0 && has_workers && !arguments.yes && arguments.manner.dry_run.is_none() {
+    if replicas == 0 && has_workers && !arguments.yes && arguments.options.dry_run.is_none() {
         let is_agreed = super::confirm_removal(&seen, group, "Emptying", "Scale it to 0?")?;
         ensure!(is_agreed, "nothing was changed. Answer y, or pass --yes");
     }
@@ -63,13 +63,13 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
             super::edit_topology(hub, cluster, scale).await?
         }
     });
-    if arguments.manner.dry_run.is_some() && !removed.is_empty() {
+    if arguments.options.dry_run.is_some() && !removed.is_empty() {
         let command =
             format!("kubectl -n {} annotate machine {} {}=yes", hub.namespace, removed.join(" "), keys::DELETE_MACHINE);
         screen::warn(format!("a manifest cannot say which workers go. Before you apply it, run: {command}"))?;
     }
     let goal = Scaled { group: group.name().to_owned(), replicas, removed };
-    arguments.manner.carry_out(hub, global, cluster, &edits, &goal).await
+    arguments.options.carry_out(hub, global, cluster, &edits, &goal).await
 }
 
 /// The new number of workers, and the Machines to mark. Refuses where Cluster API might remove others in their place.

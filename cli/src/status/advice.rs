@@ -2,17 +2,17 @@
 
 /// When a wait becomes a problem.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Patience {
+pub enum Deadline {
     /// It ends by itself, or the installer gives up and says so.
-    Endless,
+    Never,
     Minutes(i64),
     /// It will not end without the user.
     None,
 }
 
 /// `is_single_node` says that this is about the only node of a control plane, whose Machine can never be replaced.
-pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'static str) {
-    use Patience::{Endless, Minutes, None};
+pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Deadline, &'static str) {
+    use Deadline::{Minutes, Never, None};
     match reason {
         "NotHealthy" if is_single_node => (None, "Bring the host back. A single node cannot be replaced."),
         "HostFailed" if is_single_node => (None, "Fix the cause, then raise spec.installRetries."),
@@ -65,7 +65,7 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
         "UpgradeFailed" => (None, "Mend the cause, or withdraw the request with upgrade --to the running version."),
         "PoolDegraded" => (None, "Describe the MachineConfigPool on the cluster."),
         "ScalingUp" | "ScalingDown" | "RollingOut" | "Remediating" => {
-            (Endless, "The control plane changes one Machine at a time. Act only if the message asks for it.")
+            (Never, "The control plane changes one Machine at a time. Act only if the message asks for it.")
         }
         "WaitingForMachine" | "WaitingForInfrastructureMachine" => {
             (Minutes(5), "If this lasts, check that Cluster API runs.")
@@ -107,7 +107,7 @@ pub fn about(reason: &str, message: &str, is_single_node: bool) -> (Patience, &'
         "WaitingForUserAction" => {
             (None, "Boot the host from its disk. doctor checks that a live ISO is a one-time boot.")
         }
-        "WaitingForNode" => (Endless, "If this lasts, look at the Node and its certificate requests."),
-        _ => (Endless, "Nothing. This goes on by itself."),
+        "WaitingForNode" => (Never, "If this lasts, look at the Node and its certificate requests."),
+        _ => (Never, "Nothing. This goes on by itself."),
     }
 }

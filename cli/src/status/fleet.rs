@@ -14,9 +14,9 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 
 use super::{Report, Snapshot};
-use crate::feed::Feed;
 use crate::hub::Hub;
 use crate::kinds::{Cluster, MachineDeployment};
+use crate::watches::Watches;
 
 /// The API server goes through all configs for each request, and a URL has only so much room.
 const NAMES_PER_REQUEST: usize = 250;
@@ -30,13 +30,13 @@ pub struct Fleet<'a> {
 }
 
 impl<'a> Fleet<'a> {
-    pub async fn open(hub: &'a Hub, scope: Option<&'a str>, feed: &mut Feed) -> Result<Self> {
+    pub async fn open(hub: &'a Hub, scope: Option<&'a str>, watches: &mut Watches) -> Result<Self> {
         // From the API server's cache, which has no pages. A list from etcd costs it several times as much.
         let config = || Config { page_size: None, ..Config::default().any_semantic() };
-        let clusters = feed.add(hub.api(scope), (), config());
-        let control_planes = feed.add(hub.api(scope), (), config());
-        let groups = feed.add(hub.api(scope), (), config());
-        feed.list().await?;
+        let clusters = watches.add(hub.api(scope), (), config());
+        let control_planes = watches.add(hub.api(scope), (), config());
+        let groups = watches.add(hub.api(scope), (), config());
+        watches.list().await?;
         Ok(Self { hub, scope, clusters, control_planes, groups })
     }
 

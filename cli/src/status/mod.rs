@@ -18,9 +18,9 @@ use serde::Serialize;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::feed::Feed;
 use crate::hub::Hub;
 use crate::screen::Screen;
+use crate::watches::Watches;
 pub use report::Report;
 pub use snapshot::Snapshot;
 use view::Room;
@@ -68,7 +68,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
         screen.either(global.output, &report, || view::cluster(&report, room))?;
         return Ok(Outcome::fine_if(!report.has_problem()));
     }
-    let reports = fleet::Fleet::open(hub, scope, &mut Feed::new(false)).await?.reports().await?;
+    let reports = fleet::Fleet::open(hub, scope, &mut Watches::new(false)).await?.reports().await?;
     if reports.is_empty() && global.output.is_none() {
         return nothing_found("cluster", scope);
     }

@@ -2,9 +2,9 @@
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::config::condition::{DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED};
+use openshift_agent_api::day2::PoolStatus;
 use openshift_agent_api::foreign::{self, capi::Machine};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::upkeep::PoolStatus;
 use serde::Serialize;
 
 use super::Snapshot;
@@ -111,13 +111,13 @@ fn row(seen: &Snapshot, machine: &Machine, is_single_node: bool) -> Row {
     let condition = |type_| config.and_then(|config| config.condition(type_));
     let holds = |type_| condition(type_).is_some_and(|it| it.status == "True");
     let (reason, message) = condition(HOST_INSTALLED).map_or(("", ""), |it| (it.reason.as_str(), it.message.as_str()));
-    let needs_user = super::advice::about(reason, message, is_single_node).0 == super::advice::Patience::None;
+    let needs_user = super::advice::about(reason, message, is_single_node).0 == super::advice::Deadline::None;
     let is_false = |type_| foreign::condition(machine.conditions(), type_).is_some_and(|it| it.status == "False");
     let has_joined = holds(HOST_INSTALLED) || machine.node_name().is_some();
     let (stage, percent, is_problem) = match approved.and_then(|host| host.stage.as_deref()) {
         _ if machine.is_deleting() => ("Deleting", 0, false),
         _ if has_joined && is_false("EtcdMemberHealthy") => ("etcd not healthy", 95, true),
-        _ if has_joined && foreign::holds(machine.conditions(), "Ready") => ("Ready", 100, false),
+        _ if has_joined && foreign::is_true(machine.conditions(), "Ready") => ("Ready", 100, false),
         _ if holds(HOST_INSTALLED) => ("Not ready", 95, false),
         stage if reason == "HostFailed" => ("Failed", stage.map_or(20, |it| share(it, is_single_node)), true),
         Some(stage) => (stage, share(stage, is_single_node && machine.is_control_plane()), needs_user),

@@ -15,9 +15,9 @@ use openshift_agent_api::foreign::metal3::{self, Metal3Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, label_value};
 
-use crate::feed::Feed;
 use crate::hub::Hub;
 use crate::kinds::{Cluster, MachineDeployment};
+use crate::watches::Watches;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -38,7 +38,7 @@ impl Snapshot {
     }
 
     pub async fn read(hub: &Hub, cluster: &str) -> Result<Self> {
-        let snapshot = Sources::open(hub, cluster, &mut Feed::new(false)).await?.snapshot();
+        let snapshot = Sources::open(hub, cluster, &mut Watches::new(false)).await?.snapshot();
         snapshot.ok_or_else(|| anyhow::anyhow!("Cluster {cluster} has just been deleted"))
     }
 
@@ -93,22 +93,22 @@ fn sorted<K: Meta>(mut objects: Vec<Arc<K>>) -> Vec<Arc<K>> {
 }
 
 impl Sources {
-    pub async fn open(hub: &Hub, name: &str, feed: &mut Feed) -> Result<Self> {
+    pub async fn open(hub: &Hub, name: &str, watches: &mut Watches) -> Result<Self> {
         let (cluster, namespace) = (hub.cluster(name).await?, Some(hub.namespace.as_str()));
         let named = |name: &str| Config::default().fields(&format!("metadata.name={name}"));
         let labelled = || Config::default().labels(&format!("{}={name}", keys::CLUSTER_NAME));
         let metal3 = hub.resource(metal3::INFRASTRUCTURE_GROUP, metal3::MACHINE_KIND).await?;
         let sources = Self {
-            clusters: feed.add(hub.api(namespace), (), named(name)),
+            clusters: watches.add(hub.api(namespace), (), named(name)),
             // Under a ClusterClass it may have no name yet.
-            control_planes: feed.add(hub.api(namespace), (), cluster.control_plane().map_or_else(labelled, named)),
+            control_planes: watches.add(hub.api(namespace), (), cluster.control_plane().map_or_else(labelled, named)),
             // These have no label until Cluster API has seen them.
-            groups: feed.add(hub.api(namespace), (), Config::default()),
-            machines: feed.add(hub.api(namespace), (), labelled()),
-            configs: feed.add(hub.api(namespace), (), labelled()),
-            metal3: metal3.map(|kind| feed.add(hub.dynamic(&kind, namespace), kind, labelled())),
+            groups: watches.add(hub.api(namespace), (), Config::default()),
+            machines: watches.add(hub.api(namespace), (), labelled()),
+            configs: watches.add(hub.api(namespace), (), labelled()),
+            metal3: metal3.map(|kind| watches.add(hub.dynamic(&kind, namespace), kind, labelled())),
         };
-        feed.list().await?;
+        watches.list().await?;
         Ok(sources)
     }
 

@@ -10,7 +10,7 @@ use openshift_agent_api::meta::Meta;
 use serde::Serialize;
 
 use super::Snapshot;
-use super::advice::{self, Patience};
+use super::advice::{self, Deadline};
 
 const RECONCILED: &str = "Reconciled";
 const RUN_DOCTOR: &str = "If this lasts, run doctor and read the provider's log.";
@@ -58,15 +58,15 @@ impl Judge<'_> {
         &self,
         reason: &str,
         message: String,
-        (patience, advice): (Patience, &'static str),
+        (deadline, advice): (Deadline, &'static str),
         since: Option<&Time>,
     ) -> Wait {
-        let is_problem = match patience {
-            Patience::Endless => false,
-            Patience::Minutes(minutes) => {
+        let is_problem = match deadline {
+            Deadline::Never => false,
+            Deadline::Minutes(minutes) => {
                 since.is_some_and(|since| self.now.duration_since(since.0).as_mins() >= minutes)
             }
-            Patience::None => true,
+            Deadline::None => true,
         };
         Wait { reason: reason.to_owned(), message, advice, is_problem }
     }
@@ -98,7 +98,7 @@ impl Judge<'_> {
             let advice = "Unset the Cluster's spec.paused, or remove the annotation cluster.x-k8s.io/paused.";
             return Some((
                 Some("Paused"),
-                self.wait("Paused", "the cluster is paused".into(), (Patience::Endless, advice), None),
+                self.wait("Paused", "the cluster is paused".into(), (Deadline::Never, advice), None),
             ));
         }
         let held =
@@ -109,7 +109,7 @@ impl Judge<'_> {
         if cluster.is_deleting() || seen.control_plane.as_ref().is_some_and(|it| it.is_deleting()) {
             let own = seen.condition(DELETING).filter(|it| it.status == "True").map(|it| it.message.clone());
             let message = own.unwrap_or_else(|| "Cluster API is removing the cluster, workers first".into());
-            let advice = (Patience::Minutes(60), "If this lasts, describe the Machines that are left.");
+            let advice = (Deadline::Minutes(60), "If this lasts, describe the Machines that are left.");
             return Some((
                 Some("Deleting"),
                 self.wait("Deleting", message, advice, cluster.metadata.deletion_timestamp.as_ref()),
@@ -118,7 +118,7 @@ impl Judge<'_> {
         let topology =
             cluster.status.as_ref().and_then(|status| foreign::condition(&status.conditions, "TopologyReconciled"));
         if let Some(failed) = topology.filter(|it| it.status == "False" && it.reason.contains("Failed")) {
-            let advice = (Patience::None, "Mend the Cluster's topology, or its ClusterClass.");
+            let advice = (Deadline::None, "Mend the Cluster's topology, or its ClusterClass.");
             return Some((None, self.wait(&failed.reason, failed.message.clone(), advice, None)));
         }
         let Some(control_plane) = &seen.control_plane else {
@@ -137,7 +137,7 @@ impl Judge<'_> {
                 self.wait(
                     "NoControlPlane",
                     message,
-                    (Patience::Minutes(1), advice),
+                    (Deadline::Minutes(1), advice),
                     cluster.metadata.creation_timestamp.as_ref(),
                 ),
             ));
@@ -147,7 +147,7 @@ impl Judge<'_> {
             self.wait(
                 "NoStatus",
                 message,
-                (Patience::Minutes(1), RUN_DOCTOR),
+                (Deadline::Minutes(1), RUN_DOCTOR),
                 control_plane.metadata.creation_timestamp.as_ref(),
             )
         };
@@ -161,7 +161,7 @@ impl Judge<'_> {
             self.wait(
                 "NoStatus",
                 "the provider has not reported an install".into(),
-                (Patience::Endless, RUN_DOCTOR),
+                (Deadline::Never, RUN_DOCTOR),
                 None,
             )
         });
@@ -197,7 +197,7 @@ impl Judge<'_> {
         let running = changes().filter(|(_, it)| it.status == "True").map(|(state, it)| (state, self.told(it)));
         // False with a message is a change that is due and cannot start.
         let held = changes().filter(|(_, it)| it.status != "True" && !it.message.is_empty()).map(|(_, it)| {
-            self.wait(&it.reason, it.message.clone(), (Patience::None, "Remove what holds the change up."), None)
+            self.wait(&it.reason, it.message.clone(), (Deadline::None, "Remove what holds the change up."), None)
         });
         let upgrade = [UPGRADE_COMPLETED, WORKERS_UPDATED].into_iter().filter_map(|type_| self.unmet(type_));
         let upgrade = upgrade.filter(|wait| wait.reason != "PoolPaused").map(|wait| ("Upgrading", wait));
@@ -222,7 +222,7 @@ impl Judge<'_> {
         waits.extend(self.workers().map(|wait| (if wait.is_problem { "Degraded" } else { "Scaling" }, wait)));
         if !seen.is_current() {
             let message = "the provider has not seen the latest edit".into();
-            waits.push(("Installed", self.wait("Outdated", message, (Patience::Endless, RUN_DOCTOR), None)));
+            waits.push(("Installed", self.wait("Outdated", message, (Deadline::Never, RUN_DOCTOR), None)));
         }
         (waits.first().map_or("Ready", |(state, _)| state), waits.into_iter().map(|(_, wait)| wait).collect())
     }
@@ -240,7 +240,7 @@ impl Judge<'_> {
                 return Some(self.wait(
                     "NoStatus",
                     message,
-                    (Patience::Minutes(1), RUN_DOCTOR),
+                    (Deadline::Minutes(1), RUN_DOCTOR),
                     config.metadata.creation_timestamp.as_ref(),
                 ));
             }
@@ -285,7 +285,7 @@ impl Judge<'_> {
                 }
                 None => return None,
             };
-            let advice = (Patience::Minutes(20), "If this lasts, describe the MachineDeployment and its Machines.");
+            let advice = (Deadline::Minutes(20), "If this lasts, describe the MachineDeployment and its Machines.");
             Some(self.wait("WaitingForWorkers", message, advice, since))
         })
     }

@@ -12,10 +12,10 @@ use super::snapshot::Sources;
 use super::view::{self, Room};
 use super::{Report, Snapshot};
 use crate::Outcome;
-use crate::feed::Feed;
 use crate::hub::{self, Hub};
 use crate::screen::{self, Format, Screen};
 use crate::text::{Line, Tone};
+use crate::watches::Watches;
 
 /// What ends a watch of one cluster.
 pub trait Goal {
@@ -32,7 +32,7 @@ pub struct Watch {
 
 struct Running {
     watch: Watch,
-    feed: Feed,
+    watches: Watches,
     deadline: Option<Instant>,
     last_data: String,
     last_trouble: String,
@@ -41,12 +41,18 @@ struct Running {
 impl Watch {
     fn start(self) -> Running {
         let deadline = Instant::now().checked_add(self.timeout).filter(|_| !self.timeout.is_zero());
-        Running { watch: self, feed: Feed::new(true), deadline, last_data: String::new(), last_trouble: String::new() }
+        Running {
+            watch: self,
+            watches: Watches::new(true),
+            deadline,
+            last_data: String::new(),
+            last_trouble: String::new(),
+        }
     }
 
     pub async fn cluster(self, hub: &Hub, name: &str, goal: &dyn Goal) -> Result<Outcome> {
         let mut running = self.start();
-        let sources = Sources::open(hub, name, &mut running.feed).await?;
+        let sources = Sources::open(hub, name, &mut running.watches).await?;
         loop {
             let Some(seen) = sources.snapshot() else { bail!("Cluster {name} has been deleted") };
             let report = Report::new(&seen, Timestamp::now());
@@ -68,7 +74,7 @@ impl Watch {
 
     pub async fn fleet(self, hub: &Hub, scope: Option<&str>) -> Result<Outcome> {
         let mut running = self.start();
-        let fleet = Fleet::open(hub, scope, &mut running.feed).await?;
+        let fleet = Fleet::open(hub, scope, &mut running.watches).await?;
         let mut outcome = Outcome::Problem;
         loop {
             match fleet.reports().await {
@@ -102,7 +108,7 @@ impl Running {
 
     /// False once the time is up.
     async fn next(&mut self, pause: Duration) -> Result<bool> {
-        let change = self.feed.change(pause);
+        let change = self.watches.change(pause);
         let trouble = match self.deadline {
             Some(deadline) if deadline <= Instant::now() => return Ok(false),
             Some(deadline) => tokio::time::timeout_at(deadline, change).await.unwrap_or_default(),

@@ -2,11 +2,11 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use openshift_agent_api::control_plane::condition::{REMEDIATING, ROLLING_OUT};
+use openshift_agent_api::day2::LastRemediation;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::upkeep::LastRemediation;
-use openshift_agent_runtime::conditions::{no, yes};
+use openshift_agent_runtime::conditions::{false_, true_};
 
-use super::membership::{Decision, Situation, Stage, Topic};
+use super::membership::{Decision, DeletionStage, Input, Topic};
 use super::{Planner, seats};
 
 #[derive(Default)]
@@ -32,8 +32,8 @@ pub fn activity(type_: &str, message: Option<String>) -> Condition {
 
 fn tell(type_: &str, activity: Option<&Activity>) -> Condition {
     match activity {
-        Some(Activity { is_running: true, message }) => yes(type_, type_, message),
-        other => no(type_, &format!("Not{type_}"), other.map_or("", |it| &it.message)),
+        Some(Activity { is_running: true, message }) => true_(type_, type_, message),
+        other => false_(type_, &format!("Not{type_}"), other.map_or("", |it| &it.message)),
     }
 }
 
@@ -48,35 +48,38 @@ impl Changes {
 }
 
 impl Planner<'_> {
-    pub fn changes(&self, situation: &Situation, decision: &Decision) -> Changes {
-        let (seats, is_single) = (&situation.seats, seats::is_single_node(&self.record));
-        let why = |topic| decision.hold(topic).map(|hold| hold.message().to_owned());
+    pub fn changes(&self, input: &Input, decision: &Decision) -> Changes {
+        let (machines, is_single) = (&input.machines, seats::is_single_node(&self.record));
+        let why = |topic| decision.blocked(topic).map(|blocked| blocked.message().to_owned());
         let about = |name: &str, topic, what: &str| match why(topic) {
             Some(why) => format!("Machine {name} {what}: {why}"),
             None => format!("Machine {name} {what}"),
         };
-        let leaving = sentences(seats.iter().enumerate().filter(|(_, seat)| !seat.is_staying()).map(|(at, seat)| {
-            let what = if seat.stage == Stage::Held { "is held before it leaves etcd" } else { "is leaving etcd" };
-            about(seat.name, Topic::Departure(at), what)
-        }));
-        let marked = seats.iter().enumerate().filter(|(_, seat)| seat.is_staying() && seat.mark.is_some());
-        let marked = marked.map(|(at, seat)| about(seat.name, Topic::Repair(at), "is marked and not repaired"));
+        let leaving =
+            sentences(machines.iter().enumerate().filter(|(_, seat)| !seat.is_staying()).map(|(at, seat)| {
+                let what =
+                    if seat.stage == DeletionStage::Held { "is held before it leaves etcd" } else { "is leaving etcd" };
+                about(seat.name, Topic::Removal(at), what)
+            }));
+        let marked =
+            machines.iter().enumerate().filter(|(_, seat)| seat.is_staying() && seat.remediation_request.is_some());
+        let marked = marked.map(|(at, seat)| about(seat.name, Topic::Remediation(at), "is marked and not repaired"));
         let is_joining = |name: &str| {
             let machine = self.live_members().map(|member| &member.machine).find(|machine| machine.name() == name);
             machine.is_some_and(|machine| machine.node_name().is_none())
         };
-        let repairs = self.record.ledger.repairs.iter();
+        let remediations = self.record.membership.remediations.iter();
         let running: Vec<_> =
-            repairs.filter(|it| it.is_open || it.replacement.as_deref().is_some_and(is_joining)).collect();
+            remediations.filter(|it| it.is_open || it.replacement.as_deref().is_some_and(is_joining)).collect();
         let replacing = running.iter().map(|repair| format!("replacing Machine {}", repair.machine));
-        let due: Vec<_> = seats.iter().filter(|seat| seat.is_due).map(|seat| seat.name).collect();
-        let next = leaving.clone().or(why(Topic::Growth)).or(why(Topic::Shrinking));
+        let due: Vec<_> = machines.iter().filter(|seat| seat.needs_rollout).map(|seat| seat.name).collect();
+        let next = leaving.clone().or(why(Topic::ScaleUp)).or(why(Topic::ScaleDown));
         let too_few = !is_single && self.control_plane().spec.replicas == Some(1);
         let too_few =
             too_few.then(|| "a cluster that was installed with several cannot become a single node".to_owned());
         Changes {
-            growth: why(Topic::Growth),
-            shrinking: leaving.or(too_few).or(why(Topic::Shrinking)),
+            growth: why(Topic::ScaleUp),
+            shrinking: leaving.or(too_few).or(why(Topic::ScaleDown)),
             rollout: (!due.is_empty()).then(|| format!("to be replaced: {}", due.join(", "))).map(|due| Activity {
                 is_running: !is_single,
                 message: next.map_or(due.clone(), |it| format!("{due}; {it}")),
@@ -84,15 +87,15 @@ impl Planner<'_> {
             repair: sentences(replacing.chain(marked))
                 .map(|message| Activity { is_running: !running.is_empty(), message }),
             is_under_way: decision.action.is_some()
-                || situation.is_adding
+                || input.is_adding
                 || self.seen.members.iter().any(|member| !member.machine.has_joined())
-                || seats.iter().any(|seat| situation.is_leaving(seat))
-                || (!is_single && (seats.len() < 3 || !situation.is_steady(&self.record.ledger))),
+                || machines.iter().any(|seat| input.is_leaving(seat))
+                || (!is_single && (machines.len() < 3 || !input.is_steady(&self.record.membership))),
         }
     }
 
     pub fn last_remediation(&self) -> Option<LastRemediation> {
-        let last = self.record.ledger.repairs.last()?;
+        let last = self.record.membership.remediations.last()?;
         let time = k8s_openapi::jiff::Timestamp::from_second(last.time.as_second()).ok().map(Time);
         Some(LastRemediation { machine: last.machine.clone(), time, retry_count: last.retry_count })
     }

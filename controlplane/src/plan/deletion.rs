@@ -9,14 +9,14 @@ use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::ClusterChange;
 use openshift_agent_runtime::conditions::{self, Wait};
-use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::controller::Plan;
 use openshift_agent_runtime::write::Write;
 
 use super::inputs::count;
 use super::machines::names;
 use super::restart::removal_title;
 use super::{Step, kubeconfig, ownership, protection, record_by_evidence};
-use crate::observe::{Member, Observed};
+use crate::observe::{MachineObjects, Observed};
 
 /// Only the Cluster's deletion may end a cluster that runs, or may be running.
 pub fn hold(seen: &Observed) -> Option<Wait> {
@@ -24,7 +24,7 @@ pub fn hold(seen: &Observed) -> Option<Wait> {
     let may_run = record_by_evidence(seen).ok().is_none_or(|record| match record.phase {
         Phase::Installing | Phase::Installed => true,
         Phase::Failed => record.failure.is_some_and(|failure| failure.in_doubt_up_to.is_some()),
-        Phase::Gathering | Phase::Restarting => false,
+        Phase::Discovering | Phase::Restarting => false,
     });
     let message = format!(
         "the control plane was deleted but Cluster {} was not, so the deletion is blocked and the hosts keep running. \
@@ -46,15 +46,15 @@ pub fn is_being_collected(seen: &Observed) -> bool {
 
 /// `Available` stays as it is, since the cluster runs on.
 pub fn report_hold(status: &mut ControlPlaneStatus, hold: &Wait) {
-    conditions::set(&mut status.conditions, conditions::yes(condition::DELETING, hold.reason, &hold.message));
-    conditions::set(&mut status.conditions, conditions::no(condition::READY, "Deleting", &hold.message));
+    conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, hold.reason, &hold.message));
+    conditions::set(&mut status.conditions, conditions::false_(condition::READY, "Deleting", &hold.message));
 }
 
 pub fn release_workers(seen: &Observed) -> impl Iterator<Item = Step> {
     seen.workers.iter().filter_map(unprotect).map(Step::Machine)
 }
 
-fn unprotect(member: &Member) -> Option<Write<Machine>> {
+fn unprotect(member: &MachineObjects) -> Option<Write<Machine>> {
     Write::edit(&member.machine, |machine| protection::set(machine, false))
 }
 
@@ -73,9 +73,9 @@ fn settle_owner(seen: &Observed, is_foreign: bool) -> Option<Step> {
 pub fn plan(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPlaneStatus> {
     let mut steps = Vec::new();
     let Wait { reason, message } = next(seen, &mut steps);
-    conditions::set(&mut status.conditions, conditions::yes(condition::DELETING, reason, &message));
+    conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, reason, &message));
     for type_ in [condition::READY, condition::AVAILABLE] {
-        conditions::set(&mut status.conditions, conditions::no(type_, "Deleting", &message));
+        conditions::set(&mut status.conditions, conditions::false_(type_, "Deleting", &message));
     }
     status.replicas = Some(count(seen.members.len()));
     Plan { steps, status }

@@ -10,7 +10,7 @@ use openshift_agent_api::version::Architecture;
 use openshift_agent_runtime::conditions::Wait;
 
 use super::inputs::install_fingerprints;
-use super::installed::Upkeep;
+use super::installed::Day2;
 use super::{Planner, mirrors};
 
 pub const RECORD_REBUILT: &str = "RecordRebuilt";
@@ -43,7 +43,7 @@ impl Planner<'_> {
     }
 
     /// What the user has asked for and does not get.
-    pub fn unapplied(&self, upkeep: Option<&Upkeep>) -> Option<Wait> {
+    pub fn unapplied(&self, day2: Option<&Day2>) -> Option<Wait> {
         let (spec, record) = (&self.control_plane().spec, &self.record);
         let mut edits = self.late_edits();
         let has_new_mirrors = edits.extract_if(.., |field| field == mirrors::FIELD).count() > 0;
@@ -94,7 +94,7 @@ impl Planner<'_> {
                 Wait::new("WaitingForInstall", format!("the change to {what} waits for the end of the install"))
             }));
         }
-        waits.extend(upkeep.and_then(|upkeep| upkeep.mirrors.clone()));
+        waits.extend(day2.and_then(|day2| day2.mirrors.clone()));
         waits.extend(self.idle_mirrors());
         let idle =
             self.inputs.settings.as_ref().map(|settings| cluster::without_effect(self.control_plane(), settings));

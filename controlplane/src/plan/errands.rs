@@ -14,7 +14,7 @@ impl Planner<'_> {
             self.steps.sort_by_key(|step| matches!(step, Step::Installer(_)));
         }
         let Some(view) = self.seen.installer.view().filter(|_| !self.cluster.is_deleting()) else { return };
-        if view.has_unsaved_credentials && !matches!(self.record.phase, Phase::Gathering | Phase::Restarting) {
+        if view.has_unsaved_credentials && !matches!(self.record.phase, Phase::Discovering | Phase::Restarting) {
             self.steps.push(Step::Installer(ClusterChange::SaveCredentials));
         }
         if view.is_outdated && view.marked_installed && view.stage == Stage::Installed {

@@ -49,7 +49,7 @@ impl<'a> Planner<'a> {
         let manifests = inputs::manifest_names(seen).map(str::to_owned).chain(own.into_iter().flatten()).collect();
         let request = ClusterRequest { settings: settings.clone(), release_image, pull_secret, manifests };
         let view = self.keep_installer_cluster(request);
-        if self.record.phase != Phase::Restarting && !matches!(seen.installer, Presence::Taken(_)) {
+        if self.record.phase != Phase::Restarting && !matches!(seen.installer, Presence::Conflict(_)) {
             self.fit_machines_to_spec(settings.control_plane_nodes);
             self.replace_outdated_workers();
         }
@@ -88,8 +88,8 @@ impl<'a> Planner<'a> {
         let waiting = |message: String| Wait::new("WaitingForAssistedInstaller", message);
         let view = match &self.seen.installer {
             Presence::Present(view) => view,
-            Presence::Taken(object) => return Err(name_taken(object)),
-            Presence::Going(object) => return Err(self.await_removal(object)),
+            Presence::Conflict(object) => return Err(name_taken(object)),
+            Presence::Deleting(object) => return Err(self.await_removal(object)),
             Presence::Absent | Presence::Partial => {
                 self.steps.push(Step::Installer(ClusterChange::Create(request)));
                 return Err(waiting("registering the cluster with the installer".to_owned()));

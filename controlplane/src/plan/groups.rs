@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::{Planner, Step, user_manifests};
 use crate::change::Change;
-use crate::facts::ClusterFacts;
+use crate::facts::WorkloadSnapshot;
 use crate::observe::{Group, Observed};
 
 const POOL: &str = "MachineConfigPool";
@@ -80,7 +80,7 @@ impl Planner<'_> {
         self.keep_manifests(manifests_name(self.seen), files.collect())
     }
 
-    pub fn keep_pools(&mut self, facts: &ClusterFacts) {
+    pub fn keep_pools(&mut self, facts: &WorkloadSnapshot) {
         let wanted = wanted_pools(self.seen);
         let missing = wanted.iter().filter(|name| facts.pools.iter().all(|pool| pool.name() != **name));
         let mut writes: Vec<_> = missing.map(|name| Write::Create(new_pool(name))).collect();

@@ -4,12 +4,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::control_plane::condition::{AVAILABLE, COMPONENTS_HEALTHY, ETCD_HEALTHY};
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_runtime::conditions::{self, no, unknown, yes};
+use openshift_agent_runtime::conditions::{self, false_, true_, unknown};
 
 use super::kubeconfig::WRONG_CLUSTER;
 use super::{Planner, seats};
-use crate::facts::{COMPONENTS, ClusterFacts, Component, Look};
-use crate::observe::Member;
+use crate::facts::{COMPONENTS, Component, EtcdSnapshot, WorkloadSnapshot};
+use crate::observe::MachineObjects;
 
 const MEMBER_HEALTHY: &str = "EtcdMemberHealthy";
 const UNINSPECTED: &str = "InspectionFailed";
@@ -20,26 +20,26 @@ pub fn machine_condition_types() -> impl Iterator<Item = &'static str> {
 
 fn verdict(type_: &str, faults: impl Iterator<Item = String>) -> Condition {
     match faults.collect::<Vec<_>>().join("; ").as_str() {
-        "" => yes(type_, "Healthy", ""),
-        faults => no(type_, "NotHealthy", faults),
+        "" => true_(type_, "Healthy", ""),
+        faults => false_(type_, "NotHealthy", faults),
     }
 }
 
-fn pod_condition(facts: &ClusterFacts, component: &Component, node: &str) -> Condition {
+fn pod_condition(facts: &WorkloadSnapshot, component: &Component, node: &str) -> Condition {
     let (type_, about) = (component.condition, |state: &str| format!("Pod {}{node} {state}", component.prefix));
     match (facts.nodes.iter().find(|known| known.name == node), facts.pod(component, node)) {
         // Without its kubelet, a pod's status is only what it last was.
         (Some(known), _) if known.ready_since.is_none() => {
             unknown(type_, UNINSPECTED, &format!("Node {node} is not ready"))
         }
-        (_, None) => no(type_, "DoesNotExist", &about("does not exist")),
-        (_, Some(pod)) if pod.is_ready => yes(type_, "Running", ""),
-        (_, Some(pod)) if pod.is_pending => no(type_, "Provisioning", &about("is starting")),
-        (_, Some(_)) => no(type_, "Failed", &about("is not ready")),
+        (_, None) => false_(type_, "DoesNotExist", &about("does not exist")),
+        (_, Some(pod)) if pod.is_ready => true_(type_, "Running", ""),
+        (_, Some(pod)) if pod.is_pending => false_(type_, "Provisioning", &about("is starting")),
+        (_, Some(_)) => false_(type_, "Failed", &about("is not ready")),
     }
 }
 
-fn member_fault(look: &Look, node: &str) -> Option<String> {
+fn member_fault(look: &EtcdSnapshot, node: &str) -> Option<String> {
     match look.member_on(node) {
         None => Some(format!("Node {node} has no etcd member")),
         Some(member) => member.fault(),
@@ -47,7 +47,11 @@ fn member_fault(look: &Look, node: &str) -> Option<String> {
 }
 
 /// Without a sign of trouble nobody runs etcdctl, and the etcd operator's word is enough.
-fn etcd_condition(type_: &str, facts: &ClusterFacts, faults: impl FnOnce(&Look) -> Vec<String>) -> Condition {
+fn etcd_condition(
+    type_: &str,
+    facts: &WorkloadSnapshot,
+    faults: impl FnOnce(&EtcdSnapshot) -> Vec<String>,
+) -> Condition {
     match (&facts.look, facts.etcd_complaint(), &facts.etcd_operator) {
         (Some(Ok(look)), ..) => verdict(type_, faults(look).into_iter()),
         (Some(Err(error)), ..) => unknown(type_, UNINSPECTED, &error.to_string()),
@@ -57,7 +61,7 @@ fn etcd_condition(type_: &str, facts: &ClusterFacts, faults: impl FnOnce(&Look) 
 }
 
 /// Why a cluster whose API answers is of no use all the same.
-fn outage(facts: &ClusterFacts) -> Option<String> {
+fn outage(facts: &WorkloadSnapshot) -> Option<String> {
     let has_quorum = match &facts.look {
         Some(Ok(look)) => look.has_quorum(),
         _ => {
@@ -105,19 +109,22 @@ impl Planner<'_> {
             look.members.iter().filter_map(|member| member.fault()).chain(without_member).collect()
         });
         let pods = joined().flat_map(|node| COMPONENTS.map(|component| pod_condition(facts, component, node)));
-        let mut faults: Vec<_> = pods.filter(|pod| !conditions::holds(pod)).map(|pod| pod.message).collect();
+        let mut faults: Vec<_> = pods.filter(|pod| !conditions::is_true(pod)).map(|pod| pod.message).collect();
         faults.dedup();
         [
-            outage(facts).map_or_else(|| yes(AVAILABLE, AVAILABLE, ""), |cause| no(AVAILABLE, "NotAvailable", &cause)),
+            outage(facts)
+                .map_or_else(|| true_(AVAILABLE, AVAILABLE, ""), |cause| false_(AVAILABLE, "NotAvailable", &cause)),
             etcd,
             verdict(COMPONENTS_HEALTHY, faults.into_iter()),
         ]
     }
 
-    pub fn machine_health(&self, member: &Member) -> Vec<Condition> {
+    pub fn machine_health(&self, member: &MachineObjects) -> Vec<Condition> {
         let all = |condition: &dyn Fn(&str) -> Condition| machine_condition_types().map(condition).collect();
         match (&self.seen.workload, seats::node_of(self.seen, member).filter(|_| member.machine.has_joined())) {
-            _ if member.machine.is_deleting() => all(&|type_| no(type_, "Deleting", "the Machine is being deleted")),
+            _ if member.machine.is_deleting() => {
+                all(&|type_| false_(type_, "Deleting", "the Machine is being deleted"))
+            }
             (Some(Ok(facts)), Some(node)) => {
                 let etcd = etcd_condition(MEMBER_HEALTHY, facts, |look| Vec::from_iter(member_fault(look, node)));
                 COMPONENTS.into_iter().map(|component| pod_condition(facts, component, node)).chain([etcd]).collect()
@@ -129,7 +136,7 @@ impl Planner<'_> {
                     machine_condition_types().filter_map(|it| foreign::condition(member.machine.conditions(), it));
                 let keep = |it: &foreign::Condition| Condition {
                     status: it.status.clone(),
-                    ..yes(&it.type_, &it.reason, &it.message)
+                    ..true_(&it.type_, &it.reason, &it.message)
                 };
                 stored.map(keep).collect()
             }

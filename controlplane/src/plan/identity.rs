@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::{Identity, Phase};
-use openshift_agent_runtime::identity::ClusterIdentity;
+use openshift_agent_runtime::workload::identity::ClusterIdentity;
 use openshift_agent_runtime::{Error, Result};
 
 use super::{Planner, has_a_node, kubeconfig, record};
@@ -17,7 +17,7 @@ pub fn wanted_identities(seen: &Observed) -> Vec<Arc<Secret>> {
     let may_answer = match record.phase {
         Phase::Installed | Phase::Failed => true,
         Phase::Installing => has_a_node(seen),
-        Phase::Gathering | Phase::Restarting => false,
+        Phase::Discovering | Phase::Restarting => false,
     };
     let wanted = match record.cluster_id() {
         _ if !may_answer => Vec::new(),

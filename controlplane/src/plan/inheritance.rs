@@ -26,7 +26,7 @@ pub fn origin<'a>(seen: &'a Observed, record: &'a InstallRecord) -> Option<&'a s
     let here = seen.control_plane.uid();
     match choice(seen).unwrap_or_default() {
         Some(follows) => follows.then_some(here),
-        None if record.phase == Phase::Gathering => Some(here),
+        None if record.phase == Phase::Discovering => Some(here),
         None => record.mirrors.as_ref()?.origin.as_deref(),
     }
 }
@@ -34,7 +34,7 @@ pub fn origin<'a>(seen: &'a Observed, record: &'a InstallRecord) -> Option<&'a s
 /// They are fixed when the install starts. An edit that was made for the management cluster, or a move to another,
 /// must not reboot the nodes of every site.
 pub fn mirrors(seen: &Observed, record: &InstallRecord) -> Result<Mirrors, String> {
-    let Some(recorded) = record.mirrors.as_ref().filter(|_| record.phase != Phase::Gathering) else {
+    let Some(recorded) = record.mirrors.as_ref().filter(|_| record.phase != Phase::Discovering) else {
         choice(seen)?;
         return Ok(origin(seen, record).map(|_| seen.hub_mirrors.clone()).unwrap_or_default());
     };

@@ -56,7 +56,7 @@ impl Inputs {
         if let Some(Err(cause)) = &seen.template {
             problems.add("spec.machineTemplate", cause);
         }
-        if let Some(settings) = settings.as_ref().filter(|_| record.phase == Phase::Gathering) {
+        if let Some(settings) = settings.as_ref().filter(|_| record.phase == Phase::Discovering) {
             problems.keep("spec.config.mastersSchedulable", groups::check_room(seen, settings));
             problems.keep("spec.config.manifestsConfigMapRefs", groups::check_pools_are_found(seen));
         }

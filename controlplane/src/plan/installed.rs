@@ -12,10 +12,10 @@ use super::changes::Changes;
 use super::copies::name_taken;
 use super::gathering::unanswered;
 use super::{Planner, Step, inputs, upgrade};
-use crate::facts::ClusterFacts;
+use crate::facts::WorkloadSnapshot;
 
 /// What there is to say about an installed cluster.
-pub struct Upkeep {
+pub struct Day2 {
     /// Why no host can be added at present.
     pub installer: Option<Wait>,
     pub changes: Changes,
@@ -26,7 +26,7 @@ pub struct Upkeep {
 }
 
 impl Planner<'_> {
-    pub fn keep_installed(&mut self) -> Upkeep {
+    pub fn keep_installed(&mut self) -> Day2 {
         self.note_identity();
         self.rebuild_start();
         if let Some(facts) = self.seen.facts() {
@@ -38,10 +38,10 @@ impl Planner<'_> {
         let mirrors = self.keep_cluster_mirrors().err();
         self.seen.facts().into_iter().for_each(|facts| self.keep_pools(facts));
         let upgrade = self.seen.facts().map(|facts| self.upgrade(facts, changes.is_under_way));
-        Upkeep { installer, changes, mirrors, upgrade }
+        Day2 { installer, changes, mirrors, upgrade }
     }
 
-    fn note_running_release(&mut self, facts: &ClusterFacts) {
+    fn note_running_release(&mut self, facts: &WorkloadSnapshot) {
         let known = self.record.release.as_ref();
         // An image by tag says less than the digest that is known, unless its version is another.
         let is_known = |running: &&HistoryEntry| {
@@ -75,8 +75,8 @@ impl Planner<'_> {
     fn keep_imported(&mut self) -> Result<(), Wait> {
         let view = match &self.seen.installer {
             Presence::Present(view) => view,
-            Presence::Taken(object) => return Err(name_taken(object)),
-            Presence::Going(object) => return Err(self.await_removal(object)),
+            Presence::Conflict(object) => return Err(name_taken(object)),
+            Presence::Deleting(object) => return Err(self.await_removal(object)),
             Presence::Absent | Presence::Partial => return Err(self.import().unwrap_or_else(|wait| wait)),
         };
         match view.stage {
@@ -121,7 +121,7 @@ impl Planner<'_> {
             )));
         }
         // While the cluster is known to it, the installer may delete the Node of each Agent that it removes.
-        if let Some(host) = self.seen.hosts.iter().find(|host| host.going) {
+        if let Some(host) = self.seen.hosts.iter().find(|host| host.is_deleting) {
             return Err(lacks(&format!("the removal of {} to end", host.title())));
         }
         let pull_secret = self.keep_pull_secret()?;

@@ -74,7 +74,7 @@ impl Planner<'_> {
                 self.steps.extend([Step::ConfirmMachines(expected), Step::Installer(ClusterChange::Start)]);
             }
             Ok(()) => {}
-            Err(_) if view.held => (self.record.phase, self.record.start) = (Phase::Gathering, None),
+            Err(_) if view.held => (self.record.phase, self.record.start) = (Phase::Discovering, None),
             Err(_) => self.steps.push(Step::Installer(ClusterChange::Hold)),
         }
         prepared.err().unwrap_or_else(|| self.progress(view))

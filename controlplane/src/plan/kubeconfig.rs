@@ -27,7 +27,9 @@ pub const WRONG_CLUSTER: &str = "WrongCluster";
 pub fn own_secrets(seen: &Observed) -> impl Iterator<Item = &Arc<Secret>> {
     let both = [seen.secrets.get(&seen.admin_kubeconfig_name), seen.published_kubeconfig()];
     // Someone else's ClusterDeployment of the same name has an admin kubeconfig of the same name.
-    both.into_iter().flatten().filter(|secret| is_ours(seen, secret) && !matches!(seen.installer, Presence::Taken(_)))
+    both.into_iter()
+        .flatten()
+        .filter(|secret| is_ours(seen, secret) && !matches!(seen.installer, Presence::Conflict(_)))
 }
 
 fn unavailable(message: impl Into<String>) -> Wait {
@@ -88,7 +90,9 @@ impl<'a> Planner<'a> {
         if seen.foreign_secrets.contains(&name) {
             return Err(name_taken(&format!("Secret {name}")));
         }
-        if self.is_too_early_to_publish() || self.cluster.is_deleting() || matches!(seen.installer, Presence::Taken(_))
+        if self.is_too_early_to_publish()
+            || self.cluster.is_deleting()
+            || matches!(seen.installer, Presence::Conflict(_))
         {
             return published.map(drop).ok_or_else(not_yet);
         }
@@ -188,7 +192,7 @@ impl<'a> Planner<'a> {
             && !self.seen.secrets.contains_key(&self.seen.admin_kubeconfig_name)
             && !has_a_node(self.seen);
         match self.record.phase {
-            Phase::Gathering | Phase::Restarting => true,
+            Phase::Discovering | Phase::Restarting => true,
             Phase::Installing => is_starting,
             Phase::Installed | Phase::Failed => false,
         }

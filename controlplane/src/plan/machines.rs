@@ -14,11 +14,11 @@ use openshift_agent_runtime::write::Write;
 
 use super::inputs::count;
 use super::{Planner, Step, parts, protection};
-use crate::observe::Member;
+use crate::observe::MachineObjects;
 
 const UP_TO_DATE: &str = "UpToDate";
 
-pub fn names<'a>(members: impl IntoIterator<Item = &'a Member>) -> String {
+pub fn names<'a>(members: impl IntoIterator<Item = &'a MachineObjects>) -> String {
     members.into_iter().map(|member| member.machine.name()).collect::<Vec<_>>().join(", ")
 }
 
@@ -44,7 +44,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn keep_member(&mut self, member: &Member) {
+    fn keep_member(&mut self, member: &MachineObjects) {
         let (control_plane, cluster, protected) =
             (self.control_plane(), self.cluster.name(), self.needs_protection(member));
         let edit = Write::edit(&member.machine, |machine| {
@@ -62,7 +62,7 @@ impl<'a> Planner<'a> {
             let edit = Write::edit(stored, |own| parts::propagate(&mut own.metadata, given, control_plane, cluster));
             self.steps.extend(edit.map(|edit| Step::Infrastructure(resource.clone(), edit)));
         }
-        let can_change = self.record.phase == Phase::Gathering || !member.machine.has_boot_data();
+        let can_change = self.record.phase == Phase::Discovering || !member.machine.has_bootstrap_data();
         let edit = member.config.as_ref().and_then(|stored| {
             Write::edit(stored, |config| {
                 parts::propagate(&mut config.metadata, parts::config_metadata(control_plane), control_plane, cluster);
@@ -75,7 +75,7 @@ impl<'a> Planner<'a> {
         self.steps.extend(edit.map(Step::Config));
     }
 
-    fn keep_conditions(&mut self, member: &Member) {
+    fn keep_conditions(&mut self, member: &MachineObjects) {
         let (machine, is_installed) = (&member.machine, self.record.phase == Phase::Installed);
         if machine.is_deleting() && !(is_installed && machine.is_protected()) {
             return;
@@ -85,8 +85,8 @@ impl<'a> Planner<'a> {
             self.answer_health_check(member, &wait);
         }
         let mut wanted = vec![match member.staleness(self.seen) {
-            Some(cause) => conditions::no(UP_TO_DATE, "NotUpToDate", &cause),
-            None => conditions::yes(UP_TO_DATE, UP_TO_DATE, ""),
+            Some(cause) => conditions::false_(UP_TO_DATE, "NotUpToDate", &cause),
+            None => conditions::true_(UP_TO_DATE, UP_TO_DATE, ""),
         }];
         if is_installed {
             wanted.extend(self.machine_health(member));
@@ -105,8 +105,9 @@ impl<'a> Planner<'a> {
     /// Before the install no Machine holds anything, and the installer needs all of them at once.
     pub fn fit_machines_to_spec(&mut self, replicas: i32) {
         let Some(Ok(template)) = &self.seen.template else { return };
-        let is_outdated =
-            |member: &&Member| member.has_other_template(self.control_plane()) || member.has_older_template(template);
+        let is_outdated = |member: &&MachineObjects| {
+            member.has_other_template(self.control_plane()) || member.has_older_template(template)
+        };
         let (mut doomed, mut kept): (Vec<_>, Vec<_>) = self.live_members().partition(is_outdated);
         while count(kept.len()) > replicas
             && let Some(victim) = victim(&kept)
@@ -124,13 +125,13 @@ impl<'a> Planner<'a> {
     /// `OnDelete` protects workers that run. Before the install none does, so an edit still replaces them.
     pub fn replace_outdated_workers(&mut self) {
         let seen = self.seen;
-        let is_left_to_us = |worker: &&Member| {
+        let is_left_to_us = |worker: &&MachineObjects| {
             let mut groups =
                 seen.groups.iter().map(|group| &group.deployment).filter(|it| it.replaces_on_delete() && !it.is_held());
             worker.is_outdated_worker()
                 && groups.any(|it| worker.machine.label(keys::DEPLOYMENT_NAME) == Some(it.name()))
         };
-        if self.record.phase == Phase::Gathering && !self.writes_a_machine() {
+        if self.record.phase == Phase::Discovering && !self.writes_a_machine() {
             let outdated = seen.workers.iter().filter(is_left_to_us);
             self.steps.extend(outdated.filter_map(|worker| Write::delete(&worker.machine)).map(Step::Machine));
         }
@@ -174,7 +175,7 @@ impl<'a> Planner<'a> {
 }
 
 /// The position of the Machine to give up: one that the user marked, else the newest of the fullest failure domain.
-fn victim(members: &[&Member]) -> Option<usize> {
+fn victim(members: &[&MachineObjects]) -> Option<usize> {
     let mut crowding = BTreeMap::new();
     members.iter().for_each(|member| *crowding.entry(&member.machine.spec.failure_domain).or_insert(0) += 1);
     let ranked = members.iter().map(|member| &member.machine).enumerate().max_by_key(|(_, machine)| {

@@ -13,7 +13,7 @@ const OPENSHIFT: &str = "config.openshift.io";
 
 /// The names are the Go provider's, so an edit also reaches a cluster that it has installed.
 #[derive(Debug, PartialEq)]
-pub struct Place {
+pub struct MirrorObject {
     pub file: &'static str,
     group: &'static str,
     pub kind: &'static str,
@@ -21,13 +21,13 @@ pub struct Place {
     pub name: &'static str,
 }
 
-const fn set(file: &'static str, kind: &'static str) -> Place {
-    Place { file, group: OPENSHIFT, kind, namespace: "", name: "additional-registry" }
+const fn set(file: &'static str, kind: &'static str) -> MirrorObject {
+    MirrorObject { file, group: OPENSHIFT, kind, namespace: "", name: "additional-registry" }
 }
 
-const BY_DIGEST: Place = set("image-digest-mirror-set.json", "ImageDigestMirrorSet");
-const BY_TAG: Place = set("image-tag-mirror-set.json", "ImageTagMirrorSet");
-const TRUST: Place = Place {
+const BY_DIGEST: MirrorObject = set("image-digest-mirror-set.json", "ImageDigestMirrorSet");
+const BY_TAG: MirrorObject = set("image-tag-mirror-set.json", "ImageTagMirrorSet");
+const TRUST: MirrorObject = MirrorObject {
     file: "additional-registry-certificate.json",
     group: "",
     kind: "ConfigMap",
@@ -35,16 +35,16 @@ const TRUST: Place = Place {
     name: CERTIFICATES,
 };
 /// The cluster has one, which its administrators edit too.
-pub const IMAGE_CONFIG: Place = Place { name: "cluster", ..set("image-config.json", "Image") };
-pub const SETS: [&Place; 2] = [&BY_DIGEST, &BY_TAG];
+pub const IMAGE_CONFIG: MirrorObject = MirrorObject { name: "cluster", ..set("image-config.json", "Image") };
+pub const SETS: [&MirrorObject; 2] = [&BY_DIGEST, &BY_TAG];
 /// A mirror is trusted before it is used.
-pub const PLACES: [&Place; 4] = [&TRUST, &IMAGE_CONFIG, &BY_DIGEST, &BY_TAG];
+pub const PLACES: [&MirrorObject; 4] = [&TRUST, &IMAGE_CONFIG, &BY_DIGEST, &BY_TAG];
 
 /// Our entries in the image config's `registrySources`, by the name of each list.
 #[derive(Default, Deserialize, Serialize)]
 pub struct Sources(pub BTreeMap<String, Vec<String>>);
 
-impl Place {
+impl MirrorObject {
     pub fn resource(&self) -> ApiResource {
         ApiResource::from_gvk(&GroupVersionKind::gvk(self.group, "v1", self.kind))
     }

@@ -70,7 +70,7 @@ impl Planner<'_> {
 
     /// An install whose hosts have booted with these very mirrors goes on.
     fn refuse_blocks_in_vain(&self, own: &Mirrors) -> Result<(), Wait> {
-        let has_booted = self.seen.members.iter().any(|member| member.machine.has_boot_data());
+        let has_booted = self.seen.members.iter().any(|member| member.machine.has_bootstrap_data());
         let is_under_way = has_booted && self.record.mirrors.is_some() && !are_edited(self.seen, &self.record);
         match own.blocked_in_vain(user_manifests::files(self.seen, "")).first().filter(|_| !is_under_way) {
             Some((source, cause)) => Err(Wait::new("InvalidSpec", format!("{FIELD}: {source} {cause}"))),

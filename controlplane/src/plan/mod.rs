@@ -55,18 +55,18 @@ use openshift_agent_api::meta::{Meta, add_finalizer, annotate};
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterChange, Stage};
 use openshift_agent_runtime::conditions::{self, Wait};
-use openshift_agent_runtime::reconcile::Plan;
+use openshift_agent_runtime::controller::Plan;
 use openshift_agent_runtime::write::Write;
 
 use crate::change::Change;
-use crate::observe::{Member, Observed};
+use crate::observe::{MachineObjects, Observed};
 pub use deletion::is_deletion_held;
 pub use identity::{wanted_identities, why_unidentified};
 use inputs::Inputs;
-pub use mirror_manifests::{PLACES as MIRROR_PLACES, Place, SETS as MIRROR_SETS, certificate_key};
+pub use mirror_manifests::{MirrorObject, PLACES as MIRROR_PLACES, SETS as MIRROR_SETS, certificate_key};
 pub use nodes::known_nodes;
 pub use ownership::is_another_clusters;
-pub use questions::{Pace, wanted_alarm, wanted_config_maps, wanted_release, wanted_visit};
+pub use questions::{PollInterval, wanted_alarm, wanted_config_maps, wanted_release, wanted_visit};
 pub use running_cluster::wanted_probe;
 pub use seats::OWNER_REMEDIATED;
 
@@ -103,7 +103,7 @@ impl<'a> Planner<'a> {
         &self.seen.control_plane
     }
 
-    fn live_members(&self) -> impl Iterator<Item = &'a Member> + use<'a> {
+    fn live_members(&self) -> impl Iterator<Item = &'a MachineObjects> + use<'a> {
         self.seen.members.iter().filter(|member| !member.machine.is_deleting())
     }
 
@@ -146,7 +146,7 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
     let (cluster, record) = match own_cluster(seen).and_then(|cluster| Ok((cluster, record(seen)?))) {
         Ok(found) => found,
         Err(wait) => {
-            conditions::set(&mut status.conditions, wait.denies(condition::READY));
+            conditions::set(&mut status.conditions, wait.to_condition(condition::READY));
             let status = match obstacle_to_ownership(seen) {
                 Some(obstacle) if own_cluster(seen).is_ok() => report::without_cluster(seen, status, &obstacle),
                 _ => status,
@@ -164,7 +164,7 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
         _ if cluster.is_deleting() => {
             Err(Wait::new("Deleting", format!("Cluster {} is being deleted", cluster.name())))
         }
-        Phase::Gathering => Err(planner.gather()),
+        Phase::Discovering => Err(planner.gather()),
         Phase::Installing => Err(planner.follow_install()),
         Phase::Failed => Err(planner.handle_failure()),
         Phase::Restarting => Err(planner.restart()),
@@ -174,7 +174,7 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
     if !cluster.is_deleting() && (record.phase == Phase::Installed || has_a_node(seen)) {
         planner.mark_to_move();
     }
-    if (record.phase, planner.record.phase) == (Phase::Gathering, Phase::Installing) {
+    if (record.phase, planner.record.phase) == (Phase::Discovering, Phase::Installing) {
         planner.record.started_by = Some(seen.control_plane.uid().to_owned());
     }
     planner.note_discarded_machines();
@@ -183,7 +183,7 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
     let status = planner.report(progress, kubeconfig);
     // Nothing is done on the strength of a record until it is stored. The write fails if our view was stale.
     let is_new = seen.control_plane.annotation(keys::INSTALL_RECORD).is_none();
-    let is_blank = is_new && planner.record == InstallRecord::new(Phase::Gathering);
+    let is_blank = is_new && planner.record == InstallRecord::new(Phase::Discovering);
     ownership::bind(&mut planner.record, &seen.control_plane);
     let store = Write::edit(&seen.control_plane, |control_plane| {
         if InstallRecord::of(control_plane).ok().flatten().as_ref() != Some(&planner.record) {
@@ -206,7 +206,7 @@ fn own_cluster(seen: &Observed) -> Result<&Cluster, Wait> {
 }
 
 pub fn is_before_install(seen: &Observed) -> bool {
-    record_by_evidence(seen).is_ok_and(|record| record.phase == Phase::Gathering)
+    record_by_evidence(seen).is_ok_and(|record| record.phase == Phase::Discovering)
 }
 
 /// A name that collides stops an install that has not started, and never the care of a cluster.
@@ -223,11 +223,11 @@ fn record(seen: &Observed) -> Result<InstallRecord, Wait> {
 fn record_by_evidence(seen: &Observed) -> Result<InstallRecord, Wait> {
     let stored = InstallRecord::of(&seen.control_plane).map_err(|cause| Wait::new("RecordUnreadable", cause))?;
     let lost_its_installer =
-        seen.installer.view().is_none() && seen.members.iter().any(|it| it.machine.has_boot_data());
+        seen.installer.view().is_none() && seen.members.iter().any(|it| it.machine.has_bootstrap_data());
     let mut record = stored.filter(|record| !ownership::is_contradicted(seen, record)).unwrap_or_else(|| {
         // Without a host, the user's own kubeconfig is a reason to look for a running cluster, and no sign of ours.
         let may_run = lost_its_installer || (seen.published_kubeconfig().is_some() && ownership::has_a_host(seen));
-        InstallRecord::new(if may_run { Phase::Installing } else { Phase::Gathering })
+        InstallRecord::new(if may_run { Phase::Installing } else { Phase::Discovering })
     });
     // Evidence also beats a record that an old copy of the manifest has put back.
     let has_started =
@@ -235,7 +235,7 @@ fn record_by_evidence(seen: &Observed) -> Result<InstallRecord, Wait> {
     let has_published = seen.published_kubeconfig().is_some_and(|secret| ownership::is_ours(seen, secret));
     let is_installed = seen.installer.view().is_some_and(|view| view.stage == Stage::Installed);
     match record.phase {
-        Phase::Gathering if has_started || has_published || record.seen_complete || has_a_node(seen) => {
+        Phase::Discovering if has_started || has_published || record.seen_complete || has_a_node(seen) => {
             record.phase = Phase::Installing
         }
         // All else in it is about the attempt that was given up.

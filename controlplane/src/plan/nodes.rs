@@ -28,7 +28,7 @@ pub fn condition(seen: &Observed, before: &[Condition]) -> Option<Condition> {
         "these Nodes have no Machine: {}. If a host that was removed has started again, power it off and delete its Node",
         strays.join(", ")
     );
-    Some(conditions::unless(
+    Some(conditions::from_wait(
         NODES_HAVE_MACHINES,
         (!strays.is_empty()).then(|| Wait::new("NodeWithoutMachine", message)).as_ref(),
     ))

@@ -35,7 +35,7 @@ pub fn is_another_clusters(seen: &Observed, secret: &Secret) -> bool {
 }
 
 pub fn has_a_host(seen: &Observed) -> bool {
-    seen.members.iter().any(|member| member.machine.has_boot_data() || member.machine.has_joined())
+    seen.members.iter().any(|member| member.machine.has_bootstrap_data() || member.machine.has_joined())
 }
 
 /// What shows that the record, or the Secrets that stand in for a missing one, came from another control plane.
@@ -49,7 +49,7 @@ fn sign_of_a_copy(seen: &Observed) -> Option<String> {
         };
         return has_secrets.then(|| "its Secrets tell of an install".to_owned());
     };
-    let has_started = !matches!(record.phase, Phase::Gathering | Phase::Restarting);
+    let has_started = !matches!(record.phase, Phase::Discovering | Phase::Restarting);
     let is_made_here = record.mirrors.is_some_and(|mirrors| mirrors.origin.as_ref() == Some(&own.uid));
     match record.owner {
         Some(owner) if owner == own => None,
@@ -107,7 +107,10 @@ pub fn foreign_record(seen: &Observed) -> Option<Wait> {
 /// Of two that need one name, the one whose install has started keeps it, or else the older.
 pub fn name_collision(seen: &Observed) -> Option<Wait> {
     let has_started = |other: &ControlPlane| {
-        InstallRecord::of(other).ok().flatten().is_some_and(|it| it.is_bound_to(other) && it.phase != Phase::Gathering)
+        InstallRecord::of(other)
+            .ok()
+            .flatten()
+            .is_some_and(|it| it.is_bound_to(other) && it.phase != Phase::Discovering)
     };
     let [published, admin] = kubeconfig_secrets(&seen.cluster_name, seen.control_plane.name());
     let rival = seen.namesakes.iter().find(|(_, other)| has_started(other) || other.is_older_than(&seen.control_plane));

@@ -16,7 +16,7 @@ use openshift_agent_runtime::secrets::own;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::observe::{Member, Observed, Template};
+use crate::observe::{MachineObjects, Observed, Template};
 
 /// Core's own default, which it would otherwise put back after each of our writes.
 const NODE_DELETION_SECONDS: i32 = 10;
@@ -194,7 +194,7 @@ pub fn new_machine(name: &str, template: &Template, control_plane: &ControlPlane
     machine
 }
 
-impl Member {
+impl MachineObjects {
     /// An infrastructure machine that does not say where it came from counts as current.
     pub fn has_other_template(&self, control_plane: &ControlPlane) -> bool {
         let (Some((_, own)), Some(wanted)) =

@@ -4,32 +4,32 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::control_plane::condition::WORKERS_UPDATED;
+use openshift_agent_api::day2::PoolStatus;
 use openshift_agent_api::foreign::openshift::MachineConfigPool;
 use openshift_agent_api::meta::{Meta, annotate};
-use openshift_agent_api::upkeep::PoolStatus;
 use openshift_agent_api::{foreign, keys};
-use openshift_agent_runtime::conditions::{Wait, unless};
+use openshift_agent_runtime::conditions::{Wait, from_wait};
 use openshift_agent_runtime::write::Write;
 
 use super::{Planner, Step};
 use crate::change::Change;
-use crate::facts::ClusterFacts;
+use crate::facts::WorkloadSnapshot;
 
 pub const PAUSED: &str = "PoolPaused";
 
-fn worker_pools(facts: &ClusterFacts) -> impl Iterator<Item = &Arc<MachineConfigPool>> {
+fn worker_pools(facts: &WorkloadSnapshot) -> impl Iterator<Item = &Arc<MachineConfigPool>> {
     facts.pools.iter().filter(|pool| pool.is_for_workers())
 }
 
 fn is_done(pool: &MachineConfigPool) -> bool {
     let observed = pool.status.as_ref().and_then(|status| status.observed_generation);
     !pool.has_work()
-        && foreign::holds(pool.conditions(), "Updated")
+        && foreign::is_true(pool.conditions(), "Updated")
         && observed.is_none_or(|it| Some(it) >= pool.metadata.generation)
 }
 
 fn status(pool: &MachineConfigPool) -> PoolStatus {
-    let state = match (foreign::holds(pool.conditions(), "Degraded"), pool.spec.paused, is_done(pool)) {
+    let state = match (foreign::is_true(pool.conditions(), "Degraded"), pool.spec.paused, is_done(pool)) {
         (true, ..) => "Degraded",
         (_, true, _) => "Paused",
         (.., true) => "Updated",
@@ -40,11 +40,11 @@ fn status(pool: &MachineConfigPool) -> PoolStatus {
     PoolStatus { name: pool.name().to_owned(), state: state.to_owned(), machines, updated_machines }
 }
 
-pub fn statuses(facts: &ClusterFacts) -> Vec<PoolStatus> {
+pub fn statuses(facts: &WorkloadSnapshot) -> Vec<PoolStatus> {
     worker_pools(facts).map(|pool| status(pool)).collect()
 }
 
-pub fn condition(facts: &ClusterFacts) -> Condition {
+pub fn condition(facts: &WorkloadSnapshot) -> Condition {
     let behind = worker_pools(facts).map(|pool| (is_done(pool), status(pool)));
     let behind: Vec<_> =
         behind.filter(|(is_done, pool)| !is_done || pool.state == "Degraded").map(|(_, pool)| pool).collect();
@@ -61,7 +61,7 @@ pub fn condition(facts: &ClusterFacts) -> Condition {
             .applying()
             .map(|it| Wait::new("WaitingForControlPlane", format!("{} has not reached the pools yet", it.version))),
     };
-    unless(WORKERS_UPDATED, wait.as_ref())
+    from_wait(WORKERS_UPDATED, wait.as_ref())
 }
 
 /// The mark is on the pool itself, so it is written together with the pause and outlives any move.
@@ -75,7 +75,7 @@ pub fn pause(pool: &Arc<MachineConfigPool>, wanted: bool) -> Option<Change> {
 }
 
 impl Planner<'_> {
-    pub fn pause_pools(&mut self, facts: &ClusterFacts) {
+    pub fn pause_pools(&mut self, facts: &WorkloadSnapshot) {
         let wanted = self.control_plane().spec.upgrade.as_ref().and_then(|it| it.pause_worker_pools) == Some(true);
         self.steps.extend(worker_pools(facts).filter_map(|pool| pause(pool, wanted)).map(Step::Cluster));
     }

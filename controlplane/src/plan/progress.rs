@@ -22,7 +22,7 @@ pub fn of(cluster: &ClusterVersion) -> Option<Progress> {
     let percent = message.split_once("% complete").and_then(|(before, _)| before.rsplit('(').next()?.parse().ok());
     let lists = LEADS.iter().filter_map(|lead| Some(message.split_once(lead)?.1));
     let waiting_for = lists.flat_map(operators).collect();
-    let failing = cluster.condition("Failing").filter(|failing| failing.holds());
+    let failing = cluster.condition("Failing").filter(|failing| failing.is_true());
     if let Some(failing) = failing {
         message = format!("{message}. {}: {}", failing.reason, failing.message);
     }

@@ -10,7 +10,7 @@ use openshift_agent_api::record::Phase;
 use openshift_agent_runtime::secrets;
 
 use super::Planner;
-use crate::observe::Member;
+use crate::observe::MachineObjects;
 
 pub fn set(machine: &mut Machine, protected: bool) {
     // Removing the hooks from a Machine that is being deleted is how the user overrules them.
@@ -28,26 +28,27 @@ impl Planner<'_> {
         }
     }
 
-    pub fn needs_protection(&self, member: &Member) -> bool {
+    pub fn needs_protection(&self, member: &MachineObjects) -> bool {
         let machine = &member.machine;
         // The label that says so can be edited away.
         let is_member = self.seen.members.iter().any(|it| it.machine.name() == machine.name());
         let in_doubt = self.record.failure.as_ref().is_some_and(|failure| failure.in_doubt_up_to.is_some());
         match self.record.phase {
             _ if self.cluster.is_deleting() => false,
-            Phase::Gathering | Phase::Restarting => false,
+            Phase::Discovering | Phase::Restarting => false,
             // The installer counts on every host that it started with, workers included.
-            Phase::Installing => machine.has_boot_data(),
+            Phase::Installing => machine.has_bootstrap_data(),
             Phase::Failed => is_member && in_doubt,
             Phase::Installed => is_member && (!machine.is_deleting() || may_be_in_etcd(member)),
         }
     }
 }
 
-fn may_be_in_etcd(member: &Member) -> bool {
+fn may_be_in_etcd(member: &MachineObjects) -> bool {
     let was_approved = |config: &OpenshiftAssistedConfig| {
         let is_waiting = config.condition(HOST_APPROVED).is_some_and(|approved| approved.reason == "WaitingForHost");
         !is_waiting || config.status.as_ref().is_some_and(|status| status.host.is_some())
     };
-    member.machine.has_joined() || (member.machine.has_boot_data() && member.config.as_deref().is_none_or(was_approved))
+    member.machine.has_joined()
+        || (member.machine.has_bootstrap_data() && member.config.as_deref().is_none_or(was_approved))
 }

@@ -7,17 +7,17 @@ use openshift_agent_api::foreign::metal3;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::conditions;
 
-use crate::observe::{Member, Observed};
+use crate::observe::{MachineObjects, Observed};
 
 /// Why the replacement of this Machine would wait for the user, or may.
-pub fn wait<'a>(seen: &Observed, member: &'a Member) -> Option<&'a str> {
+pub fn wait<'a>(seen: &Observed, member: &'a MachineObjects) -> Option<&'a str> {
     let template =
         seen.control_plane.spec.machine_template.infrastructure().filter(|it| it.kind == metal3::TEMPLATE_KIND)?;
     let config =
-        member.config.as_ref().filter(|_| member.machine.is_control_plane() && member.machine.has_boot_data())?;
+        member.config.as_ref().filter(|_| member.machine.is_control_plane() && member.machine.has_bootstrap_data())?;
     let judged_by = config.status.as_ref().and_then(|status| status.replacement_template.as_ref());
     match config.condition(REPLACEABLE).filter(|_| judged_by == Some(&template.name)) {
-        Some(replaceable) => (!conditions::holds(replaceable)).then_some(&replaceable.message),
+        Some(replaceable) => (!conditions::is_true(replaceable)).then_some(&replaceable.message),
         None => Some("the bootstrap provider has yet to look at the hosts that it could be given"),
     }
 }
@@ -26,12 +26,12 @@ pub fn wait<'a>(seen: &Observed, member: &'a Member) -> Option<&'a str> {
 pub fn condition(seen: &Observed) -> Option<Condition> {
     let judged =
         seen.members.iter().filter_map(|it| Some((it.machine.name(), it.config.as_ref()?.condition(REPLACEABLE)?)));
-    let (machine, worst) = judged.min_by_key(|(_, condition)| conditions::holds(condition))?;
-    Some(match conditions::holds(worst) {
-        true => conditions::unless(MACHINES_REPLACEABLE, None),
+    let (machine, worst) = judged.min_by_key(|(_, condition)| conditions::is_true(condition))?;
+    Some(match conditions::is_true(worst) {
+        true => conditions::from_wait(MACHINES_REPLACEABLE, None),
         false => {
             let message = format!("Machine {machine} cannot be replaced or remediated: {}", worst.message);
-            conditions::no(MACHINES_REPLACEABLE, &worst.reason, &message)
+            conditions::false_(MACHINES_REPLACEABLE, &worst.reason, &message)
         }
     })
 }

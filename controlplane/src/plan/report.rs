@@ -10,21 +10,21 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::Stage;
-use openshift_agent_runtime::conditions::{self, Wait, no, unknown, unless, yes};
+use openshift_agent_runtime::conditions::{self, Wait, false_, from_wait, true_, unknown};
 
 use super::changes::{Changes, activity};
 use super::edits::RECORD_REBUILT;
 use super::inputs::count;
-use super::installed::Upkeep;
+use super::installed::Day2;
 use super::machines::names;
 use super::{Planner, nodes, replacement, upgrade};
 use crate::observe::Observed;
 
 /// For a control plane that has no cluster of its own, whatever its record or its earlier status says.
 pub fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait) -> ControlPlaneStatus {
-    let unmet = [READY, INSTALLED, AVAILABLE].map(|type_| wait.denies(type_));
+    let unmet = [READY, INSTALLED, AVAILABLE].map(|type_| wait.to_condition(type_));
     ControlPlaneStatus {
-        conditions: unmet.into_iter().chain([no(DELETING, "NotDeleting", ""), conditions::paused(false)]).collect(),
+        conditions: unmet.into_iter().chain([false_(DELETING, "NotDeleting", ""), conditions::paused(false)]).collect(),
         install: Some(InstallStatus { stage: "Pending".to_owned(), percent: 0, attempt: 1 }),
         replicas: Some(count(seen.members.len())),
         observed_generation: before.observed_generation,
@@ -33,7 +33,7 @@ pub fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait)
 }
 
 impl Planner<'_> {
-    pub fn report(&self, progress: Result<Upkeep, Wait>, kubeconfig: Result<(), Wait>) -> ControlPlaneStatus {
+    pub fn report(&self, progress: Result<Day2, Wait>, kubeconfig: Result<(), Wait>) -> ControlPlaneStatus {
         let (seen, before) = (self.seen, self.control_plane().status.clone().unwrap_or_default());
         let is_installed = self.record.phase == Phase::Installed;
         let wait = progress.as_ref().err().filter(|_| !is_installed);
@@ -42,43 +42,43 @@ impl Planner<'_> {
         // From then on `clusterctl move` takes the cluster, and only what is copied goes along.
         let initialized = was_initialized || (is_installed && !self.has_uncopied_password());
         let mut all = vec![
-            unless(INSTALLED, wait),
+            from_wait(INSTALLED, wait),
             if initialized {
-                yes(INITIALIZED, INITIALIZED, "")
+                true_(INITIALIZED, INITIALIZED, "")
             } else {
-                no(INITIALIZED, "NotInitialized", "the install has not completed")
+                false_(INITIALIZED, "NotInitialized", "the install has not completed")
             },
-            unless(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
+            from_wait(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
             self.kubernetes_version(wait),
             match self.unapplied(progress.as_ref().ok()) {
                 Some(wait) if wait.reason == RECORD_REBUILT => unknown(SPEC_APPLIED, wait.reason, &wait.message),
-                wait => unless(SPEC_APPLIED, wait.as_ref()),
+                wait => from_wait(SPEC_APPLIED, wait.as_ref()),
             },
-            no(DELETING, "NotDeleting", ""),
+            false_(DELETING, "NotDeleting", ""),
             conditions::paused(false),
         ];
         all.push(match &kubeconfig {
-            Ok(()) => yes(CERTIFICATES_AVAILABLE, AVAILABLE, ""),
-            Err(wait) => no(CERTIFICATES_AVAILABLE, "NotAvailable", &wait.message),
+            Ok(()) => true_(CERTIFICATES_AVAILABLE, AVAILABLE, ""),
+            Err(wait) => false_(CERTIFICATES_AVAILABLE, "NotAvailable", &wait.message),
         });
         match wait {
-            Some(wait) => all.push(no(AVAILABLE, "ControlPlaneInstalling", &wait.message)),
+            Some(wait) => all.push(false_(AVAILABLE, "ControlPlaneInstalling", &wait.message)),
             None => all.extend(self.health(&before.conditions)),
         }
         let before_install = Changes { growth: wait.map(|wait| wait.message.clone()), ..Default::default() };
-        all.extend(self.machine_conditions(progress.as_ref().map_or(&before_install, |upkeep| &upkeep.changes)));
+        all.extend(self.machine_conditions(progress.as_ref().map_or(&before_install, |day2| &day2.changes)));
         let mut upgrade = None;
-        if let Ok(upkeep) = progress {
-            let report = upkeep.upgrade.unwrap_or_else(|| self.last_word_on_upgrade(&before));
+        if let Ok(day2) = progress {
+            let report = day2.upgrade.unwrap_or_else(|| self.last_word_on_upgrade(&before));
             upgrade = report.status;
             all.extend(report.conditions);
-            all.push(unless(ACCEPTING_HOSTS, upkeep.installer.as_ref()));
+            all.push(from_wait(ACCEPTING_HOSTS, day2.installer.as_ref()));
             all.extend(replacement::condition(seen));
             all.extend(nodes::condition(seen, &before.conditions));
         }
         all.insert(0, self.ready(&all));
         let with = |type_| {
-            Some(count(seen.members.iter().filter(|it| foreign::holds(it.machine.conditions(), type_)).count()))
+            Some(count(seen.members.iter().filter(|it| foreign::is_true(it.machine.conditions(), type_)).count()))
         };
         let (release, replicas) = (self.record.release.as_ref(), Some(count(seen.members.len())));
         let version =
@@ -111,8 +111,8 @@ impl Planner<'_> {
             (Phase::Installed, _) => ("Installed", 100),
             (Phase::Failed, _) => ("Failed", percent),
             (Phase::Restarting, _) => ("Restarting", 0),
-            (Phase::Gathering, Some(Stage::Discovering)) => ("Discovering", 0),
-            (Phase::Gathering, _) => ("Pending", 0),
+            (Phase::Discovering, Some(Stage::Discovering)) => ("Discovering", 0),
+            (Phase::Discovering, _) => ("Pending", 0),
             (Phase::Installing, Some(Stage::Discovering | Stage::Preparing)) => ("Preparing", percent),
             (Phase::Installing, Some(Stage::Finalizing)) => ("Finalizing", percent),
             (Phase::Installing, _) => ("Installing", percent),
@@ -126,10 +126,10 @@ impl Planner<'_> {
         let mut kept: Vec<_> =
             before.conditions.iter().filter(|it| types.contains(&it.type_.as_str())).cloned().collect();
         let is_owed = self.record.release.is_some() && !upgrade::is_reached(&self.control_plane().spec, &self.record);
-        if is_owed && conditions::find(&kept, UPGRADE_COMPLETED).is_none_or(conditions::holds) {
+        if is_owed && conditions::find(&kept, UPGRADE_COMPLETED).is_none_or(conditions::is_true) {
             conditions::set(
                 &mut kept,
-                no(UPGRADE_COMPLETED, upgrade::IN_PROGRESS, "waiting for the cluster's API to answer"),
+                false_(UPGRADE_COMPLETED, upgrade::IN_PROGRESS, "waiting for the cluster's API to answer"),
             );
         }
         upgrade::Report { conditions: kept, status: before.upgrade.clone() }
@@ -138,7 +138,7 @@ impl Planner<'_> {
     fn kubernetes_version(&self, wait: Option<&Wait>) -> Condition {
         let failure = wait.filter(|wait| wait.reason == "ReleaseUnavailable" || self.record.release.is_none());
         let failure = failure.map(|wait| Wait::new("KubernetesVersionUnavailable", &wait.message));
-        unless(KUBERNETES_VERSION_AVAILABLE, failure.as_ref())
+        from_wait(KUBERNETES_VERSION_AVAILABLE, failure.as_ref())
     }
 
     fn machine_conditions(&self, changes: &Changes) -> Vec<Condition> {
@@ -146,7 +146,7 @@ impl Planner<'_> {
             |what: &str, why: &Option<String>| why.as_ref().map_or(what.to_owned(), |why| format!("{what}: {why}"));
         let (members, wanted) = (&self.seen.members, self.control_plane().spec.replicas.unwrap_or_default());
         let counts = format!("{} of {wanted} Machines exist", members.len());
-        let unready = names(members.iter().filter(|member| !foreign::holds(member.machine.conditions(), "Ready")));
+        let unready = names(members.iter().filter(|member| !foreign::is_true(member.machine.conditions(), "Ready")));
         let outdated = names(members.iter().filter(|member| member.staleness(self.seen).is_some()));
         let held = names(members.iter().filter(|member| member.machine.is_deleting() && member.machine.is_protected()));
         let is_short = count(members.len()) < wanted;
@@ -166,11 +166,11 @@ impl Planner<'_> {
         };
         let [rolling_out, remediating] = changes.conditions();
         vec![
-            unless(MACHINES_CREATED, not_created.as_ref()),
-            unless(MACHINES_READY, not_ready.map(|message| Wait::new("MachinesNotReady", message)).as_ref()),
+            from_wait(MACHINES_CREATED, not_created.as_ref()),
+            from_wait(MACHINES_READY, not_ready.map(|message| Wait::new("MachinesNotReady", message)).as_ref()),
             match outdated.as_str() {
-                "" => yes(MACHINES_UP_TO_DATE, "UpToDate", ""),
-                _ => no(MACHINES_UP_TO_DATE, "NotUpToDate", &format!("not up to date: {outdated}")),
+                "" => true_(MACHINES_UP_TO_DATE, "UpToDate", ""),
+                _ => false_(MACHINES_UP_TO_DATE, "NotUpToDate", &format!("not up to date: {outdated}")),
             },
             rolling_out,
             remediating,
@@ -181,8 +181,8 @@ impl Planner<'_> {
 
     /// Repeats the first of the conditions that show the cluster to differ from its spec.
     fn ready(&self, all: &[Condition]) -> Condition {
-        let unmet = |type_| conditions::find(all, type_).filter(|part| !conditions::holds(part));
-        let busy = |type_| conditions::find(all, type_).filter(|part| conditions::holds(part));
+        let unmet = |type_| conditions::find(all, type_).filter(|part| !conditions::is_true(part));
+        let busy = |type_| conditions::find(all, type_).filter(|part| conditions::is_true(part));
         let is_owed = !upgrade::is_reached(&self.control_plane().spec, &self.record);
         let basics = [INSTALLED, KUBECONFIG_AVAILABLE, AVAILABLE, MACHINES_READY].into_iter().find_map(unmet);
         let invalid =
@@ -191,7 +191,7 @@ impl Planner<'_> {
             Some(part) => Condition { type_: READY.to_owned(), observed_generation: None, ..part.clone() },
             None => busy(ROLLING_OUT)
                 .or(busy(SCALING_DOWN))
-                .map_or_else(|| yes(READY, READY, ""), |it| no(READY, &it.reason, &it.message)),
+                .map_or_else(|| true_(READY, READY, ""), |it| false_(READY, &it.reason, &it.message)),
         }
     }
 }

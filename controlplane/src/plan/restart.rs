@@ -11,7 +11,7 @@ use crate::observe::Observed;
 
 /// True if a later attempt has booted a host, so the record is an old copy that a restore has put back.
 pub fn is_over(seen: &Observed, record: &InstallRecord) -> bool {
-    let mut booted = seen.members.iter().map(|member| &member.machine).filter(|machine| machine.has_boot_data());
+    let mut booted = seen.members.iter().map(|member| &member.machine).filter(|machine| machine.has_bootstrap_data());
     record.discarded_machines.as_ref().is_some_and(|discarded| booted.any(|it| !discarded.contains(it.name())))
 }
 
@@ -27,7 +27,7 @@ impl Planner<'_> {
         let seen = self.seen;
         // Nothing would replace a worker that the user made by hand. Its config asks the user to.
         let booted =
-            seen.workers.iter().filter(|worker| worker.machine.has_boot_data() && worker.machine.has_controller());
+            seen.workers.iter().filter(|worker| worker.machine.has_bootstrap_data() && worker.machine.has_controller());
         let machines: Vec<_> = seen.members.iter().chain(booted).map(|member| &member.machine).collect();
         let mut remaining: Vec<_> = machines.iter().map(|machine| format!("Machine {}", machine.name())).collect();
         // The hooks come off in an earlier pass, and a write based on the Machine before that would be refused.
@@ -47,7 +47,7 @@ impl Planner<'_> {
         if remaining.is_empty() {
             let InstallRecord { attempt, release, pending_machines, discarded_cluster_ids, started_by, .. } =
                 self.record.clone();
-            self.record = InstallRecord::new(Phase::Gathering);
+            self.record = InstallRecord::new(Phase::Discovering);
             (self.record.discarded_cluster_ids, self.record.started_by) = (discarded_cluster_ids, started_by);
             (self.record.attempt, self.record.release, self.record.pending_machines) =
                 (attempt, release, pending_machines);
@@ -67,7 +67,7 @@ impl Planner<'_> {
 
 pub fn removal_title(installer: &Presence) -> String {
     match installer {
-        Presence::Going(object) => format!("{object} by the installer"),
+        Presence::Deleting(object) => format!("{object} by the installer"),
         _ => "the installer's objects".to_owned(),
     }
 }

@@ -13,11 +13,11 @@ use openshift_agent_runtime::conditions::{self, Wait};
 
 use super::Planner;
 use super::inputs::count;
-use crate::observe::Member;
+use crate::observe::MachineObjects;
 
 impl<'a> Planner<'a> {
     /// The Machines that the install is for. A single node's workers come afterwards.
-    pub fn roster(&self, settings: &ClusterSettings) -> impl Iterator<Item = &'a Member> + use<'a> {
+    pub fn roster(&self, settings: &ClusterSettings) -> impl Iterator<Item = &'a MachineObjects> + use<'a> {
         let workers = if settings.control_plane_nodes == 1 { &[][..] } else { &self.seen.workers };
         self.seen.members.iter().chain(workers)
     }
@@ -33,8 +33,8 @@ impl<'a> Planner<'a> {
     }
 
     /// The command comes first, because a long message is cut.
-    fn check_consent(&self, roster: &[&'a Member]) -> Result<(), Wait> {
-        let would_erase = |member: &&'a Member| member.config.as_ref()?.status.as_ref()?.would_erase.as_deref();
+    fn check_consent(&self, roster: &[&'a MachineObjects]) -> Result<(), Wait> {
+        let would_erase = |member: &&'a MachineObjects| member.config.as_ref()?.status.as_ref()?.would_erase.as_deref();
         let mut disks: Vec<_> = roster.iter().filter_map(would_erase).collect();
         disks.sort_unstable();
         let Some(missing) = missing_consent(self.cluster, self.seen.now).filter(|_| !disks.is_empty()) else {
@@ -93,7 +93,7 @@ fn cluster_validations(view: &ClusterView) -> Option<String> {
     (!view.failing_validations.is_empty()).then(|| format!("the cluster fails {}", view.failing_validations.join(", ")))
 }
 
-impl Member {
+impl MachineObjects {
     pub fn is_outdated_worker(&self) -> bool {
         let up_to_date = foreign::condition(self.machine.conditions(), "UpToDate");
         !self.machine.is_control_plane() && up_to_date.is_some_and(|it| it.reason == "NotUpToDate")
@@ -105,7 +105,7 @@ impl Member {
     }
 }
 
-fn obstacle(member: &Member, hosts: &[Host]) -> Option<String> {
+fn obstacle(member: &MachineObjects, hosts: &[Host]) -> Option<String> {
     let about = |what: &str| Some(format!("Machine {}: {what}", member.machine.name()));
     let Some(config) = member.config.as_ref().filter(|_| !member.machine.is_deleting()) else {
         return about(if member.machine.is_deleting() { "is being deleted" } else { "its config does not exist" });
@@ -118,10 +118,10 @@ fn obstacle(member: &Member, hosts: &[Host]) -> Option<String> {
     let Some(approved) = approved else { return about("the bootstrap provider has not taken up its config") };
     // A step of the bootstrap provider that keeps failing says more than the wait that follows from it.
     let failure = config.condition(conditions::RECONCILED);
-    if let Some(unmet) = failure.into_iter().chain([approved]).find(|condition| !conditions::holds(condition)) {
+    if let Some(unmet) = failure.into_iter().chain([approved]).find(|condition| !conditions::is_true(condition)) {
         return about(&unmet.message);
     }
-    let Some(host) = hosts.iter().find(|host| member.is_for(host) && !host.going) else {
+    let Some(host) = hosts.iter().find(|host| member.is_for(host) && !host.is_deleting) else {
         return about("its host is gone");
     };
     let is_current = host.assignment.as_ref().and_then(|assignment| assignment.made_from.as_ref())

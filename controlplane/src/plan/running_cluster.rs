@@ -18,8 +18,8 @@ use crate::probe::{Site, serving_ca};
 const API_PORT: u16 = 6443;
 
 fn is_due(seen: &Observed, record: &InstallRecord) -> bool {
-    let has_booted = seen.members.iter().chain(&seen.workers).any(|member| member.machine.has_boot_data());
-    record.phase == Phase::Gathering && !(has_booted && record.has_checked_site(&seen.control_plane))
+    let has_booted = seen.members.iter().chain(&seen.workers).any(|member| member.machine.has_bootstrap_data());
+    record.phase == Phase::Discovering && !(has_booted && record.has_checked_site(&seen.control_plane))
 }
 
 fn site(cluster: &Cluster, settings: &ClusterSettings) -> Site {

@@ -12,11 +12,13 @@ use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 
 use super::changes::Changes;
-use super::membership::{self, Action, Decision, Hold, Mark, Seat, Situation, Stage, Topic};
+use super::membership::{
+    self, Action, Blocked, Decision, DeletionStage, Input, MachineState, RemediationRequest, Topic,
+};
 use super::{Planner, Step, pools, replacement};
 use crate::change::Change;
-use crate::facts::Look;
-use crate::observe::{Member, Observed};
+use crate::facts::EtcdSnapshot;
+use crate::observe::{MachineObjects, Observed};
 
 pub const OWNER_REMEDIATED: &str = "OwnerRemediated";
 pub const HEALTH_CHECK: &str = "HealthCheckSucceeded";
@@ -29,13 +31,13 @@ pub fn is_single_node(record: &InstallRecord) -> bool {
     record.start.as_ref().is_none_or(|start| start.single_node)
 }
 
-pub fn situation<'a>(seen: &'a Observed, record: &InstallRecord) -> Situation<'a> {
+pub fn input<'a>(seen: &'a Observed, record: &InstallRecord) -> Input<'a> {
     let spec = &seen.control_plane.spec;
     let strategy = spec.rollout.as_ref().and_then(|rollout| rollout.strategy.as_ref());
     let max_surge = strategy.and_then(|strategy| strategy.rolling_update.as_ref()?.max_surge);
     let domains = seen.cluster.iter().flat_map(|cluster| &cluster.status).flat_map(|status| &status.failure_domains);
     let facts = seen.facts();
-    Situation {
+    Input {
         now: seen.now,
         // With a number that the cluster cannot have, it keeps its size, and can still be repaired.
         replicas: match spec.replicas {
@@ -45,7 +47,7 @@ pub fn situation<'a>(seen: &'a Observed, record: &InstallRecord) -> Situation<'a
         max_surge: usize::from(max_surge != Some(0)),
         limits: spec.remediation.clone().unwrap_or_default(),
         failure_domains: domains.filter(|it| it.control_plane == Some(true)).map(|it| it.name.as_str()).collect(),
-        seats: seen.members.iter().map(|member| seat(seen, member)).collect(),
+        machines: seen.members.iter().map(|member| seat(seen, member)).collect(),
         is_adding: !record.pending_machines.is_empty(),
         is_upgrade_asked: record.requested_upgrade.is_some()
             || facts.is_some_and(|it| it.version.outstanding().is_some()),
@@ -54,16 +56,16 @@ pub fn situation<'a>(seen: &'a Observed, record: &InstallRecord) -> Situation<'a
             true => Some(SINGLE_NODE),
             false => seen.control_plane.is_deleting().then_some(DELETED_CONTROL_PLANE),
         },
-        look: facts.and_then(|facts| facts.look.as_ref()?.as_ref().ok()),
+        etcd: facts.and_then(|facts| facts.look.as_ref()?.as_ref().ok()),
         ..Default::default()
     }
 }
 
-fn seat<'a>(seen: &'a Observed, member: &'a Member) -> Seat<'a> {
+fn seat<'a>(seen: &'a Observed, member: &'a MachineObjects) -> MachineState<'a> {
     let machine = &*member.machine;
     let host = member.config.as_ref().and_then(|config| config.status.as_ref()?.host.as_ref());
     let has_strategy = seen.control_plane.spec.rollout.as_ref().is_some_and(|rollout| rollout.strategy.is_some());
-    Seat {
+    MachineState {
         name: machine.name(),
         node: node_of(seen, member),
         created: machine.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
@@ -71,9 +73,10 @@ fn seat<'a>(seen: &'a Observed, member: &'a Member) -> Seat<'a> {
         stage: stage(machine),
         deleted: machine.metadata.deletion_timestamp.as_ref().map(|time| time.0),
         bare_metal_host: member.infrastructure.as_ref().and_then(|(_, it)| it.annotation(metal3::HOST_ANNOTATION)),
-        mark: mark(machine),
-        is_due: member.has_expired(seen) || (has_strategy && !member.outdated_by(&seen.control_plane).is_empty()),
-        is_offered: machine.annotation(keys::DELETE_MACHINE).is_some(),
+        remediation_request: mark(machine),
+        needs_rollout: member.has_expired(seen)
+            || (has_strategy && !member.outdated_by(&seen.control_plane).is_empty()),
+        has_delete_annotation: machine.annotation(keys::DELETE_MACHINE).is_some(),
         has_host: machine.has_joined() || host.is_some(),
         is_installing: seen.hosts.iter().any(|it| member.is_for(it) && it.state == HostState::Installing),
         replacement_wait: replacement::wait(seen, member),
@@ -81,7 +84,7 @@ fn seat<'a>(seen: &'a Observed, member: &'a Member) -> Seat<'a> {
 }
 
 /// A restore loses the Machine's reference to its Node, and a host has its name before it has a Node.
-pub fn node_of<'a>(seen: &'a Observed, member: &'a Member) -> Option<&'a str> {
+pub fn node_of<'a>(seen: &'a Observed, member: &'a MachineObjects) -> Option<&'a str> {
     let (machine, nodes) = (&member.machine, seen.facts().map_or(&[][..], |facts| &facts.nodes));
     let by_id = || {
         nodes
@@ -100,7 +103,7 @@ pub fn node_of<'a>(seen: &'a Observed, member: &'a Member) -> Option<&'a str> {
     machine.node_name().or_else(|| by_id().map(|node| node.name.as_str())).or_else(by_host)
 }
 
-pub fn stage(machine: &Machine) -> Stage {
+pub fn stage(machine: &Machine) -> DeletionStage {
     let [drain, terminate] = keys::DELETION_HOOKS;
     let is_foreign_hook = |key: &String| key.starts_with("pre-terminate.delete.hook.") && key != terminate;
     // Another's hook may still need the node.
@@ -108,24 +111,24 @@ pub fn stage(machine: &Machine) -> Stage {
         .is_some_and(|deleting| deleting.reason == "WaitingForPreTerminateHook")
         && !machine.all_annotations().keys().any(is_foreign_hook);
     match (machine.annotation(drain), machine.annotation(terminate)) {
-        _ if !machine.is_deleting() => Stage::Staying,
-        (Some(_), _) => Stage::Held,
-        (None, Some(_)) if is_drained => Stage::Drained,
-        (None, Some(_)) => Stage::Draining,
-        (None, None) => Stage::Released,
+        _ if !machine.is_deleting() => DeletionStage::NotDeleted,
+        (Some(_), _) => DeletionStage::Held,
+        (None, Some(_)) if is_drained => DeletionStage::Drained,
+        (None, Some(_)) => DeletionStage::Draining,
+        (None, None) => DeletionStage::Released,
     }
 }
 
-pub fn mark(machine: &Machine) -> Option<Mark> {
+pub fn mark(machine: &Machine) -> Option<RemediationRequest> {
     let is_false =
         |type_| foreign::condition(machine.conditions(), type_).is_some_and(|it: &Condition| it.status == "False");
     let is_exempt = machine.annotation(keys::SKIP_REMEDIATION).is_some()
         || machine.is_paused()
-        || foreign::condition(machine.conditions(), "ExternallyRemediated").is_some_and(|it| !it.holds());
+        || foreign::condition(machine.conditions(), "ExternallyRemediated").is_some_and(|it| !it.is_true());
     match machine.annotation(keys::REMEDIATE_MACHINE) {
         _ if is_exempt => None,
-        Some(_) => Some(Mark::Asked),
-        None => (is_false(HEALTH_CHECK) && is_false(OWNER_REMEDIATED)).then_some(Mark::HealthCheck),
+        Some(_) => Some(RemediationRequest::Asked),
+        None => (is_false(HEALTH_CHECK) && is_false(OWNER_REMEDIATED)).then_some(RemediationRequest::HealthCheck),
     }
 }
 
@@ -139,34 +142,35 @@ impl Planner<'_> {
         let invalid = (!self.inputs.problems.is_empty()).then(|| self.inputs.problems.to_string());
         let obstacle =
             invalid.or(installer.map(|wait| wait.message.clone())).map(|it| format!("no host could join: {it}"));
-        let situation = Situation { obstacle: obstacle.as_deref(), ..situation(self.seen, &self.record) };
+        let input = Input { join_blocker: obstacle.as_deref(), ..input(self.seen, &self.record) };
         let mut decision = Decision::default();
         if is_single_node(&self.record) {
-            decision.holds.push((Topic::Everything, Hold::Refused(SINGLE_NODE.to_owned())));
+            decision.blocks.push((Topic::Everything, Blocked::Refused(SINGLE_NODE.to_owned())));
         } else {
-            decision = membership::decide(&situation, &mut self.record.ledger);
-            decision.holds.extend(self.blindness().map(|cause| (Topic::Everything, Hold::Deferred(cause))));
+            decision = membership::decide(&input, &mut self.record.membership);
+            decision.blocks.extend(self.blindness().map(|cause| (Topic::Everything, Blocked::Deferred(cause))));
         }
-        if situation.is_adding {
+        if input.is_adding {
             self.add_machines(0);
         }
         let is_current = !self.writes_a_machine();
-        match (&decision.action, situation.look) {
+        match (&decision.action, input.etcd) {
             (Some(Action::Add), _) => {
                 self.add_machines(1);
                 if let Some(name) = self.record.pending_machines.last() {
-                    membership::name_replacement(&situation, &mut self.record.ledger, name);
+                    membership::name_replacement(&input, &mut self.record.membership, name);
                 }
             }
             (Some(action), Some(look)) if is_current => {
-                self.steps
-                    .extend(decision.needs_confirmation.then(|| Step::Cluster(Change::Confirm(Look::clone(look)))));
-                self.take(action, &situation);
+                self.steps.extend(
+                    decision.needs_confirmation.then(|| Step::Cluster(Change::Confirm(EtcdSnapshot::clone(look)))),
+                );
+                self.take(action, &input);
             }
             (None, _) if is_current => self.answer_health_checks(&decision),
             _ => {}
         }
-        self.changes(&situation, &decision)
+        self.changes(&input, &decision)
     }
 
     /// Why there is no look at etcd.
@@ -183,7 +187,7 @@ impl Planner<'_> {
         }
     }
 
-    fn take(&mut self, action: &Action, situation: &Situation) {
+    fn take(&mut self, action: &Action, input: &Input) {
         let ([drain, terminate], members) = (keys::DELETION_HOOKS, &self.seen.members);
         let machine = |at: &usize| members.get(*at).map(|member| &member.machine);
         let secrets = |node: &str| Change::RemoveEtcdSecrets { node: node.to_owned() };
@@ -203,7 +207,7 @@ impl Planner<'_> {
                 (Vec::from_iter(pool.and_then(|pool| pools::pause(pool, *wanted))), None)
             }
             Action::Release(at) => (
-                situation.seats.get(*at).and_then(|seat| seat.node).map(secrets).into_iter().collect(),
+                input.machines.get(*at).and_then(|seat| seat.node).map(secrets).into_iter().collect(),
                 machine(at).and_then(|machine| without_hook(machine, terminate)),
             ),
         };

@@ -7,7 +7,7 @@ use openshift_agent_runtime::write::Write;
 
 use super::{Planner, Step};
 use crate::change::Change;
-use crate::facts::{ClusterFacts, SIGNATURES};
+use crate::facts::{SIGNATURES, WorkloadSnapshot};
 use crate::observe::Observed;
 
 const LABEL: &str = "release.openshift.io/verification-signatures";
@@ -17,7 +17,7 @@ pub fn source_name(seen: &Observed) -> Option<&str> {
 }
 
 impl Planner<'_> {
-    pub fn send_signatures(&mut self, facts: &ClusterFacts) -> Result<(), String> {
+    pub fn send_signatures(&mut self, facts: &WorkloadSnapshot) -> Result<(), String> {
         let Some(name) = source_name(self.seen) else { return Ok(()) };
         let fault = |what: &str| format!("spec.upgrade.signatureConfigMapRef: ConfigMap {name} {what}");
         let source = self.seen.config_maps.get(name).ok_or_else(|| fault("does not exist"))?;

@@ -56,7 +56,9 @@ impl Planner<'_> {
         match self.seen.installer.view().filter(|view| !view.is_import) {
             Some(view) => self.correct_by_installer(&mut start, &view.stored.settings),
             None if self.seen.members.is_empty() => {}
-            None => start.single_node = self.seen.members.iter().filter(|it| it.machine.has_boot_data()).count() == 1,
+            None => {
+                start.single_node = self.seen.members.iter().filter(|it| it.machine.has_bootstrap_data()).count() == 1
+            }
         }
         self.record.start = Some(start);
     }

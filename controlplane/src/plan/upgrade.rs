@@ -7,15 +7,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::ControlPlaneSpec;
 use openshift_agent_api::control_plane::condition::{UPGRADE_AVAILABLE, UPGRADE_COMPLETED};
+use openshift_agent_api::day2::UpgradeStatus;
 use openshift_agent_api::foreign::openshift::{ClusterVersion, Update};
 use openshift_agent_api::record::InstallRecord;
-use openshift_agent_api::upkeep::UpgradeStatus;
 use openshift_agent_api::version::Version;
 use openshift_agent_runtime::conditions::{self, Wait};
 
 use super::{Planner, Step, pools, progress};
 use crate::change::Change;
-use crate::facts::ClusterFacts;
+use crate::facts::WorkloadSnapshot;
 
 pub const IN_PROGRESS: &str = "UpgradeInProgress";
 const FAILED: &str = "UpgradeFailed";
@@ -95,26 +95,28 @@ fn answer(cluster: &ClusterVersion, whose: &str) -> Option<Wait> {
 }
 
 impl Planner<'_> {
-    pub fn upgrade(&mut self, facts: &ClusterFacts, members_are_changing: bool) -> Report {
+    pub fn upgrade(&mut self, facts: &WorkloadSnapshot, members_are_changing: bool) -> Report {
         self.pause_pools(facts);
         let wait = self.next_upgrade_step(facts, members_are_changing).err();
         self.record.requested_force &= self.record.requested_upgrade.is_some();
-        let unavailable =
-            wait.iter().filter(|wait| wait.reason == IMAGE_UNAVAILABLE).map(|wait| wait.denies(UPGRADE_AVAILABLE));
+        let unavailable = wait
+            .iter()
+            .filter(|wait| wait.reason == IMAGE_UNAVAILABLE)
+            .map(|wait| wait.to_condition(UPGRADE_AVAILABLE));
         let (workers, progress) = (pools::condition(facts), progress::of(&facts.version).unwrap_or_default());
-        let status = (!conditions::holds(&workers)).then(|| UpgradeStatus {
+        let status = (!conditions::is_true(&workers)).then(|| UpgradeStatus {
             version: facts.version.applying().map(|entry| entry.version.clone()),
             percent: progress.percent,
             waiting_for: progress.waiting_for,
             worker_pools: pools::statuses(facts),
         });
         Report {
-            conditions: unavailable.chain([conditions::unless(UPGRADE_COMPLETED, wait.as_ref()), workers]).collect(),
+            conditions: unavailable.chain([conditions::from_wait(UPGRADE_COMPLETED, wait.as_ref()), workers]).collect(),
             status,
         }
     }
 
-    fn next_upgrade_step(&mut self, facts: &ClusterFacts, members_are_changing: bool) -> Result<(), Wait> {
+    fn next_upgrade_step(&mut self, facts: &WorkloadSnapshot, members_are_changing: bool) -> Result<(), Wait> {
         let (cluster, spec) = (&facts.version, &self.control_plane().spec);
         let wanted = self.wanted_update(cluster);
         let wanted_image = wanted.as_ref().ok().map(|update| update.as_ref().map(|update| &update.image));
@@ -170,7 +172,12 @@ impl Planner<'_> {
         Ok(Some(Update { version: release.version, image: release.image, force: is_forced(spec) }))
     }
 
-    fn request(&mut self, mut update: Update, facts: &ClusterFacts, members_are_changing: bool) -> Result<(), Wait> {
+    fn request(
+        &mut self,
+        mut update: Update,
+        facts: &WorkloadSnapshot,
+        members_are_changing: bool,
+    ) -> Result<(), Wait> {
         let cluster = &facts.version;
         if cluster.outstanding().is_none() && cluster.applying().is_none() {
             may_start(facts, members_are_changing, update.force)
@@ -192,12 +199,12 @@ impl Planner<'_> {
 }
 
 /// The cluster itself would start, and then be stuck. `oc adm upgrade` makes such checks too.
-fn may_start(facts: &ClusterFacts, members_are_changing: bool, is_forced: bool) -> Result<(), Wait> {
+fn may_start(facts: &WorkloadSnapshot, members_are_changing: bool, is_forced: bool) -> Result<(), Wait> {
     if members_are_changing {
         return Err(Wait::new(IN_PROGRESS, "waiting until no control-plane Machine is joining or leaving"));
     }
     let failing =
-        facts.version.condition("Failing").filter(|it| it.holds()).map(|it| format!("{}: {}", it.reason, it.message));
+        facts.version.condition("Failing").filter(|it| it.is_true()).map(|it| format!("{}: {}", it.reason, it.message));
     let down = facts
         .nodes
         .iter()

@@ -11,8 +11,8 @@ use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::{FoundBy, RunningCluster};
-use openshift_agent_runtime::identity::{self, Login};
 use openshift_agent_runtime::workload;
+use openshift_agent_runtime::workload::identity::{self, Login};
 use tokio::time::timeout;
 
 /// All calls are made at once, so this is what a site that does not answer costs a new install.

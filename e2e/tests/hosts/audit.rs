@@ -46,7 +46,7 @@ async fn a_request_that_rbac_refuses_is_found() -> Result<()> {
     let provider = site.provider(Provider::Bootstrap);
     // It may hold a Lease only in its own namespace.
     provider.restart_with(|launch| launch.flag("--leader-elect").env("NAMESPACE", &site.namespace)).await?;
-    site.wait_until("a refusal", |_| provider.tap.requests().iter().any(|request| request.status == 403)).await?;
+    site.wait_until("a refusal", |_| provider.api_proxy.requests().iter().any(|request| request.status == 403)).await?;
     assert_finds(site, &["openshift-agent-bootstrap was refused: leases"]).await;
     Ok(())
 }

@@ -39,7 +39,7 @@ async fn a_provider_keeps_to_its_namespace() -> Result<()> {
         assert!(other.list(kind).await?.iter().all(|object| !object.has("status.conditions")), "{kind}");
     }
     let own = format!("/namespaces/{}/", site.namespace);
-    for request in Provider::BOTH.into_iter().flat_map(|provider| site.provider(provider).tap.requests()) {
+    for request in Provider::BOTH.into_iter().flat_map(|provider| site.provider(provider).api_proxy.requests()) {
         // The Go provider's Deployments and Leases are looked for by name, wherever they are.
         let shared = ["customresourcedefinitions", "clusterimagesets", "v1/deployments", "v1/leases"];
         let is_shared = shared.iter().any(|it| request.path.contains(it));
@@ -67,7 +67,7 @@ async fn a_watch_filter_installs_the_labelled_cluster_and_ignores_the_other() ->
 /// The Lease that it has renewed.
 async fn held_lease(instance: &Instance) -> Result<String> {
     let is_renewal = |it: &ApiRequest| it.path.contains("/leases/") && it.verb != "GET" && it.status == 200;
-    Ok(poll("a renewal", || async { Ok(instance.tap.requests().into_iter().find(is_renewal)) }).await?.path)
+    Ok(poll("a renewal", || async { Ok(instance.api_proxy.requests().into_iter().find(is_renewal)) }).await?.path)
 }
 
 #[tokio::test]
@@ -85,7 +85,7 @@ async fn the_shards_of_two_namespaces_each_hold_a_lease_and_install_their_own_cl
     let single = cluster(1, 0);
     tokio::try_join!(install(&east, &single, 1), install(&west, &single, 1))?;
     for (site, other) in [(&east, &west), (&west, &east)] {
-        let writes = Provider::BOTH.map(|provider| site.provider(provider).tap.writes()).concat();
+        let writes = Provider::BOTH.map(|provider| site.provider(provider).api_proxy.writes()).concat();
         assert!(writes.iter().any(|write| write.path.contains(&site.namespace)), "{writes:?}");
         assert!(writes.iter().all(|write| !write.path.contains(&other.namespace)), "{writes:?}");
     }
@@ -115,7 +115,7 @@ async fn two_shards_lead_side_by_side_and_each_writes_only_to_its_own_cluster() 
     let mut leases = std::collections::BTreeSet::new();
     for (shard, instance) in &instances {
         leases.insert(held_lease(instance).await?);
-        let mut updates = instance.tap.writes();
+        let mut updates = instance.api_proxy.writes();
         updates.retain(|write| write.verb != "POST");
         let other = if *shard == "east" { "/west" } else { "/east" };
         assert!(updates.iter().any(|write| write.path.contains(&format!("/{shard}"))), "{updates:?}");
@@ -169,7 +169,7 @@ async fn the_kubeconfig_flag_wins_over_the_variable() -> Result<()> {
     add_lone_config(&site, "lone", json!({})).await?;
     wait_answered(&site, "lone").await?;
     // The variable leads through the tap, and the flag straight to the API server.
-    assert!(Provider::BOTH.iter().all(|provider| site.provider(*provider).tap.requests().is_empty()));
+    assert!(Provider::BOTH.iter().all(|provider| site.provider(*provider).api_proxy.requests().is_empty()));
     site.finish().await
 }
 
@@ -190,14 +190,14 @@ async fn of_two_replicas_only_the_leader_writes_and_a_clean_stop_hands_over() ->
     wait_writing(&site, "c-cp-0").await?;
 
     for standby in &standbys {
-        let requests = standby.tap.requests();
+        let requests = standby.api_proxy.requests();
         let lease = requests.iter().find(|request| request.path.contains("/leases/")).context("no Lease was read")?;
         let held = site.api.read(&lease.path).await?;
         let leader = held["spec"]["holderIdentity"].clone();
         site.api.delete(&held).await?;
         let again = poll("the Lease to be made again", || async { Ok(site.api.read(&lease.path).await.ok()) }).await?;
         assert_eq!(again["spec"]["holderIdentity"], leader);
-        assert!(standby.tap.requests().iter().all(|request| ["GET", "WATCH"].contains(&request.verb.as_str())));
+        assert!(standby.api_proxy.requests().iter().all(|request| ["GET", "WATCH"].contains(&request.verb.as_str())));
         site.provider(standby.provider).stop().await?;
         // Given up, and not left to expire.
         assert_ne!(site.api.read(&lease.path).await?["spec"]["holderIdentity"], leader);
@@ -205,8 +205,8 @@ async fn of_two_replicas_only_the_leader_writes_and_a_clean_stop_hands_over() ->
     hold_install_at(&site, None);
     site.wait_installed("c", 2).await?;
     for standby in &standbys {
-        assert!(!standby.tap.writes().is_empty());
-        assert!(!standby.tap.requests().iter().any(|request| request.is_forbidden()));
+        assert!(!standby.api_proxy.writes().is_empty());
+        assert!(!standby.api_proxy.requests().iter().any(|request| request.is_forbidden()));
     }
     site.finish().await
 }
@@ -222,7 +222,7 @@ async fn a_standby_takes_over_from_a_frozen_leader_once_its_lease_has_expired_an
     let standby = Instance::new(site.lab, Provider::Bootstrap, launch).await?;
     standby.start().await?;
     leader.signal("STOP");
-    let request = leader.tap.requests().into_iter().find(|request| request.path.contains("/leases/"));
+    let request = leader.api_proxy.requests().into_iter().find(|request| request.path.contains("/leases/"));
     let path = request.context("no Lease was read")?.path;
     let last = site.api.read(&path).await?;
 
@@ -234,7 +234,7 @@ async fn a_standby_takes_over_from_a_frozen_leader_once_its_lease_has_expired_an
 
     leader.signal("CONT");
     poll("the old leader to end", || async { Ok(leader.unexpected_exit()) }).await?;
-    assert!(leader.log().contains("lost the Lease") && leader.tap.writes().is_empty());
+    assert!(leader.log().contains("lost the Lease") && leader.api_proxy.writes().is_empty());
     leader.kill().await?;
     standby.stop().await?;
     site.finish().await

@@ -51,14 +51,15 @@ pub async fn keep_killing(site: &Site, provider: Provider, stride: usize, kills:
             it.requests.iter().filter(|request| !request.starts_with("GET")).chain(removals).count()
         })
     };
-    instance.tap.kill_after_write(stride);
+    instance.api_proxy.kill_after_write(stride);
     loop {
         let before = cluster_writes().unwrap_or_default();
-        let has_struck = || instance.tap.has_killed() || cluster_writes().is_some_and(|now| now >= before + stride);
+        let has_struck =
+            || instance.api_proxy.has_killed() || cluster_writes().is_some_and(|now| now >= before + stride);
         site.wait_until("the fatal write", |_| has_struck()).await?;
         instance.kill().await?;
         *kills += 1;
-        instance.tap.kill_after_write(stride);
+        instance.api_proxy.kill_after_write(stride);
         instance.start().await?;
     }
 }
@@ -90,11 +91,12 @@ async fn replies_to_writes_may_be_lost() -> Result<()> {
     // Losing every reply would only measure the pause between retries. Each first loss shifts which are lost.
     for first in 1..=3 {
         let site = Site::new("dropped").await?;
-        let taps = Provider::BOTH.map(|provider| &site.provider(provider).tap);
+        let taps = Provider::BOTH.map(|provider| &site.provider(provider).api_proxy);
         let lose_replies = async || {
-            taps.iter().for_each(|tap| tap.drop_reply_to_write(first));
+            taps.iter().for_each(|api_proxy| api_proxy.drop_reply_to_write(first));
             loop {
-                let struck = site.wait("a lost reply", |_| taps.iter().find(|tap| !tap.fault_is_pending())).await?;
+                let struck =
+                    site.wait("a lost reply", |_| taps.iter().find(|api_proxy| !api_proxy.fault_is_pending())).await?;
                 struck.drop_reply_to_write(3);
             }
         };
@@ -107,8 +109,8 @@ async fn replies_to_writes_may_be_lost() -> Result<()> {
 async fn install_with_late_watches(resources: &[&str]) -> Result<()> {
     let site = Site::new("stale").await?;
     let delay = async || {
-        for tap in Provider::BOTH.map(|provider| &site.provider(provider).tap) {
-            resources.iter().for_each(|resource| tap.delay_watches(resource, Duration::from_millis(700)));
+        for api_proxy in Provider::BOTH.map(|provider| &site.provider(provider).api_proxy) {
+            resources.iter().for_each(|resource| api_proxy.delay_watches(resource, Duration::from_millis(700)));
         }
         std::future::pending().await
     };

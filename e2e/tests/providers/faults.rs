@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use openshift_agent_lab::{Disk, Launch, Misconduct, Options, api::unless_missing, process::poll, providers::Instance};
+use openshift_agent_lab::{Disk, HttpFault, Launch, Options, api::unless_missing, process::poll, providers::Instance};
 
 use crate::bystander::Bystander;
 use crate::crashes::keep_killing;
@@ -18,7 +18,7 @@ fn seeds() -> std::ops::Range<u64> {
 
 fn behave(site: &Site) {
     site.lab.registry.set_misconduct(&site.namespace, None);
-    site.knobs(|knobs| (knobs.installer_misconduct, knobs.rest_misconduct) = (None, None));
+    site.knobs(|knobs| (knobs.installer_fault, knobs.rest_fault) = (None, None));
     site.cluster_knobs("c", |knobs| knobs.api = Reachability::Reachable);
 }
 
@@ -37,28 +37,28 @@ async fn name_kubeconfig(site: &Site, secret: Option<&str>) -> Result<()> {
 async fn disturb(site: &Site, rng: &mut Rng) -> Result<()> {
     loop {
         let instance = site.provider(Provider::BOTH[rng.usize(..2)]);
-        let (tap, misconduct) = (&instance.tap, Misconduct::ALL[rng.usize(..4)]);
+        let (api_proxy, http_fault) = (&instance.api_proxy, HttpFault::ALL[rng.usize(..4)]);
         match rng.u8(..15) {
-            0..=2 => tap.kill_after_write(rng.usize(1..4)),
-            3 | 4 => tap.drop_reply_to_write(rng.usize(1..4)),
-            5 => tap.refuse(rng.usize(1..5), [429, 500][rng.usize(..2)]),
-            6 => tap.expire_watches(),
-            7 => tap.restart_server(rng.usize(1..5)),
-            8 => tap.delay_watches("", Duration::from_millis(rng.u64(..700))),
-            9 => site.lab.registry.set_misconduct(&site.namespace, Some(misconduct)),
-            10 => site.knobs(|knobs| knobs.installer_misconduct = Some(misconduct)),
-            11 if is_over_rest() => site.knobs(|knobs| knobs.rest_misconduct = Some(misconduct)),
+            0..=2 => api_proxy.kill_after_write(rng.usize(1..4)),
+            3 | 4 => api_proxy.drop_reply_to_write(rng.usize(1..4)),
+            5 => api_proxy.refuse(rng.usize(1..5), [429, 500][rng.usize(..2)]),
+            6 => api_proxy.expire_watches(),
+            7 => api_proxy.restart_server(rng.usize(1..5)),
+            8 => api_proxy.delay_watches("", Duration::from_millis(rng.u64(..700))),
+            9 => site.lab.registry.set_misconduct(&site.namespace, Some(http_fault)),
+            10 => site.knobs(|knobs| knobs.installer_fault = Some(http_fault)),
+            11 if is_over_rest() => site.knobs(|knobs| knobs.rest_fault = Some(http_fault)),
             13 | 14 => name_kubeconfig(site, Some(BYSTANDERS)).await?,
-            _ => site.cluster_knobs("c", |knobs| knobs.api = Reachability::Misbehaving(misconduct)),
+            _ => site.cluster_knobs("c", |knobs| knobs.api = Reachability::Faulty(http_fault)),
         }
         let writes = site.writes().len() + rng.usize(4..12);
-        let over = site.wait_until("more writes", |_| tap.has_killed() || site.writes().len() >= writes);
+        let over = site.wait_until("more writes", |_| api_proxy.has_killed() || site.writes().len() >= writes);
         // A fault may be what keeps the writes from coming.
         tokio::time::timeout(Duration::from_secs(2), over).await.ok().transpose()?;
         behave(site);
         name_kubeconfig(site, None).await?;
-        tap.disarm();
-        if tap.has_killed() {
+        api_proxy.disarm();
+        if api_proxy.has_killed() {
             instance.start().await?;
         }
     }
@@ -115,7 +115,7 @@ async fn live(seed: u64, bystander: &Bystander) -> Result<()> {
         upgrade_and_replace(&site, seed % 3).await
     };
     under_faults(&site, rng, life).await?;
-    assert!(Provider::BOTH.iter().any(|provider| site.provider(*provider).tap.strikes() > 0), "no fault struck");
+    assert!(Provider::BOTH.iter().any(|provider| site.provider(*provider).api_proxy.strikes() > 0), "no fault struck");
     check_three(&site, 4).await?;
     site.delete("Cluster", "c").await?;
     under_faults(&site, rng, site.wait_nothing_left()).await.context("rule 3")?;
@@ -160,7 +160,7 @@ async fn the_api_server_may_be_killed_during_an_install() -> Result<()> {
     assert_eq!(Provider::BOTH.map(|provider| site.provider(provider).unexpected_exit()), [None, None]);
     assert_stayed_at_home(&site, site.writes());
     // An API server that has yet to load its roles answers 403 to everything.
-    Provider::BOTH.iter().for_each(|provider| drop(site.provider(*provider).tap.take_requests()));
+    Provider::BOTH.iter().for_each(|provider| drop(site.provider(*provider).api_proxy.take_requests()));
     check_three(&site, 3).await?;
     site.finish().await
 }
@@ -192,7 +192,7 @@ async fn both_leaders_may_sleep_through_an_install_and_wake_past_their_leases() 
         poll("the old leader to end", || async { Ok(leader.unexpected_exit()) }).await?;
         assert_mentions(&leader.log(), &["lost the Lease"]);
         standby.stop().await?;
-        assert_stayed_at_home(&site, standby.tap.writes());
+        assert_stayed_at_home(&site, standby.api_proxy.writes());
         leader.restart_with(|_| Launch::default().flag(&own)).await?;
     }
     check_three(&site, 3).await?;
@@ -200,17 +200,17 @@ async fn both_leaders_may_sleep_through_an_install_and_wake_past_their_leases() 
 }
 
 /// Each server in turn misbehaves until a condition says so, with these words.
-async fn outlast(misconduct: Misconduct, [registry, installer, workload]: [&str; 3]) -> Result<()> {
+async fn outlast(http_fault: HttpFault, [registry, installer, workload]: [&str; 3]) -> Result<()> {
     let site = Site::new("misconduct").await?;
-    site.lab.registry.set_misconduct(&site.namespace, Some(misconduct));
-    site.knobs(|knobs| knobs.installer_misconduct = Some(misconduct));
+    site.lab.registry.set_misconduct(&site.namespace, Some(http_fault));
+    site.knobs(|knobs| knobs.installer_fault = Some(http_fault));
     site.apply_cluster(&with_hostile_text(single())).await?;
     site.wait_condition("c", "Installed", "False", &[registry]).await?;
     site.lab.registry.set_misconduct(&site.namespace, None);
     site.wait_for_count(CONFIG, 1, |it| it.message("Ready").contains(installer)).await?;
     behave(&site);
     site.wait_ready("c", 1).await?;
-    site.cluster_knobs("c", |knobs| knobs.api = Reachability::Misbehaving(misconduct));
+    site.cluster_knobs("c", |knobs| knobs.api = Reachability::Faulty(http_fault));
     site.after_a_pass("c").await?;
     site.wait_condition("c", "Available", "Unknown", &[workload]).await?;
     behave(&site);
@@ -222,10 +222,10 @@ async fn outlast(misconduct: Misconduct, [registry, installer, workload]: [&str;
 async fn a_server_that_floods_hangs_drips_or_talks_rubbish_is_named_and_outlasted() -> Result<()> {
     let no_ignition = if is_over_rest() { "an HTML page that is not the API's" } else { "is no Ignition config" };
     let cases = [
-        (Misconduct::Flood, ["larger than 4 MiB", "larger than", "larger than 16 MiB"]),
-        (Misconduct::Hang, ["timed out", "did not answer within 30 s", "no answer within 10 s"]),
-        (Misconduct::Drip, ["response body", "response body", "no answer within 10 s"]),
-        (Misconduct::Rubbish, ["is no image manifest", no_ignition, "cannot read ClusterVersion"]),
+        (HttpFault::Flood, ["larger than 4 MiB", "larger than", "larger than 16 MiB"]),
+        (HttpFault::Hang, ["timed out", "did not answer within 30 s", "no answer within 10 s"]),
+        (HttpFault::Drip, ["response body", "response body", "no answer within 10 s"]),
+        (HttpFault::Rubbish, ["is no image manifest", no_ignition, "cannot read ClusterVersion"]),
     ];
     let run = async |(how, words)| outlast(how, words).await.with_context(|| format!("{how:?}"));
     futures::future::try_join_all(cases.map(run)).await.map(drop)

@@ -61,9 +61,10 @@ pub async fn assert_quiet(site: &Site) -> Result<()> {
     wait_closed(site).await?;
     wait_idle(site).await?;
     let (lookups, looks) = (site.lab.registry.requests(&site.namespace).len(), visits(site).len());
-    let writes = Provider::BOTH.map(|provider| (provider, site.provider(provider).tap.writes().len()));
+    let writes = Provider::BOTH.map(|provider| (provider, site.provider(provider).api_proxy.writes().len()));
     let assert_no_write = |when: &str| {
-        let later = writes.map(|(provider, before)| site.provider(provider).tap.writes().split_off(before)).concat();
+        let later =
+            writes.map(|(provider, before)| site.provider(provider).api_proxy.writes().split_off(before)).concat();
         assert!(later.is_empty(), "{when}: {later:?}\n{}", site.describe());
     };
 

@@ -25,7 +25,7 @@ pub async fn disturbed(
         ended = faults => ended?,
         ended = stretch => ended?,
     }
-    Provider::BOTH.iter().for_each(|provider| site.provider(*provider).tap.disarm());
+    Provider::BOTH.iter().for_each(|provider| site.provider(*provider).api_proxy.disarm());
     site.start_providers().await
 }
 

@@ -1,10 +1,10 @@
 //! The simulators, driven by hand and held to what the real programs were seen to do.
 
+mod api_proxy;
 mod by_hand;
 mod cluster_api;
+mod environment;
 mod fetch_tools;
 mod installer;
 mod refusals;
-mod surroundings;
 mod swagger;
-mod tap;

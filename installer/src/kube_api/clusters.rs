@@ -9,11 +9,11 @@ use openshift_agent_api::foreign::assisted::{
 };
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::installer_object_name;
+use openshift_agent_runtime::cache::crds::Crds;
 use openshift_agent_runtime::cache::{Cache, no_index};
-use openshift_agent_runtime::catalog::Catalog;
-use openshift_agent_runtime::hub::{Hub, Reach};
+use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::write::Write;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 
 use super::{INSTALL_CRD, Reader, is_ours, objects};
 use crate::cluster::{ClusterChange, ClusterRequest, Presence};
@@ -25,15 +25,15 @@ const INSTALL_FINALIZER: &str = "agentclusterinstall.agent-install.openshift.io/
 pub struct KubeClusters {
     reader: Reader,
     image_sets: Arc<Cache<ClusterImageSet>>,
-    catalog: Catalog,
+    crds: Crds,
 }
 
 impl KubeClusters {
     pub fn new(hub: &Hub) -> Self {
         Self {
             reader: Reader::new(hub),
-            image_sets: hub.optional_cache(INSTALL_CRD, Reach::Cluster, no_index),
-            catalog: hub.catalog.clone(),
+            image_sets: hub.optional_cache(INSTALL_CRD, WatchScope::Cluster, no_index),
+            crds: hub.crds.clone(),
         }
     }
 
@@ -69,7 +69,7 @@ impl KubeClusters {
         request: &ClusterRequest,
         imported: Option<ClusterMetadata>,
     ) -> Result<()> {
-        if !self.catalog.has(INSTALL_CRD) {
+        if !self.crds.has(INSTALL_CRD) {
             let advice = "Install the Assisted Installer's operator, or make the control plane with spec.installer";
             return Err(Error::new(format!("the CRD {INSTALL_CRD} is not installed. {advice}")));
         }
@@ -126,16 +126,16 @@ impl KubeClusters {
 }
 
 impl Installer for KubeClusters {
-    fn cluster(&self, owner: &ControlPlane, waker: &Waker) -> Result<Presence> {
-        let image = |name: &str| Ok(self.image_sets.get("", name, waker)?.map(|set| set.spec.release_image.clone()));
-        Ok(match self.reader.cluster(owner, waker, |name| image(name).map(Option::unwrap_or_default))? {
+    fn cluster(&self, owner: &ControlPlane, trigger: &Trigger) -> Result<Presence> {
+        let image = |name: &str| Ok(self.image_sets.get("", name, trigger)?.map(|set| set.spec.release_image.clone()));
+        Ok(match self.reader.cluster(owner, trigger, |name| image(name).map(Option::unwrap_or_default))? {
             Presence::Absent if image(&objects::image_set_name(owner))?.is_some() => Presence::Partial,
             other => other,
         })
     }
 
-    fn hosts(&self, owner: &ControlPlane, waker: &Waker) -> Result<Vec<Host>> {
-        self.reader.hosts_of_cluster(owner, waker)
+    fn hosts(&self, owner: &ControlPlane, trigger: &Trigger) -> Result<Vec<Host>> {
+        self.reader.hosts_of_cluster(owner, trigger)
     }
 }
 

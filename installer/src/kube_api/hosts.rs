@@ -10,12 +10,12 @@ use openshift_agent_api::foreign::assisted::{Agent, InfraEnv};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, label_value};
 use openshift_agent_runtime::cache::Cache;
-use openshift_agent_runtime::hub::{Hub, Reach};
-use openshift_agent_runtime::lookups::Lookups;
+use openshift_agent_runtime::cache::remote::AsyncCache;
+use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::write::Write;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 
-use super::boot_data::Fetcher;
+use super::bootstrap_data::Fetcher;
 use super::options::Addresses;
 use super::{INSTALL_CRD, Reader, SKIP_SPOKE_CLEANUP, objects, views};
 use crate::cluster::Presence;
@@ -30,7 +30,7 @@ pub struct KubeHosts {
     reader: Reader,
     infra_envs: Arc<Cache<InfraEnv>>,
     fetcher: Arc<Fetcher>,
-    boot_data: Lookups<(Medium, String), String>,
+    bootstrap_data: AsyncCache<(Medium, String), String>,
 }
 
 impl KubeHosts {
@@ -39,9 +39,9 @@ impl KubeHosts {
             |infra_env: &InfraEnv| infra_env.label(keys::CONFIG_NAME).map(str::to_owned).into_iter().collect();
         Self {
             reader: Reader::new(&hub),
-            infra_envs: hub.optional_cache(INSTALL_CRD, Reach::Namespace, by_config),
+            infra_envs: hub.optional_cache(INSTALL_CRD, WatchScope::Namespace, by_config),
             fetcher: Arc::new(Fetcher::new(hub, addresses)),
-            boot_data: Lookups::new(Duration::ZERO),
+            bootstrap_data: AsyncCache::new(Duration::ZERO),
         }
     }
 
@@ -55,31 +55,31 @@ impl KubeHosts {
 }
 
 impl Installer for KubeHosts {
-    fn cluster(&self, owner: &ControlPlane, waker: &Waker) -> Result<Presence> {
-        self.reader.cluster(owner, waker, |_| Ok(String::new()))
+    fn cluster(&self, owner: &ControlPlane, trigger: &Trigger) -> Result<Presence> {
+        self.reader.cluster(owner, trigger, |_| Ok(String::new()))
     }
 
-    fn hosts(&self, owner: &ControlPlane, waker: &Waker) -> Result<Vec<Host>> {
-        self.reader.hosts_of_cluster(owner, waker)
+    fn hosts(&self, owner: &ControlPlane, trigger: &Trigger) -> Result<Vec<Host>> {
+        self.reader.hosts_of_cluster(owner, trigger)
     }
 }
 
 #[async_trait]
 impl HostInstaller for KubeHosts {
-    fn discovery(&self, config: &Config, waker: &Waker) -> Result<Option<Discovery>> {
-        let found = self.infra_envs.group(config.namespace(), &label_value(config.name()), waker)?;
+    fn discovery(&self, config: &Config, trigger: &Trigger) -> Result<Option<Discovery>> {
+        let found = self.infra_envs.group(config.namespace(), &label_value(config.name()), trigger)?;
         let Some(infra_env) = found.first() else { return Ok(None) };
-        let hosts = self.reader.hosts(config.namespace(), &format!("infra-env/{}", infra_env.name()), waker)?;
+        let hosts = self.reader.hosts(config.namespace(), &format!("infra-env/{}", infra_env.name()), trigger)?;
         Ok(Some(views::discovery(infra_env, hosts)))
     }
 
-    fn boot_data(&self, discovery: &Discovery, medium: Medium, waker: &Waker) -> Option<Result<String>> {
+    fn bootstrap_data(&self, discovery: &Discovery, medium: Medium, trigger: &Trigger) -> Option<Result<String>> {
         let url = if medium == Medium::LiveIso { &discovery.iso_url } else { &discovery.ignition_url };
         if url.is_empty() {
             let advice = "A live ISO needs the installer's image service";
             return Some(Err(Error::new(format!("InfraEnv {} has no ISO URL. {advice}", discovery.name))));
         }
-        self.boot_data.get((medium, url.clone()), None, waker, || {
+        self.bootstrap_data.get((medium, url.clone()), None, trigger, || {
             let (fetcher, url, namespace) = (self.fetcher.clone(), url.clone(), discovery.namespace.clone());
             async move {
                 match medium {

@@ -1,6 +1,6 @@
 //! The back end for the installer's Kubernetes API.
 
-mod boot_data;
+mod bootstrap_data;
 mod clusters;
 mod hosts;
 mod objects;
@@ -15,8 +15,8 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, label_value};
 use openshift_agent_api::names::installer_object_name;
 use openshift_agent_runtime::cache::{Cache, no_index};
-use openshift_agent_runtime::hub::{Hub, Reach};
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::hub::{Hub, WatchScope};
+use openshift_agent_runtime::{Result, Trigger};
 
 pub use clusters::KubeClusters;
 pub use hosts::KubeHosts;
@@ -52,9 +52,9 @@ fn agent_groups(agent: &Agent) -> Vec<String> {
 impl Reader {
     fn new(hub: &Hub) -> Self {
         Self {
-            deployments: hub.optional_cache(INSTALL_CRD, Reach::Namespace, no_index),
-            installs: hub.optional_cache(INSTALL_CRD, Reach::Namespace, no_index),
-            agents: hub.optional_cache(INSTALL_CRD, Reach::Namespace, agent_groups),
+            deployments: hub.optional_cache(INSTALL_CRD, WatchScope::Namespace, no_index),
+            installs: hub.optional_cache(INSTALL_CRD, WatchScope::Namespace, no_index),
+            agents: hub.optional_cache(INSTALL_CRD, WatchScope::Namespace, agent_groups),
         }
     }
 
@@ -62,21 +62,21 @@ impl Reader {
     fn cluster(
         &self,
         owner: &OpenshiftAssistedControlPlane,
-        waker: &Waker,
+        trigger: &Trigger,
         release: impl FnOnce(&str) -> Result<String>,
     ) -> Result<Presence> {
         let name = installer_object_name(owner.name());
-        let deployment = self.deployments.get(owner.namespace(), &name, waker)?;
-        let install = self.installs.get(owner.namespace(), &name, waker)?;
+        let deployment = self.deployments.get(owner.namespace(), &name, trigger)?;
+        let install = self.installs.get(owner.namespace(), &name, trigger)?;
         let found = [
             install.as_deref().map(|install| ("AgentClusterInstall", is_ours(install, owner), install.is_deleting())),
             deployment.as_deref().map(|it| ("ClusterDeployment", is_ours(it, owner), it.is_deleting())),
         ];
         if let Some((kind, ..)) = found.iter().flatten().find(|(_, ours, _)| !ours) {
-            return Ok(Presence::Taken(format!("{kind} {name}")));
+            return Ok(Presence::Conflict(format!("{kind} {name}")));
         }
         if let Some((kind, ..)) = found.iter().flatten().find(|(.., deleting)| *deleting) {
-            return Ok(Presence::Going(format!("{kind} {name}")));
+            return Ok(Presence::Deleting(format!("{kind} {name}")));
         }
         Ok(match (deployment, install) {
             (None, None) => Presence::Absent,
@@ -88,13 +88,13 @@ impl Reader {
         })
     }
 
-    fn hosts_of_cluster(&self, owner: &OpenshiftAssistedControlPlane, waker: &Waker) -> Result<Vec<Host>> {
-        self.hosts(owner.namespace(), &format!("cluster/{}", installer_object_name(owner.name())), waker)
+    fn hosts_of_cluster(&self, owner: &OpenshiftAssistedControlPlane, trigger: &Trigger) -> Result<Vec<Host>> {
+        self.hosts(owner.namespace(), &format!("cluster/{}", installer_object_name(owner.name())), trigger)
     }
 
-    fn hosts(&self, namespace: &str, group: &str, waker: &Waker) -> Result<Vec<Host>> {
+    fn hosts(&self, namespace: &str, group: &str, trigger: &Trigger) -> Result<Vec<Host>> {
         let mut hosts: Vec<_> =
-            self.agents.group(namespace, group, waker)?.iter().map(|agent| views::host(agent)).collect();
+            self.agents.group(namespace, group, trigger)?.iter().map(|agent| views::host(agent)).collect();
         hosts.sort_by_key(|host| host.registered);
         Ok(hosts)
     }

@@ -16,7 +16,7 @@ use url::Url;
 use super::objects::INSTALL_CONFIG_OVERRIDES;
 use super::{INFRA_ENV_LABEL, SKIP_SPOKE_CLEANUP};
 use crate::cluster::{ClusterRequest, ClusterView, Stage};
-use crate::host::{Assignment, Discovery, Host, LATER_HOST, PENDING_USER_ACTION, addresses};
+use crate::host::{Assignment, DAY2_HOST, Discovery, Host, PENDING_USER_ACTION, addresses};
 use crate::states;
 
 fn filled(text: &str) -> Option<String> {
@@ -36,7 +36,7 @@ pub fn cluster(deployment: &ClusterDeployment, install: &AgentClusterInstall, re
     let blank = Default::default();
     let status = install.status.as_ref().unwrap_or(&blank);
     let state = status.debug_info.state.as_str();
-    let is_complete = deployment.spec.installed || foreign::holds(&status.conditions, "Completed");
+    let is_complete = deployment.spec.installed || foreign::is_true(&status.conditions, "Completed");
     let stage = if is_complete { Stage::Installed } else { states::stage(state) };
     let metadata = deployment.spec.cluster_metadata.as_ref().or(install.spec.cluster_metadata.as_ref());
     let preparation = foreign::condition(&status.conditions, "LastInstallationPreparationFailed");
@@ -55,7 +55,7 @@ pub fn cluster(deployment: &ClusterDeployment, install: &AgentClusterInstall, re
         ready: state == "ready",
         accepts_hosts: states::accepts_hosts(state),
         refusal: refusal(&status.conditions),
-        preparation_failure: preparation.filter(|failed| failed.holds()).map(|failed| redact(&failed.message)),
+        preparation_failure: preparation.filter(|failed| failed.is_true()).map(|failed| redact(&failed.message)),
         failing_validations: states::failing(&status.validations_info),
         cluster_id: metadata.and_then(|metadata| filled(&metadata.cluster_id)),
         installer_id: metadata.and_then(|metadata| filled(&metadata.infra_id)),
@@ -109,7 +109,7 @@ pub fn discovery(infra_env: &InfraEnv, hosts: Vec<Host>) -> Discovery {
     let ignition_url = filled(&status.boot_artifacts.discovery_ignition_url);
     let ignition_url = ignition_url.or_else(|| ignition_url_from_events(&status.debug_info.events_url));
     let obstacle = match foreign::condition(&status.conditions, "ImageCreated") {
-        Some(created) if !created.holds() => Some(format!("InfraEnv {name}: {}", redact(&created.message))),
+        Some(created) if !created.is_true() => Some(format!("InfraEnv {name}: {}", redact(&created.message))),
         Some(_) if ignition_url.is_some() => None,
         _ => Some(format!(
             "the installer has not answered InfraEnv {name}. If this lasts, read assisted-service's log: \
@@ -121,7 +121,7 @@ pub fn discovery(infra_env: &InfraEnv, hosts: Vec<Host>) -> Discovery {
         namespace: infra_env.namespace().to_owned(),
         name: name.to_owned(),
         made_from: made_from(infra_env),
-        going: infra_env.is_deleting(),
+        is_deleting: infra_env.is_deleting(),
         obstacle,
         ignition_url: ignition_url.unwrap_or_default(),
         iso_url: status.iso_download_url.clone(),
@@ -161,7 +161,7 @@ pub fn host(agent: &Agent) -> Host {
         id: agent.name().to_owned(),
         discovery: agent.label(INFRA_ENV_LABEL).unwrap_or_default().to_owned(),
         registered: agent.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
-        going: agent.is_deleting(),
+        is_deleting: agent.is_deleting(),
         bound: spec.cluster_deployment_name.is_some(),
         releases_pool: !spec.machine_config_pool.is_empty(),
         takes_node_along: spec.approved && agent.annotation(SKIP_SPOKE_CLEANUP).is_none(),
@@ -173,7 +173,7 @@ pub fn host(agent: &Agent) -> Host {
                 .iter()
                 .flat_map(|card| card.ip_v4_addresses.iter().chain(&card.ip_v6_addresses)),
         ),
-        joins_later: status.kind == LATER_HOST,
+        is_day2: status.kind == DAY2_HOST,
         awaits_start: false,
         awaits_user: status.debug_info.state == PENDING_USER_ACTION,
         own_name: status.inventory.hostname.clone(),

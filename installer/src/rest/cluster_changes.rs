@@ -8,7 +8,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{admin_kubeconfig_name, admin_password_name};
 use openshift_agent_api::record::{Identity, InstallRecord, RecordedRelease};
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 use reqwest::StatusCode;
 
 use super::calls::MANIFEST_FOLDER;
@@ -24,7 +24,7 @@ use crate::states;
 /// Between two starts of an install whose preparation keeps failing. It begins at three polls, and doubles.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
-pub struct Changer<'a> {
+pub struct Executor<'a> {
     pub rest: &'a Rest,
     pub session: &'a Session,
     pub owner: &'a ControlPlane,
@@ -33,7 +33,7 @@ pub struct Changer<'a> {
     pub urls: Vec<String>,
 }
 
-impl Changer<'_> {
+impl Executor<'_> {
     /// `contents` are those of the change's request.
     pub async fn apply(&mut self, change: &ClusterChange, contents: Option<&Contents>) -> Result<()> {
         let contents = || contents.ok_or_else(|| Error::stale("the request's contents were not read"));
@@ -202,7 +202,7 @@ impl Changer<'_> {
             self.session.allow_adding_hosts(&cluster.id).await?;
         }
         let (hub, namespace) = (&self.rest.hub, self.owner.namespace());
-        let contents = Contents::read(hub, namespace, &self.ledger.request, &Waker::detached()).await.ok();
+        let contents = Contents::read(hub, namespace, &self.ledger.request, &Trigger::detached()).await.ok();
         self.note(|ledger| {
             // From here on only the pull secret can change, and it is sent again only if it has.
             let current = contents.filter(|it| it.fields_hash(ledger, &ledger.request) == ledger.fields_sent);

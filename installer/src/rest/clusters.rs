@@ -8,12 +8,12 @@ use openshift_agent_api::control_plane::{InstallerApi, OpenshiftAssistedControlP
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::record::InstallRecord;
-use openshift_agent_runtime::{Result, Waker};
+use openshift_agent_runtime::{Result, Trigger};
 
-use super::cluster_changes::Changer;
+use super::cluster_changes::Executor;
 use super::contents::Contents;
 use super::ledger::{self, ClusterLedger, Ledger};
-use super::{Line, Rest, Snapshot, views};
+use super::{Connection, Rest, Snapshot, views};
 use crate::cluster::{ClusterChange, ClusterView, Presence, Stage};
 use crate::host::Host;
 use crate::{ClusterInstaller, Installer};
@@ -21,7 +21,7 @@ use crate::{ClusterInstaller, Installer};
 pub struct RestCluster {
     pub(super) rest: Arc<Rest>,
     /// An installed cluster does without it, so its error is kept until it is needed.
-    pub(super) line: Result<Line>,
+    pub(super) connection: Result<Connection>,
     ledger: Option<ClusterLedger>,
     is_foreign: bool,
     is_salvaged: bool,
@@ -41,9 +41,9 @@ impl RestCluster {
         rest: Arc<Rest>,
         owner: &ControlPlane,
         spec: &InstallerApi,
-        waker: &Waker,
+        trigger: &Trigger,
     ) -> Result<Self> {
-        let stored = ledger::read::<ClusterLedger>(&rest.hub, owner, waker).await?;
+        let stored = ledger::read::<ClusterLedger>(&rest.hub, owner, trigger).await?;
         // A renamed copy of another cluster's Secret still names that one's pull secret.
         let own_pull_secret = pull_secret_copy_name(owner.name());
         let (stored, foreign) = match stored {
@@ -55,8 +55,8 @@ impl RestCluster {
             None => rest.options.allowed_installer_urls.clone(),
         };
         let (is_salvaged, ledger) = (stored.is_none(), stored.or_else(|| salvage(owner).filter(|_| !foreign)));
-        let line = rest.line(owner.namespace(), spec, &allowed, waker).await;
-        Ok(Self { rest, line, ledger, is_foreign: foreign, is_salvaged, is_outdated: false, snapshot: None })
+        let connection = rest.connection(owner.namespace(), spec, &allowed, trigger).await;
+        Ok(Self { rest, connection, ledger, is_foreign: foreign, is_salvaged, is_outdated: false, snapshot: None })
     }
 
     /// For the control-plane provider. `expects_hosts` says that a Machine is on its way to a Node.
@@ -64,25 +64,25 @@ impl RestCluster {
         rest: Arc<Rest>,
         (owner, spec): (&ControlPlane, &InstallerApi),
         expects_hosts: bool,
-        waker: &Waker,
+        trigger: &Trigger,
     ) -> Result<Self> {
-        let mut cluster = Self::open(rest, owner, spec, waker).await?;
+        let mut cluster = Self::open(rest, owner, spec, trigger).await?;
         cluster.note_urls(owner).await?;
         if let Some(ledger) = cluster.ledger.as_ref().filter(|ledger| !cluster.is_salvaged && !ledger.is_blank()) {
             // Contents that cannot be read are reported by the update, unless the cluster can do without one.
-            let contents = Contents::read(&cluster.rest.hub, owner.namespace(), &ledger.request, waker).await;
+            let contents = Contents::read(&cluster.rest.hub, owner.namespace(), &ledger.request, trigger).await;
             cluster.is_outdated = contents.map_or(!ledger.is_installed, |contents| !contents.are_sent(ledger));
         }
-        cluster.follow(expects_hosts || cluster.is_outdated, waker);
+        cluster.follow(expects_hosts || cluster.is_outdated, trigger);
         Ok(cluster)
     }
 
     /// A settled cluster has no change that would note them, and until they are noted its spec can name any.
     async fn note_urls(&mut self, owner: &ControlPlane) -> Result<()> {
         let stored = self.ledger.as_mut().filter(|ledger| !self.is_salvaged && ledger.id.is_some());
-        let Some((ledger, line)) = stored.zip(self.line.as_ref().ok()) else { return Ok(()) };
+        let Some((ledger, connection)) = stored.zip(self.connection.as_ref().ok()) else { return Ok(()) };
         if ledger.urls.is_empty() && !owner.is_deleting() {
-            ledger.urls = line.access.urls();
+            ledger.urls = connection.access.urls();
             ledger::save(&self.rest.hub, owner, ledger).await?;
         }
         Ok(())
@@ -90,20 +90,20 @@ impl RestCluster {
 
     /// For carrying out a change, which reads what it needs afresh.
     pub async fn change_only(rest: Arc<Rest>, owner: &ControlPlane, spec: &InstallerApi) -> Result<Self> {
-        Self::open(rest, owner, spec, &Waker::detached()).await
+        Self::open(rest, owner, spec, &Trigger::detached()).await
     }
 
-    pub(super) fn follow(&mut self, even_if_installed: bool, waker: &Waker) {
+    pub(super) fn follow(&mut self, even_if_installed: bool, trigger: &Trigger) {
         let followed = self.ledger.as_ref().filter(|ledger| even_if_installed || !ledger.is_installed);
         let id = followed.and_then(|ledger| ledger.id.as_deref());
-        self.snapshot = id.map(|id| self.rest.follow(&self.line, id, waker));
+        self.snapshot = id.map(|id| self.rest.follow(&self.connection, id, trigger));
     }
 }
 
 impl Installer for RestCluster {
-    fn cluster(&self, owner: &ControlPlane, _: &Waker) -> Result<Presence> {
+    fn cluster(&self, owner: &ControlPlane, _: &Trigger) -> Result<Presence> {
         if self.is_foreign {
-            return Ok(Presence::Taken(format!("Secret {}", ClusterLedger::secret_name(owner))));
+            return Ok(Presence::Conflict(format!("Secret {}", ClusterLedger::secret_name(owner))));
         }
         let Some(ledger) = self.ledger.as_ref().filter(|it| !it.is_blank()) else { return Ok(Presence::Absent) };
         let Some(id) = &ledger.id else { return Ok(Presence::Partial) };
@@ -133,7 +133,7 @@ impl Installer for RestCluster {
         Ok(Presence::Present(Box::new(view)))
     }
 
-    fn hosts(&self, _: &ControlPlane, _: &Waker) -> Result<Vec<Host>> {
+    fn hosts(&self, _: &ControlPlane, _: &Trigger) -> Result<Vec<Host>> {
         Ok(views::hosts(self.snapshot.iter().flatten().flatten().flat_map(|cluster| &cluster.hosts)))
     }
 }
@@ -141,21 +141,21 @@ impl Installer for RestCluster {
 #[async_trait]
 impl ClusterInstaller for RestCluster {
     async fn change(&self, owner: &ControlPlane, change: &ClusterChange) -> Result<()> {
-        let (rest, line) = (&*self.rest, self.line.as_ref().map_err(Clone::clone)?);
+        let (rest, connection) = (&*self.rest, self.connection.as_ref().map_err(Clone::clone)?);
         let contents = match change {
             ClusterChange::Create(request) | ClusterChange::Update(request) => {
-                Some(Contents::read(&rest.hub, owner.namespace(), request, &Waker::detached()).await?)
+                Some(Contents::read(&rest.hub, owner.namespace(), request, &Trigger::detached()).await?)
             }
             _ => None,
         };
         let sent = contents.as_ref().map(|contents| (&contents.pull_secret, &contents.manifests));
-        let identity = (owner.uid(), &line.access, format!("{change:?}"), sent);
+        let identity = (owner.uid(), &connection.access, format!("{change:?}"), sent);
         let run = async {
-            let (ledger, urls) = (self.ledger.clone().unwrap_or_default(), line.access.urls());
-            let mut changer = Changer { rest, session: &line.session, owner, ledger, urls };
-            let outcome = changer.apply(change, contents.as_ref()).await;
-            if let Some(id) = &changer.ledger.id {
-                rest.refresh(line, id).await;
+            let (ledger, urls) = (self.ledger.clone().unwrap_or_default(), connection.access.urls());
+            let mut executor = Executor { rest, session: &connection.session, owner, ledger, urls };
+            let outcome = executor.apply(change, contents.as_ref()).await;
+            if let Some(id) = &executor.ledger.id {
+                rest.refresh(connection, id).await;
             }
             outcome
         };

@@ -6,14 +6,14 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::pull_secret::PullSecret;
 use openshift_agent_runtime::hub::Hub;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 
 use super::ledger::{self, ClusterLedger};
 use super::requests::ClusterFields;
 use crate::cluster::ClusterRequest;
 
-pub async fn pull_secret(hub: &Hub, namespace: &str, name: &str, waker: &Waker) -> Result<String> {
-    let secret = ledger::secret(hub, namespace, name, waker).await?;
+pub async fn pull_secret(hub: &Hub, namespace: &str, name: &str, trigger: &Trigger) -> Result<String> {
+    let secret = ledger::secret(hub, namespace, name, trigger).await?;
     Ok(PullSecret::from_secret(name, secret.as_deref()).map_err(Error::new)?.to_json())
 }
 
@@ -28,11 +28,11 @@ fn hash(value: &impl serde::Serialize) -> Option<String> {
 }
 
 impl Contents {
-    pub async fn read(hub: &Hub, namespace: &str, request: &ClusterRequest, waker: &Waker) -> Result<Self> {
+    pub async fn read(hub: &Hub, namespace: &str, request: &ClusterRequest, trigger: &Trigger) -> Result<Self> {
         let (pull_secret, mut manifests) =
-            (pull_secret(hub, namespace, &request.pull_secret, waker).await?, BTreeMap::new());
+            (pull_secret(hub, namespace, &request.pull_secret, trigger).await?, BTreeMap::new());
         for name in &request.manifests {
-            let map = hub.references::<ConfigMap>().get(namespace, name, waker).await?;
+            let map = hub.lazy_cache::<ConfigMap>().get(namespace, name, trigger).await?;
             let map = map.ok_or_else(|| Error::new(format!("ConfigMap {name} does not exist")))?;
             for (file, content) in map.data.iter().flatten() {
                 if manifests.insert(file.clone(), content.clone()).is_some() {

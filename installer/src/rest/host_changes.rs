@@ -3,7 +3,7 @@
 use openshift_agent_api::config::OpenshiftAssistedConfig as Config;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 
 use super::calls::HostKey;
 use super::ledger::{self, ApprovedHost, ClusterLedger, HostLedger};
@@ -12,7 +12,7 @@ use super::session::Session;
 use super::{Rest, approval, contents, static_network, views};
 use crate::host::{Assignment, DiscoveryRequest, Host, HostChange};
 
-pub struct Changer<'a> {
+pub struct Executor<'a> {
     pub rest: &'a Rest,
     pub session: &'a Session,
     pub config: &'a Config,
@@ -20,7 +20,7 @@ pub struct Changer<'a> {
     pub ledger: Option<HostLedger>,
 }
 
-impl Changer<'_> {
+impl Executor<'_> {
     pub async fn apply(&mut self, change: &HostChange) -> Result<()> {
         match change {
             HostChange::CreateDiscovery(request) => self.create(request).await,
@@ -59,11 +59,11 @@ impl Changer<'_> {
                 return self.save(HostLedger { id: Some(oldest.id), ..earlier }).await;
             }
         }
-        let (hub, namespace, waker) = (&*self.rest.hub, self.config.namespace(), &Waker::detached());
-        let id = ledger::read::<ClusterLedger>(hub, self.control_plane, waker).await?.and_then(|ledger| ledger.id);
+        let (hub, namespace, trigger) = (&*self.rest.hub, self.config.namespace(), &Trigger::detached());
+        let id = ledger::read::<ClusterLedger>(hub, self.control_plane, trigger).await?.and_then(|ledger| ledger.id);
         let gone = || Error::stale("the installer does not know the cluster");
         let cluster = self.session.cluster(&id.ok_or_else(gone)?).await?.ok_or_else(gone)?;
-        let pull_secret = contents::pull_secret(hub, namespace, &request.pull_secret, waker).await?;
+        let pull_secret = contents::pull_secret(hub, namespace, &request.pull_secret, trigger).await?;
         let networks = match &request.settings.static_network {
             Some(selector) => Some(static_network::read(hub, namespace, selector).await?),
             None => None,

@@ -11,7 +11,7 @@ use openshift_agent_api::meta::{Meta, NAME_LIMIT, bounded_name};
 use openshift_agent_api::{keys, names};
 use openshift_agent_runtime::hub::Hub;
 use openshift_agent_runtime::write::Write;
-use openshift_agent_runtime::{Error, Result, Waker, secrets};
+use openshift_agent_runtime::{Error, Result, Trigger, secrets};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -121,12 +121,12 @@ pub fn unique_word() -> String {
     format!("{:016x}", fastrand::u64(..))
 }
 
-pub async fn secret(hub: &Hub, namespace: &str, name: &str, waker: &Waker) -> Result<Option<Arc<Secret>>> {
-    hub.references().get(namespace, name, waker).await
+pub async fn secret(hub: &Hub, namespace: &str, name: &str, trigger: &Trigger) -> Result<Option<Arc<Secret>>> {
+    hub.lazy_cache().get(namespace, name, trigger).await
 }
 
-pub async fn read<L: Ledger>(hub: &Hub, owner: &impl Meta, waker: &Waker) -> Result<Option<L>> {
-    secret(hub, owner.namespace(), &L::secret_name(owner), waker).await?.as_deref().map(L::parse).transpose()
+pub async fn read<L: Ledger>(hub: &Hub, owner: &impl Meta, trigger: &Trigger) -> Result<Option<L>> {
+    secret(hub, owner.namespace(), &L::secret_name(owner), trigger).await?.as_deref().map(L::parse).transpose()
 }
 
 /// Writes a Secret of `owner`, and never over one of the user's or of another owner.
@@ -136,7 +136,7 @@ pub async fn keep<const N: usize>(
     name: &str,
     data: [(&str, &[u8]); N],
 ) -> Result<()> {
-    let stored = secret(hub, owner.namespace(), name, &Waker::detached()).await?;
+    let stored = secret(hub, owner.namespace(), name, &Trigger::detached()).await?;
     if stored.as_ref().is_some_and(|stored| !secrets::is_ours(&**stored, owner)) {
         return Err(Error::new(format!("Secret {name} exists and is not ours. Rename or delete it")));
     }
@@ -144,7 +144,7 @@ pub async fn keep<const N: usize>(
     // It moves even after a restore that has dropped its owner.
     metadata.labels.get_or_insert_default().insert(keys::MOVE.to_owned(), String::new());
     match secrets::keep(stored.as_ref(), secrets::secret(metadata, "Opaque", data)) {
-        Some(write) => hub.references().write(&write).await,
+        Some(write) => hub.lazy_cache().write(&write).await,
         None => Ok(()),
     }
 }
@@ -155,8 +155,8 @@ pub async fn save<L: Ledger>(hub: &Hub, owner: &impl Resource<DynamicType = ()>,
 }
 
 pub async fn delete<L: Ledger>(hub: &Hub, owner: &impl Meta) -> Result<()> {
-    match secret(hub, owner.namespace(), &L::secret_name(owner), &Waker::detached()).await? {
-        Some(stored) => hub.references().write(&Write::Delete(stored)).await,
+    match secret(hub, owner.namespace(), &L::secret_name(owner), &Trigger::detached()).await? {
+        Some(stored) => hub.lazy_cache().write(&Write::Delete(stored)).await,
         None => Ok(()),
     }
 }

@@ -27,9 +27,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use openshift_agent_api::control_plane::InstallerApi;
+use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::hub::Hub;
-use openshift_agent_runtime::lookups::Lookups;
-use openshift_agent_runtime::{Error, Result, Waker};
+use openshift_agent_runtime::{Error, Result, Trigger};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -58,23 +58,23 @@ pub(crate) struct Rest {
     hub: Arc<Hub>,
     options: Options,
     /// With the time of their last use.
-    sessions: Mutex<Vec<(Line, Instant)>>,
+    sessions: Mutex<Vec<(Connection, Instant)>>,
     /// Each with the age at which it is read again.
-    snapshots: Lookups<Question, (Snapshot, Duration)>,
-    ignitions: Lookups<Question, String>,
+    snapshots: AsyncCache<Question, (Snapshot, Duration)>,
+    ignitions: AsyncCache<Question, String>,
     /// Each with the age at which it is replaced, if it expires.
-    iso_urls: Lookups<Question, (String, Option<Duration>)>,
+    iso_urls: AsyncCache<Question, (String, Option<Duration>)>,
     pacing: pacing::Pacing,
 }
 
 /// The way to one installer.
 #[derive(Clone)]
-struct Line {
+struct Connection {
     access: Arc<Access>,
     session: Arc<Session>,
 }
 
-impl Line {
+impl Connection {
     fn question(&self, id: &str) -> Question {
         (self.access.clone(), id.to_owned())
     }
@@ -93,45 +93,51 @@ impl Rest {
         Arc::new(Self {
             hub,
             sessions: Mutex::default(),
-            snapshots: Lookups::new(options.installer_poll_interval),
-            ignitions: Lookups::new(Duration::ZERO),
-            iso_urls: Lookups::new(Duration::ZERO),
+            snapshots: AsyncCache::new(options.installer_poll_interval),
+            ignitions: AsyncCache::new(Duration::ZERO),
+            iso_urls: AsyncCache::new(Duration::ZERO),
             pacing: pacing::Pacing::new(options.installer_poll_interval),
             options,
         })
     }
 
-    async fn line(&self, namespace: &str, spec: &InstallerApi, allowed: &Allowed, waker: &Waker) -> Result<Line> {
+    async fn connection(
+        &self,
+        namespace: &str,
+        spec: &InstallerApi,
+        allowed: &Allowed,
+        trigger: &Trigger,
+    ) -> Result<Connection> {
         let mut secrets = Vec::new();
         for name in spec.secret_names() {
-            secrets.extend(ledger::secret(&self.hub, namespace, name, waker).await?);
+            secrets.extend(ledger::secret(&self.hub, namespace, name, trigger).await?);
         }
         let secrets = secrets.iter().map(AsRef::as_ref);
         let access = Arc::new(Access::new(spec, secrets, allowed)?);
         let (mut sessions, now) = (self.sessions.lock(), Instant::now());
         sessions.retain(|(_, used)| now < *used + KEEP_SESSIONS_FOR);
-        if let Some((line, used)) = sessions.iter_mut().find(|(line, _)| line.access == access) {
+        if let Some((connection, used)) = sessions.iter_mut().find(|(connection, _)| connection.access == access) {
             *used = now;
-            return Ok(line.clone());
+            return Ok(connection.clone());
         }
-        let line = Line { session: Arc::new(Session::new(&access)?), access };
-        sessions.push((line.clone(), now));
-        Ok(line)
+        let connection = Connection { session: Arc::new(Session::new(&access)?), access };
+        sessions.push((connection.clone(), now));
+        Ok(connection)
     }
 
     /// Polls for as long as reconciles keep calling this. Until the first answer the error is a stale one.
-    fn follow(&self, line: &Result<Line>, id: &str, waker: &Waker) -> Result<Snapshot> {
-        let line = line.as_ref().map_err(Error::clone)?;
-        let read = || line.clone().read(id.to_owned(), self.options.installer_poll_interval);
-        let get = |age| self.snapshots.get(line.question(id), age, waker, read);
+    fn follow(&self, connection: &Result<Connection>, id: &str, trigger: &Trigger) -> Result<Snapshot> {
+        let connection = connection.as_ref().map_err(Error::clone)?;
+        let read = || connection.clone().read(id.to_owned(), self.options.installer_poll_interval);
+        let get = |age| self.snapshots.get(connection.question(id), age, trigger, read);
         let age = get(None).and_then(Result::ok).map(|(_, age)| age);
-        let silent = || Error::stale(format!("the installer at {} has not answered", line.access.url));
+        let silent = || Error::stale(format!("the installer at {} has not answered", connection.access.url));
         Ok(get(age).ok_or_else(silent)??.0)
     }
 
     /// Even a change that failed may have happened, and the next plan must not start from an older view.
-    async fn refresh(&self, line: &Line, id: &str) {
-        let answer = line.clone().read(id.to_owned(), self.options.installer_poll_interval).await;
-        self.snapshots.replace(&line.question(id), answer);
+    async fn refresh(&self, connection: &Connection, id: &str) {
+        let answer = connection.clone().read(id.to_owned(), self.options.installer_poll_interval).await;
+        self.snapshots.replace(&connection.question(id), answer);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use openshift_agent_runtime::places::Places;
+use openshift_agent_runtime::controller::limiter::Limiter;
 use openshift_agent_runtime::{Error, Result, backoff};
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -16,7 +16,7 @@ const MEMORY: Duration = Duration::from_secs(120);
 pub struct Pacing {
     first_pause: Duration,
     failures: Mutex<HashMap<u64, Failed>>,
-    places: Places,
+    limiter: Limiter,
 }
 
 struct Failed {
@@ -27,7 +27,7 @@ struct Failed {
 
 impl Pacing {
     pub fn new(poll_interval: Duration) -> Self {
-        Self { first_pause: FIRST_PAUSE.min(poll_interval), failures: Mutex::default(), places: Places::default() }
+        Self { first_pause: FIRST_PAUSE.min(poll_interval), failures: Mutex::default(), limiter: Limiter::default() }
     }
 
     /// Each failure wakes its reconcile, which plans the same step. `identity` is all that the step would send, so
@@ -44,7 +44,7 @@ impl Pacing {
         if let Some(failed) = self.failures.lock().get(&key).filter(|failed| Instant::now() < failed.until) {
             return Err(failed.error.clone());
         }
-        let _place = self.places.take(format!("an installer of the namespace {namespace}"))?;
+        let _permit = self.limiter.take(format!("an installer of the namespace {namespace}"))?;
         let outcome = change.await;
         let (mut failures, now) = (self.failures.lock(), Instant::now());
         let times = failures.remove(&key).map_or(1, |failed| failed.times + 1);

@@ -59,7 +59,7 @@ pub async fn read(hub: &Hub, namespace: &str, selector: &LabelSelector) -> Resul
         networks.push(HostNetwork { network_yaml, mac_interface_map: spec.interfaces });
         (size <= LIMIT).then_some(()).ok_or_else(|| wrong(format!("it selects more than {} MiB", LIMIT >> 20)))
     };
-    if hub.catalog.has(CRD) {
+    if hub.crds.has(CRD) {
         let kind = GroupVersionKind::gvk("agent-install.openshift.io", "v1beta1", "NMStateConfig");
         let api = Api::<DynamicObject>::namespaced_with(hub.client.clone(), namespace, &ApiResource::from_gvk(&kind));
         let visit = |object: DynamicObject| {

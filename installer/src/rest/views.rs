@@ -12,7 +12,7 @@ use openshift_agent_api::redact::redact;
 use super::ledger::{ApprovedHost, ClusterLedger, Credentials};
 use super::{approval, replies};
 use crate::cluster::{ClusterView, Stage};
-use crate::host::{Assignment, Host, HostState, LATER_HOST, PENDING_USER_ACTION, addresses};
+use crate::host::{Assignment, DAY2_HOST, Host, HostState, PENDING_USER_ACTION, addresses};
 use crate::states;
 
 /// The credentials that the installer has for a cluster in this state.
@@ -69,19 +69,19 @@ pub fn cluster(remembered: ClusterView, ledger: &ClusterLedger, cluster: &replie
 
 pub fn host(host: &replies::Host) -> Host {
     let (cards, assignment) = (&host.inventory.interfaces, approval::assignment(host));
-    let (state, joins_later) = (states::host_state(&host.status), host.kind == LATER_HOST);
+    let (state, is_day2) = (states::host_state(&host.status), host.kind == DAY2_HOST);
     Host {
         id: host.id.clone(),
         discovery: host.infra_env_id.clone(),
         registered: host.created_at,
-        going: false,
+        is_deleting: false,
         bound: true,
         takes_node_along: false,
         releases_pool: false,
         macs: cards.iter().map(|card| card.mac_address.to_lowercase()).filter(|mac| !mac.is_empty()).collect(),
         addresses: addresses(cards.iter().flat_map(|card| card.ipv4_addresses.iter().chain(&card.ipv6_addresses))),
-        joins_later,
-        awaits_start: joins_later && state == HostState::Ready,
+        is_day2,
+        awaits_start: is_day2 && state == HostState::Ready,
         awaits_user: host.status == PENDING_USER_ACTION,
         own_name: host.inventory.hostname.clone(),
         given_name: assignment.as_ref().and_then(|assignment| assignment.name.clone()),

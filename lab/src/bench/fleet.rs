@@ -52,7 +52,7 @@ impl<'a> Fleet<'a> {
 
     /// Those since the last call.
     pub fn take_requests(&self) -> Vec<ApiRequest> {
-        self.providers.iter().flat_map(|instance| instance.tap.take_requests()).collect()
+        self.providers.iter().flat_map(|instance| instance.api_proxy.take_requests()).collect()
     }
 
     /// Every line of both providers' metrics that is a series.
@@ -161,7 +161,7 @@ impl<'a> Fleet<'a> {
 
     /// Waits until the providers have asked nothing of the API server for a while, and have all but stopped working.
     pub async fn until_quiet(&self) -> Result<()> {
-        let calls = || self.providers.iter().map(|it| it.tap.calls()).sum::<usize>();
+        let calls = || self.providers.iter().map(|it| it.api_proxy.calls()).sum::<usize>();
         // Visits to the workload clusters show only here.
         let cpu = || self.usage().map(|usage| usage.cpu).context("a provider has ended");
         // The Go provider never stops polling.

@@ -24,7 +24,7 @@ impl Site {
             let (binary, log) = (instance.provider.binary(), instance.log());
             problems.extend(instance.unexpected_exit());
             problems.extend(log.lines().filter(|line| line.contains("panicked at")).map(str::to_owned));
-            let forbidden = instance.tap.requests().into_iter().filter(|request| request.is_forbidden());
+            let forbidden = instance.api_proxy.requests().into_iter().filter(|request| request.is_forbidden());
             problems.extend(forbidden.map(|request| format!("{binary} was refused: {}", request.message)));
             published.push((format!("the log of {binary}"), log));
             published.push((format!("the metrics of {binary}"), self.scrape(instance).await.unwrap_or_default()));

@@ -204,7 +204,7 @@ impl ClusterManifests {
 impl Site {
     /// The REST API of this site's installer.
     pub fn installer_url(&self) -> String {
-        format!("{}/sites/{}", self.lab.world.view(&self.namespace).surroundings.installer_url, self.namespace)
+        format!("{}/sites/{}", self.lab.world.view(&self.namespace).environment.installer_url, self.namespace)
     }
 
     /// A pull secret for the lab's registries, whose user is this site's namespace.

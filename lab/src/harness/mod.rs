@@ -99,13 +99,13 @@ impl Site {
     }
 
     /// What stands for the installer's objects while every test runs over its REST API.
-    fn likenesses(&self) -> Vec<serde_json::Value> {
-        if is_over_rest() { self.simulated.state.lock().installer.rest_likenesses() } else { Vec::new() }
+    fn rest_objects(&self) -> Vec<serde_json::Value> {
+        if is_over_rest() { self.simulated.state.lock().installer.rest_objects() } else { Vec::new() }
     }
 
     /// All writes of both providers so far.
     pub fn writes(&self) -> Vec<ApiRequest> {
-        self.providers.iter().flat_map(|instance| instance.tap.writes()).collect()
+        self.providers.iter().flat_map(|instance| instance.api_proxy.writes()).collect()
     }
 }
 

@@ -52,24 +52,24 @@ impl Site {
         Ok(stored)
     }
 
-    fn likeness(&self, kind: &str, name: &str) -> Option<Value> {
-        self.likenesses().into_iter().find(|it| (it.kind(), it.name()) == (kind, name))
+    fn rest_object(&self, kind: &str, name: &str) -> Option<Value> {
+        self.rest_objects().into_iter().find(|it| (it.kind(), it.name()) == (kind, name))
     }
 
     pub async fn find(&self, kind: &str, name: &str) -> ApiResult<Option<Value>> {
-        Ok(self.api.get(kind, &self.namespace, name).await?.or_else(|| self.likeness(kind, name)))
+        Ok(self.api.get(kind, &self.namespace, name).await?.or_else(|| self.rest_object(kind, name)))
     }
 
     pub async fn get(&self, kind: &str, name: &str) -> ApiResult {
         self.api
             .read(&self.api.path(kind, &self.namespace, name))
             .await
-            .or_else(|error| self.likeness(kind, name).ok_or(error))
+            .or_else(|error| self.rest_object(kind, name).ok_or(error))
     }
 
     pub async fn list(&self, kind: &str) -> ApiResult<Vec<Value>> {
         let stored = self.api.list(kind, &self.namespace).await?;
-        Ok(stored.into_iter().chain(self.likenesses().into_iter().filter(|it| it.kind() == kind)).collect())
+        Ok(stored.into_iter().chain(self.rest_objects().into_iter().filter(|it| it.kind() == kind)).collect())
     }
 
     /// A JSON merge patch. `name` may end in `/status` or `/scale`.

@@ -16,7 +16,7 @@ const LAB_CA: &str = "$LAB_CA";
 impl Site {
     /// What differs from one lab to the next, each with the word that stands for it.
     fn lab_addresses(&self) -> [(&'static str, String); 2] {
-        let lab = self.view().surroundings;
+        let lab = self.view().environment;
         [("$INSTALLER_URL", lab.installer_url.clone()), ("$WORKLOADS_URL", lab.workloads_url.clone())]
     }
 

@@ -19,7 +19,7 @@ use crate::{
 impl Site {
     /// The site's objects as the simulators' watches last saw them, which costs no request.
     pub fn view(&self) -> View {
-        self.lab.world.view(&self.namespace).with(self.likenesses())
+        self.lab.world.view(&self.namespace).with(self.rest_objects())
     }
 
     /// Waits until `check` finds something.
@@ -121,7 +121,7 @@ impl Site {
         }
         for instance in &self.providers {
             writeln!(text, "--- {}\n{}", instance.provider.binary(), tail(&instance.log(), 25))?;
-            let requests = instance.tap.requests();
+            let requests = instance.api_proxy.requests();
             for request in requests.iter().rev().filter(|it| it.status >= 400 && it.status != 404).take(5) {
                 writeln!(text, "refused: {} {}: {} {}", request.verb, request.path, request.status, request.message)?;
             }

@@ -24,7 +24,7 @@ use crate::{
     process::{Process, Scratch, free_address},
     registry::{self, Registry},
     serve::Listener,
-    sim::{self, Surroundings, World},
+    sim::{self, Environment, World},
     tls::{self, Authority},
 };
 
@@ -69,7 +69,7 @@ impl Lab {
 
         let registry = Registry::start(ca.acceptor(registry::HOSTS)?).await?;
         let (installer, workloads) = (Listener::bind().await?, Listener::bind().await?);
-        let surroundings = Surroundings {
+        let environment = Environment {
             metal3: options.metal3,
             registry: registry.clone(),
             installer_url: format!("http://{}", installer.address),
@@ -77,7 +77,7 @@ impl Lab {
             ca: ca.pem.clone(),
             ingress_ca: Authority::new("ingress")?.pem,
         };
-        let world = World::start(api.clone(), surroundings).await?;
+        let world = World::start(api.clone(), environment).await?;
         installer.serve(None, sim::installer::Service(world.clone()));
         workloads.serve(Some(ca.acceptor(&["127.0.0.1"])?), sim::workload::Server(world.clone()));
         sim::webhooks::start(&api, &ca, world.clone()).await?;

@@ -1,7 +1,7 @@
 //! The real provider binaries, as child processes.
 
+mod api_proxy;
 pub(crate) mod conversion;
-mod tap;
 
 use std::{
     net::SocketAddr,
@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-pub use tap::{ApiRequest, Tap};
+pub use api_proxy::{ApiProxy, ApiRequest};
 
 use crate::{Lab, process::free_address, tls};
 
@@ -73,7 +73,7 @@ impl Launch {
 /// One provider. Its log and its record of requests last across restarts.
 pub struct Instance {
     pub provider: Provider,
-    pub tap: Arc<Tap>,
+    pub api_proxy: Arc<ApiProxy>,
     pub health: SocketAddr,
     pub metrics: SocketAddr,
     lab: &'static Lab,
@@ -91,8 +91,8 @@ impl Instance {
         let account = lab.accounts.iter().find(|account| account.provider == provider);
         let account = account.context("this lab was started without providers")?;
 
-        let tap = Arc::new(Tap::default());
-        let (url, proxy) = tap.serve(lab).await?;
+        let api_proxy = Arc::new(ApiProxy::default());
+        let (url, proxy) = api_proxy.serve(lab).await?;
         // In a Pod, the default namespace would be the Deployment's.
         let context = format!("    user: admin\n    namespace: {}", account.namespace);
         let kubeconfig = tls::kubeconfig("lab", &url, &lab.ca.pem, &account.token).replace("    user: admin", &context);
@@ -112,7 +112,7 @@ impl Instance {
             .env("NO_PROXY", "127.0.0.1,localhost")
             .env;
         let (health, metrics, log) = (free_address()?, free_address()?, format!("{name}.log"));
-        Ok(Self { provider, tap, health, metrics, lab, log, env, launch: Mutex::new(launch), proxy })
+        Ok(Self { provider, api_proxy, health, metrics, lab, log, env, launch: Mutex::new(launch), proxy })
     }
 
     /// Starts the provider, killing it first if it runs, and waits until it is ready or its tap has killed it.
@@ -128,11 +128,11 @@ impl Instance {
         let env = [self.env.clone(), launch.env].concat();
         let program = launch.program.map_or_else(|| self.provider.path(), Ok)?;
         let process = Arc::new(self.lab.scratch.spawn(&self.log, &program, &flags, &env)?);
-        self.tap.attach(process.clone());
+        self.api_proxy.attach(process.clone());
 
         let (client, url) = (tls::client(&self.lab.ca.pem)?, format!("http://{}/readyz", self.health));
         let ready = || async { client.get(&url).send().await.is_ok_and(|response| response.status() == 200) };
-        process.until(ready).await.or_else(|error| if self.tap.has_killed() { Ok(()) } else { Err(error) })
+        process.until(ready).await.or_else(|error| if self.api_proxy.has_killed() { Ok(()) } else { Err(error) })
     }
 
     /// Restarts the provider with more flags or variables, which stay for later starts.
@@ -144,7 +144,7 @@ impl Instance {
 
     /// SIGTERM, which must lead to a clean exit.
     pub async fn stop(&self) -> Result<()> {
-        let Some(process) = self.tap.process.lock().take() else { return Ok(()) };
+        let Some(process) = self.api_proxy.process.lock().take() else { return Ok(()) };
         process.signal("TERM");
         let status = process.exited().await?;
         ensure!(status.success(), "{} ended with {status} on SIGTERM", self.provider.binary());
@@ -152,29 +152,29 @@ impl Instance {
     }
 
     pub async fn kill(&self) -> Result<()> {
-        let Some(process) = self.tap.process.lock().take() else { return Ok(()) };
+        let Some(process) = self.api_proxy.process.lock().take() else { return Ok(()) };
         process.signal("KILL");
         process.exited().await.map(drop)
     }
 
     /// Such as `STOP` and `CONT`.
     pub fn signal(&self, name: &str) {
-        self.tap.process.lock().iter().for_each(|process| process.signal(name));
+        self.api_proxy.process.lock().iter().for_each(|process| process.signal(name));
     }
 
     pub fn process_id(&self) -> Result<u32> {
-        self.tap.process.lock().as_ref().context("it is stopped")?.id()
+        self.api_proxy.process.lock().as_ref().context("it is stopped")?.id()
     }
 
     /// Started and not stopped, though it may have died.
     pub fn is_started(&self) -> bool {
-        self.tap.process.lock().is_some()
+        self.api_proxy.process.lock().is_some()
     }
 
     /// Says so if the provider has ended without being made to.
     pub fn unexpected_exit(&self) -> Option<String> {
-        let status = self.tap.process.lock().as_ref()?.exit_status()?;
-        (!self.tap.has_killed()).then(|| format!("{} ended with {status}", self.provider.binary()))
+        let status = self.api_proxy.process.lock().as_ref()?.exit_status()?;
+        (!self.api_proxy.has_killed()).then(|| format!("{} ended with {status}", self.provider.binary()))
     }
 
     pub fn log(&self) -> String {
@@ -185,6 +185,6 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         self.proxy.abort();
-        self.tap.process.lock().take();
+        self.api_proxy.process.lock().take();
     }
 }

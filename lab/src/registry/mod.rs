@@ -17,7 +17,7 @@ use tokio_rustls::TlsAcceptor;
 pub use releases::{Release, VERSIONS};
 
 use crate::{
-    Misconduct,
+    HttpFault,
     json::random_text,
     serve::{Listener, Reply, Request, header, query, reply},
 };
@@ -44,7 +44,7 @@ struct State {
     requests: Vec<RegistryRequest>,
     dead: HashSet<String>,
     /// By user.
-    misconduct: HashMap<String, Misconduct>,
+    http_fault: HashMap<String, HttpFault>,
     /// The `user:password` that each private repository wants.
     private: HashMap<String, String>,
     /// The repository and user of each token.
@@ -91,19 +91,19 @@ impl Registry {
         self.state.lock().private.insert(repository.into(), format!("{user}:{password}"));
     }
 
-    pub fn set_misconduct(&self, user: &str, misconduct: Option<Misconduct>) {
+    pub fn set_misconduct(&self, user: &str, http_fault: Option<HttpFault>) {
         let mut state = self.state.lock();
-        state.misconduct.remove(user);
-        state.misconduct.extend(misconduct.map(|it| (user.to_owned(), it)));
+        state.http_fault.remove(user);
+        state.http_fault.extend(http_fault.map(|it| (user.to_owned(), it)));
     }
 
     async fn serve(self: Arc<Self>, request: Request) -> Reply {
-        let misconduct = {
+        let http_fault = {
             let (state, token) = (self.state.lock(), header(&request, "authorization").trim_start_matches("Bearer "));
-            state.tokens.get(token).and_then(|(_, user)| state.misconduct.get(user).copied())
+            state.tokens.get(token).and_then(|(_, user)| state.http_fault.get(user).copied())
         };
-        match misconduct {
-            Some(misconduct) => misconduct.reply().await,
+        match http_fault {
+            Some(http_fault) => http_fault.reply().await,
             None => self.answer(&request),
         }
     }

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{CLUSTER_LABEL, Surroundings, World};
+use super::{CLUSTER_LABEL, Environment, World};
 use crate::{
     api::unless_missing,
     json::{Json, merged},
@@ -46,7 +46,7 @@ impl Objects {
 /// A snapshot of one namespace and of the cluster-scoped objects.
 pub struct View {
     pub namespace: String,
-    pub surroundings: Arc<Surroundings>,
+    pub environment: Arc<Environment>,
     namespaced: Arc<ByKind>,
     cluster_scoped: Arc<ByKind>,
 }
@@ -88,7 +88,7 @@ impl View {
 
     /// The start of a new object in this namespace, with `rest` merged in.
     pub fn new_object(&self, kind: &str, name: &str, rest: Value) -> Value {
-        let api_version = kinds::api_version(kind, self.surroundings.metal3);
+        let api_version = kinds::api_version(kind, self.environment.metal3);
         merged(
             rest,
             &json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": self.namespace}}),
@@ -101,7 +101,7 @@ impl World {
         let known = self.existing_namespace(namespace);
         View {
             namespace: namespace.into(),
-            surroundings: self.surroundings.clone(),
+            environment: self.environment.clone(),
             namespaced: known.map(|known| known.objects.lock().by_kind.clone()).unwrap_or_default(),
             cluster_scoped: self.cluster_scoped.lock().by_kind.clone(),
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Misconduct;
+use crate::HttpFault;
 
 /// For a whole namespace.
 #[derive(Clone, Debug)]
@@ -12,9 +12,9 @@ pub struct SiteKnobs {
     /// The installer's controllers and HTTP API stop. Its webhooks are another process, and go on.
     pub installer_down: bool,
     /// How the installer answers a download of the discovery Ignition.
-    pub installer_misconduct: Option<Misconduct>,
+    pub installer_fault: Option<HttpFault>,
     /// How it answers every call to its REST API.
-    pub rest_misconduct: Option<Misconduct>,
+    pub rest_fault: Option<HttpFault>,
     /// Without it an InfraEnv has no ISO and no boot artifacts, and reports no errors.
     pub image_service: bool,
     /// As on OpenShift, the installer publishes Routes, and its Services speak only TLS.
@@ -28,8 +28,8 @@ impl Default for SiteKnobs {
         Self {
             pace: Duration::from_millis(100),
             installer_down: false,
-            installer_misconduct: None,
-            rest_misconduct: None,
+            installer_fault: None,
+            rest_fault: None,
             image_service: true,
             has_routes: false,
             required_registry: None,
@@ -86,5 +86,5 @@ pub enum Reachability {
     Unreachable,
     /// Accepts requests and never answers.
     Hanging,
-    Misbehaving(Misconduct),
+    Faulty(HttpFault),
 }

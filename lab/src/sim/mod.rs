@@ -50,7 +50,7 @@ const SIMULATORS: &[Simulator] = &[
     workload::step,
 ];
 
-pub struct Surroundings {
+pub struct Environment {
     pub metal3: Metal3Version,
     pub registry: Arc<Registry>,
     pub installer_url: String,
@@ -111,7 +111,7 @@ impl Namespace {
 
 pub struct World {
     api: Api,
-    surroundings: Arc<Surroundings>,
+    environment: Arc<Environment>,
     namespaces: Mutex<HashMap<String, Arc<Namespace>>>,
     cluster_scoped: Mutex<cache::Objects>,
     /// The namespaces that have named each ClusterImageSet.
@@ -120,10 +120,10 @@ pub struct World {
 }
 
 impl World {
-    pub async fn start(api: Api, surroundings: Surroundings) -> Result<Arc<Self>> {
+    pub async fn start(api: Api, environment: Environment) -> Result<Arc<Self>> {
         let world = Arc::new(Self {
             api,
-            surroundings: Arc::new(surroundings),
+            environment: Arc::new(environment),
             namespaces: Mutex::default(),
             cluster_scoped: Mutex::default(),
             image_set_users: Mutex::default(),

@@ -107,7 +107,7 @@ fn validate(view: &View, old: &Value, new: &Value) -> Verdict {
         _ => {
             let image = new.at("spec.image");
             refuse_if(url::Url::parse(image.text("url")).is_err(), 422, "spec.image.url: not a valid URL")?;
-            let live = image[view.surroundings.metal3.format_key()] == "live-iso";
+            let live = image[view.environment.metal3.format_key()] == "live-iso";
             refuse_if(!live && image.text("checksum").is_empty(), 422, "spec.image.checksum: cannot be empty")
         }
     }

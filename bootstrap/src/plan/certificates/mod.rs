@@ -16,9 +16,9 @@ use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::{self, Wait};
 
 use super::Step;
-use crate::admission::{self, Door};
+use crate::csrs::{self, CsrSnapshot};
 use crate::observe::Observed;
-use rules::{Applicant, Purpose};
+use rules::{JoiningNode, Purpose};
 
 /// Kubernetes deletes an approved request after this long, so an older Node may have had one that we never saw.
 const APPROVED_ARE_KEPT: SignedDuration = SignedDuration::from_hours(1);
@@ -36,30 +36,30 @@ fn created(metadata: &ObjectMeta) -> Option<Timestamp> {
 
 /// Returns the condition, which only a later host has.
 pub fn plan(seen: &Observed, steps: &mut Vec<Step>) -> Option<Condition> {
-    let (Some(host), Some(machine)) = (admission::candidate(seen), &seen.machine) else {
-        return seen.config.condition(CERTIFICATES_APPROVED).filter(|it| conditions::holds(it)).cloned();
+    let (Some(host), Some(machine)) = (csrs::candidate(seen), &seen.machine) else {
+        return seen.config.condition(CERTIFICATES_APPROVED).filter(|it| conditions::is_true(it)).cloned();
     };
-    let outcome = match seen.admission.as_ref().and_then(|sighting| sighting.door.as_ref()) {
-        Some(Ok(door)) => {
-            let (action, outcome) = admit(host, machine, door);
-            steps.extend(action.map(Step::Admit));
+    let outcome = match seen.csrs.as_ref().and_then(|read| read.snapshot.as_ref()) {
+        Some(Ok(snapshot)) => {
+            let (action, outcome) = next_action(host, machine, snapshot);
+            steps.extend(action.map(Step::Csr));
             outcome
         }
         Some(Err(error)) => Err(Wait::new("ConnectionDown", error.to_string())),
         None => Err(Wait::new(REASON, format!("waiting for the kubelet of {}", host.title()))),
     };
-    Some(conditions::unless(CERTIFICATES_APPROVED, outcome.err().as_ref()))
+    Some(conditions::from_wait(CERTIFICATES_APPROVED, outcome.err().as_ref()))
 }
 
 /// One action at a time, each from a fresh look.
-fn admit(host: &Host, machine: &Machine, door: &Door) -> (Option<Action>, Result<(), Wait>) {
+fn next_action(host: &Host, machine: &Machine, snapshot: &CsrSnapshot) -> (Option<Action>, Result<(), Wait>) {
     let (name, since) = (host.name().to_lowercase(), created(&machine.metadata).unwrap_or(Timestamp::MAX));
-    let applicant = Applicant { name: &name, addresses: &host.addresses, since, has_node: door.node.is_some() };
+    let joining = JoiningNode { name: &name, addresses: &host.addresses, since, has_node: snapshot.node.is_some() };
     let (mut refusal, mut is_served, mut is_let_in) = (String::new(), false, false);
-    for request in &door.requests {
+    for request in &snapshot.requests {
         let answers = request.status.iter().flat_map(|status| status.conditions.iter().flatten());
         let answers: Vec<_> = answers.map(|answer| answer.type_.as_str()).collect();
-        match (rules::check(request, &applicant), answers.as_slice()) {
+        match (rules::check(request, &joining), answers.as_slice()) {
             (Some(Ok(_)), []) => {
                 let approving = Wait::new(REASON, format!("approving certificate request {}", request.name()));
                 return (Some(Action::Approve(Box::new(request.clone()))), Err(approving));
@@ -71,7 +71,7 @@ fn admit(host: &Host, machine: &Machine, door: &Door) -> (Option<Action>, Result
         }
     }
     let waiting = |what: &str| Err(Wait::new(REASON, format!("waiting for {} to {what}{refusal}", host.title())));
-    let Some(node) = &door.node else {
+    let Some(node) = &snapshot.node else {
         return (None, waiting(if is_let_in { "register its Node" } else { "ask for its client certificate" }));
     };
     // An earlier Node of this name is another host's, unless a move or a restore has made the Machine anew.
@@ -83,6 +83,6 @@ fn admit(host: &Host, machine: &Machine, door: &Door) -> (Option<Action>, Result
     if !labels.is_empty() {
         return (Some(Action::Label(labels)), Err(Wait::new(REASON, format!("labelling Node {name}"))));
     }
-    let is_over = is_served || door.seen_at.duration_since(born) > APPROVED_ARE_KEPT;
+    let is_over = is_served || snapshot.seen_at.duration_since(born) > APPROVED_ARE_KEPT;
     (None, if is_over { Ok(()) } else { waiting("ask for its serving certificate") })
 }

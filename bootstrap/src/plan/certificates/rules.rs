@@ -20,7 +20,7 @@ pub enum Purpose {
 }
 
 /// The host of a Machine that is joining now.
-pub struct Applicant<'a> {
+pub struct JoiningNode<'a> {
     pub name: &'a str,
     /// From the installer's inventory. A Node's own addresses prove nothing, since the node writes them.
     pub addresses: &'a [IpAddr],
@@ -38,20 +38,20 @@ fn set(list: &Option<Vec<String>>) -> BTreeSet<&str> {
 }
 
 /// `None` if the request does not claim the applicant's name. Otherwise its purpose, or the rule that it breaks.
-pub fn check(request: &CertificateSigningRequest, applicant: &Applicant) -> Option<Result<Purpose, &'static str>> {
+pub fn check(request: &CertificateSigningRequest, joining: &JoiningNode) -> Option<Result<Purpose, &'static str>> {
     let (_, pem) = x509_parser::pem::parse_x509_pem(&request.spec.request.0).ok()?;
     let (_, content) = X509CertificationRequest::from_der(&pem.contents).ok()?;
-    let user = format!("system:node:{}", applicant.name);
+    let user = format!("system:node:{}", joining.name);
     let is_named = |name: &_| x509_parser::x509::AttributeTypeAndValue::as_str(name).is_ok_and(|name| name == user);
     let claims_name = content.certification_request_info.subject.iter_common_name().any(is_named);
-    claims_name.then(|| judge(request, &content, &user, applicant))
+    claims_name.then(|| judge(request, &content, &user, joining))
 }
 
 fn judge(
     request: &CertificateSigningRequest,
     content: &X509CertificationRequest,
     user: &str,
-    applicant: &Applicant,
+    joining: &JoiningNode,
 ) -> Result<Purpose, &'static str> {
     let spec = &request.spec;
     let (purpose, requester, groups, usage): (_, _, &[&str], _) = match spec.signer_name.as_str() {
@@ -70,17 +70,17 @@ fn judge(
     let subject = &content.certification_request_info.subject;
     let is_a_node = subject.iter_organization().any(|name| name.as_str().is_ok_and(|name| name == NODES));
     require(is_a_node && subject.iter_attributes().count() == 2, "its subject is not that of a node")?;
-    let is_new = super::created(&request.metadata).is_some_and(|created| created >= applicant.since);
+    let is_new = super::created(&request.metadata).is_some_and(|created| created >= joining.since);
     require(is_new, "it is older than the Machine")?;
     let names = alternative_names(content)?;
     match purpose {
         Purpose::Client => {
             require(names.is_empty(), "it has alternative names")?;
-            require(!applicant.has_node, "a Node of that name exists")?;
+            require(!joining.has_node, "a Node of that name exists")?;
         }
         Purpose::Serving => {
             require(!names.is_empty(), "it has no alternative name")?;
-            require(names.iter().all(|name| applicant.owns(name)), "it has a name or address that is not the host's")?;
+            require(names.iter().all(|name| joining.owns(name)), "it has a name or address that is not the host's")?;
         }
     }
     Ok(purpose)
@@ -104,7 +104,7 @@ fn alternative_names<'a>(content: &'a X509CertificationRequest) -> Result<Vec<&'
     Ok(names)
 }
 
-impl Applicant<'_> {
+impl JoiningNode<'_> {
     fn owns(&self, name: &GeneralName) -> bool {
         match name {
             GeneralName::DNSName(name) => name.eq_ignore_ascii_case(self.name),

@@ -90,13 +90,13 @@ fn decide_at(time: &str, requests: Vec<Draft>, node: Option<Value>) -> (Option<A
         assignment: Some(Assignment { node_labels: [("rack".into(), "7".into())].into(), ..Default::default() }),
         ..Default::default()
     };
-    let door = Door {
+    let snapshot = CsrSnapshot {
         requests: requests.into_iter().map(Draft::file).collect(),
         node: node.map(|node| serde_json::from_value(node).unwrap()),
         seen_at: time.parse().unwrap(),
     };
     let machine = json!({"metadata": {"creationTimestamp": MACHINE_MADE}, "spec": {}});
-    let (action, outcome) = admit(&host, &serde_json::from_value(machine).unwrap(), &door);
+    let (action, outcome) = next_action(&host, &serde_json::from_value(machine).unwrap(), &snapshot);
     (action, outcome.err().map(|wait| wait.message))
 }
 

@@ -15,9 +15,9 @@ use openshift_agent_runtime::write::Write;
 
 use super::consent;
 use super::disks::DiskRules;
-use super::upkeep::give_back;
+use super::marks::give_back;
 use crate::metal3::{Metal3, Supply};
-use crate::plan::{Case, Step};
+use crate::plan::{JoinContext, Step};
 
 /// The value of the label by which CAPM3's `nodeReuse` keeps a host for this Machine's group.
 fn reuse_group(machine: &Machine, control_plane: &str) -> String {
@@ -81,26 +81,30 @@ pub fn missing_host(metal3: &Metal3) -> String {
 }
 
 /// The host that is reserved for the Machine. The reservation moves only to a host that is certain to wait for less.
-pub fn reserve<'a>(case: &Case<'a>, metal3: &'a Metal3, steps: &mut Vec<Step>) -> Result<&'a BareMetalHost, Wait> {
+pub fn reserve<'a>(
+    join: &JoinContext<'a>,
+    metal3: &'a Metal3,
+    steps: &mut Vec<Step>,
+) -> Result<&'a BareMetalHost, Wait> {
     let (name, spec) = (metal3.machine.name(), &metal3.machine.spec);
     // The user has given the Metal3Machine its host.
     if let Some(host) = &metal3.host {
         return Ok(host);
     }
-    let reserved = Vec::from_iter(case.seen.metal3.hosts.iter().filter(|host| host.consumer() == Some(name)));
+    let reserved = Vec::from_iter(join.seen.metal3.hosts.iter().filter(|host| host.consumer() == Some(name)));
     let is_usable =
         |host: &&Arc<BareMetalHost>| host.matches(&spec.host_selector) && host.is_available() && !host.is_excluded();
-    let free = eligible(metal3.supply.free_hosts.iter(), spec, (case.machine, case.joining.control_plane.name()));
-    let rules = DiskRules::of(case);
+    let free = eligible(metal3.supply.free_hosts.iter(), spec, (join.machine, join.joining.control_plane.name()));
+    let rules = DiskRules::of(join);
     let rank = |host: &&Arc<BareMetalHost>| {
         let waits = (
             rules.before_boot(host, spec).is_err(),
-            consent::before_boot(case, Some(host)).is_err(),
+            consent::before_boot(join, Some(host)).is_err(),
             rules.expected_at_approval(host, spec).is_err(),
         );
         // It may have left because it is broken.
-        let has_just_left = UsedBy::of(host).is_some_and(|it| it.cluster_uid == case.joining.cluster.uid());
-        let domain = case.machine.spec.failure_domain.as_deref();
+        let has_just_left = UsedBy::of(host).is_some_and(|it| it.cluster_uid == join.joining.cluster.uid());
+        let domain = join.machine.spec.failure_domain.as_deref();
         let is_elsewhere = domain.is_some() && host.label(metal3::FAILURE_DOMAIN_LABEL) != domain;
         // Machines that are made together then seldom reach for the same host.
         let shuffled = short_hash(format!("{name}/{}", host.name()).as_bytes());
@@ -124,7 +128,7 @@ pub fn reserve<'a>(case: &Case<'a>, metal3: &'a Metal3, steps: &mut Vec<Step>) -
             name: name.to_owned(),
             namespace: metal3.machine.namespace().to_owned(),
         });
-        annotate(&mut host.metadata, keys::RESERVED_FOR, Some(case.config.name()));
+        annotate(&mut host.metadata, keys::RESERVED_FOR, Some(join.config.name()));
     };
     writes.extend(best.and_then(|host| Write::edit(host, claim)));
     let is_reserved = writes.is_empty();

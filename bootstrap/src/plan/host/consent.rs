@@ -11,7 +11,7 @@ use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 
-use crate::plan::Case;
+use crate::plan::JoinContext;
 
 pub const REASON: &str = "WaitingForEraseConsent";
 
@@ -71,10 +71,10 @@ fn may_run_on(node: &Node, host: &BareMetalHost) -> bool {
 }
 
 /// The name of such a Node of the cluster that no Machine has.
-fn node_without_machine(case: &Case, is_it: impl Fn(&Node) -> bool) -> Result<Option<String>, Wait> {
+fn node_without_machine(join: &JoinContext, is_it: impl Fn(&Node) -> bool) -> Result<Option<String>, Wait> {
     let need = "the host must not be a Node of the cluster already";
-    match &case.joining.cluster_snapshot {
-        _ if case.joining.record.phase != Phase::Installed => Ok(None),
+    match &join.joining.cluster_snapshot {
+        _ if join.joining.record.phase != Phase::Installed => Ok(None),
         Some(Ok(snapshot)) => {
             let node = snapshot.nodes_without_machine.iter().find(|node| is_it(node));
             Ok(node.map(|node| node.name().to_owned()))
@@ -85,20 +85,20 @@ fn node_without_machine(case: &Case, is_it: impl Fn(&Node) -> bool) -> Result<Op
 }
 
 /// `host` is `None` on any other infrastructure than Metal3.
-pub fn before_boot(case: &Case, host: Option<&BareMetalHost>) -> Result<(), Refusal> {
-    let (joining, cluster) = (case.joining, &*case.joining.cluster);
-    let Some(missing) = missing_consent(cluster, case.seen.now) else { return Ok(()) };
+pub fn before_boot(join: &JoinContext, host: Option<&BareMetalHost>) -> Result<(), Refusal> {
+    let (joining, cluster) = (join.joining, &*join.joining.cluster);
+    let Some(missing) = missing_consent(cluster, join.seen.now) else { return Ok(()) };
     let is_first_install = joining.record.is_first_install(&joining.control_plane);
     let Some((host, metal3)) = host.zip(joining.metal3.as_ref()) else {
-        let would_erase = format!("the install disk of the host that Machine {} is given", case.machine.name());
+        let would_erase = format!("the install disk of the host that Machine {} is given", join.machine.name());
         return if is_first_install { Err(refusal(would_erase, &missing)) } else { Ok(()) };
     };
     let cause = if let Some(cause) = released_by_another(host, cluster, &joining.record) {
         Some(cause)
-    } else if let Some(node) = node_without_machine(case, |node| runs_on(node, host))? {
+    } else if let Some(node) = node_without_machine(join, |node| runs_on(node, host))? {
         Some(format!("which is still Node {node}"))
     } else {
-        let node = node_without_machine(case, |node| may_run_on(node, host))?;
+        let node = node_without_machine(join, |node| may_run_on(node, host))?;
         node.map(|node| format!("which was not inspected and may be Node {node}"))
     };
     if cause.is_none() && !is_first_install {
@@ -109,12 +109,12 @@ pub fn before_boot(case: &Case, host: Option<&BareMetalHost>) -> Result<(), Refu
 }
 
 /// Only its Agent tells the name and the addresses of a host that was never inspected.
-pub fn before_approval(case: &Case, host: &Host, disk: &str) -> Result<(), Refusal> {
-    let Some(missing) = missing_consent(&*case.joining.cluster, case.seen.now) else { return Ok(()) };
+pub fn before_approval(join: &JoinContext, host: &Host, disk: &str) -> Result<(), Refusal> {
+    let Some(missing) = missing_consent(&*join.joining.cluster, join.seen.now) else { return Ok(()) };
     let is_it = |node: &Node| {
         is_called(node, &host.own_name) || host.addresses.iter().any(|address| has_address(node, &address.to_string()))
     };
-    match node_without_machine(case, is_it)? {
+    match node_without_machine(join, is_it)? {
         Some(node) => Err(refusal(format!("{disk} of {}, which is still Node {node}", host.title()), &missing)),
         None => Ok(()),
     }

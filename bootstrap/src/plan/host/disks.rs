@@ -10,7 +10,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_installer::host::{Disk, Host};
 use openshift_agent_runtime::conditions::Wait;
 
-use crate::plan::Case;
+use crate::plan::JoinContext;
 
 pub const OTHER_DISKS_AT_RISK: &str = "OtherDisksAtRisk";
 
@@ -39,8 +39,8 @@ fn at_risk(message: String) -> Wait {
 }
 
 impl<'a> DiskRules<'a> {
-    pub fn of(case: &Case<'a>) -> Self {
-        Self { cluster: &case.joining.cluster, is_over_rest: case.joining.control_plane.spec.installer.is_some() }
+    pub fn of(join: &JoinContext<'a>) -> Self {
+        Self { cluster: &join.joining.cluster, is_over_rest: join.joining.control_plane.spec.installer.is_some() }
     }
 
     fn choice(&self, host: Option<&BareMetalHost>) -> Result<Option<OtherDisks>, Wait> {
@@ -90,8 +90,13 @@ impl<'a> DiskRules<'a> {
     }
 
     /// `asked` is the annotation `install-disk`.
-    pub fn at_approval<'h>(&self, case: &Case, host: &'h Host, asked: Option<&str>) -> Result<DiskPlan<'h>, Wait> {
-        match case.joining.metal3.as_ref().and_then(|metal3| Some((metal3.host.as_deref()?, &metal3.machine.spec))) {
+    pub fn at_approval<'h>(
+        &self,
+        join: &JoinContext,
+        host: &'h Host,
+        asked: Option<&str>,
+    ) -> Result<DiskPlan<'h>, Wait> {
+        match join.joining.metal3.as_ref().and_then(|metal3| Some((metal3.host.as_deref()?, &metal3.machine.spec))) {
             Some((bare_metal_host, machine)) => self.on_metal3(bare_metal_host, machine, &host.disks),
             None => {
                 let install = disks::by_annotation(&host.title(), asked, &host.disks).map_err(uncertain)?;

@@ -3,5 +3,5 @@
 pub mod choose;
 pub mod consent;
 pub mod disks;
+pub mod marks;
 pub mod replacement;
-pub mod upkeep;

@@ -56,5 +56,5 @@ pub fn report(seen: &Observed, status: &mut ConfigStatus) {
         return status.conditions.extend(seen.config.condition(REPLACEABLE).cloned());
     }
     status.replacement_template = Some(replacement.template.name().to_owned());
-    status.conditions.push(conditions::unless(REPLACEABLE, known_wait(seen, replacement).as_ref()));
+    status.conditions.push(conditions::from_wait(REPLACEABLE, known_wait(seen, replacement).as_ref()));
 }

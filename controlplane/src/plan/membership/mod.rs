@@ -2,61 +2,61 @@
 //!
 //! It knows nothing of Kubernetes objects, so a test can take it through thousands of histories in seconds.
 
-mod departure;
 #[cfg(test)]
 mod histories;
-mod repair;
+mod remediation;
+mod removal;
 mod rules;
-mod size;
+mod scale;
 #[cfg(test)]
 mod tests;
 
 use k8s_openapi::jiff::Timestamp;
-use openshift_agent_api::record::Ledger;
-use openshift_agent_api::upkeep::Remediation;
+use openshift_agent_api::day2::Remediation;
+use openshift_agent_api::record::MembershipRecord;
 
-use crate::facts::{EtcdMember, Look};
-pub use repair::name_replacement;
+use crate::facts::{EtcdMember, EtcdSnapshot};
+pub use remediation::name_replacement;
 use rules::Rule;
 
 #[derive(Clone, Default)]
-pub struct Situation<'a> {
+pub struct Input<'a> {
     pub now: Timestamp,
     pub cluster_id: String,
     pub replicas: usize,
     pub max_surge: usize,
     pub limits: Remediation,
     pub failure_domains: Vec<&'a str>,
-    pub seats: Vec<Seat<'a>>,
+    pub machines: Vec<MachineState<'a>>,
     /// A Machine has been decided on, and does not exist yet.
     pub is_adding: bool,
     /// An upgrade has been asked for. The cluster may refuse it now, and start it at any moment.
     pub is_upgrade_asked: bool,
     /// Why no new host could join.
-    pub obstacle: Option<&'a str>,
+    pub join_blocker: Option<&'a str>,
     /// Why no Machine may ever start on its way out.
     pub frozen: Option<&'a str>,
-    pub look: Option<&'a Look>,
+    pub etcd: Option<&'a EtcdSnapshot>,
     #[cfg(test)]
     pub waived: Option<Rule>,
 }
 
 /// A control-plane Machine.
 #[derive(Clone, Debug, Default)]
-pub struct Seat<'a> {
+pub struct MachineState<'a> {
     pub name: &'a str,
     /// The name that its Node has, had or will have.
     pub node: Option<&'a str>,
     pub created: Timestamp,
     pub failure_domain: Option<&'a str>,
-    pub stage: Stage,
+    pub stage: DeletionStage,
     pub deleted: Option<Timestamp>,
     pub bare_metal_host: Option<&'a str>,
-    pub mark: Option<Mark>,
+    pub remediation_request: Option<RemediationRequest>,
     /// A rollout is to replace it.
-    pub is_due: bool,
+    pub needs_rollout: bool,
     /// The user wants it to be the first to go.
-    pub is_offered: bool,
+    pub has_delete_annotation: bool,
     /// It has a host that is, or may soon be, a member.
     pub has_host: bool,
     pub is_installing: bool,
@@ -65,9 +65,9 @@ pub struct Seat<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum DeletionStage {
     #[default]
-    Staying,
+    NotDeleted,
     /// It is deleted, and nothing has happened to its Node yet.
     Held,
     Draining,
@@ -77,7 +77,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mark {
+pub enum RemediationRequest {
     /// By the user's annotation.
     Asked,
     HealthCheck,
@@ -102,7 +102,7 @@ pub enum Action {
 
 /// Why something does not happen now.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Hold {
+pub enum Blocked {
     /// A change is going its way, and no other may start.
     Underway(String),
     Deferred(String),
@@ -114,10 +114,10 @@ pub enum Hold {
 pub enum Topic {
     /// Holds up all the others.
     Everything,
-    Departure(usize),
-    Repair(usize),
-    Growth,
-    Shrinking,
+    Removal(usize),
+    Remediation(usize),
+    ScaleUp,
+    ScaleDown,
 }
 
 #[derive(Debug, Default)]
@@ -125,10 +125,10 @@ pub struct Decision {
     pub action: Option<Action>,
     /// The action may be taken only if the cluster, asked again, still looks the same.
     pub needs_confirmation: bool,
-    pub holds: Vec<(Topic, Hold)>,
+    pub blocks: Vec<(Topic, Blocked)>,
 }
 
-impl Hold {
+impl Blocked {
     pub fn message(&self) -> &str {
         let (Self::Underway(message) | Self::Deferred(message) | Self::Refused(message)) = self;
         message
@@ -136,44 +136,44 @@ impl Hold {
 }
 
 impl Decision {
-    pub fn hold(&self, topic: Topic) -> Option<&Hold> {
-        let about = |wanted| self.holds.iter().find(|(topic, _)| *topic == wanted).map(|(_, hold)| hold);
+    pub fn blocked(&self, topic: Topic) -> Option<&Blocked> {
+        let about = |wanted| self.blocks.iter().find(|(topic, _)| *topic == wanted).map(|(_, blocked)| blocked);
         about(topic).or_else(|| about(Topic::Everything))
     }
 
     /// True if nothing after this attempt may be tried.
-    fn ends_with(&mut self, topic: Topic, attempt: Result<Action, Hold>, situation: &Situation) -> bool {
+    fn ends_with(&mut self, topic: Topic, attempt: Result<Action, Blocked>, input: &Input) -> bool {
         match attempt {
             Ok(action) => {
-                self.needs_confirmation = action != Action::Add && situation.enforces(Rule::ConfirmFirst);
+                self.needs_confirmation = action != Action::Add && input.enforces(Rule::ConfirmFirst);
                 self.action = Some(action);
                 true
             }
-            Err(Hold::Underway(message)) if situation.enforces(Rule::OneAtATime) => {
-                self.holds.push((Topic::Everything, Hold::Underway(message)));
+            Err(Blocked::Underway(message)) if input.enforces(Rule::OneAtATime) => {
+                self.blocks.push((Topic::Everything, Blocked::Underway(message)));
                 true
             }
-            Err(hold) => {
-                self.holds.push((topic, hold));
+            Err(blocked) => {
+                self.blocks.push((topic, blocked));
                 false
             }
         }
     }
 }
 
-impl Seat<'_> {
+impl MachineState<'_> {
     pub fn is_staying(&self) -> bool {
-        self.stage == Stage::Staying
+        self.stage == DeletionStage::NotDeleted
     }
 }
 
-impl<'a> Situation<'a> {
-    fn staying(&self) -> impl Iterator<Item = &Seat<'a>> {
-        self.seats.iter().filter(|seat| seat.is_staying())
+impl<'a> Input<'a> {
+    fn staying(&self) -> impl Iterator<Item = &MachineState<'a>> {
+        self.machines.iter().filter(|machine| machine.is_staying())
     }
 
     pub fn is_rolling(&self) -> bool {
-        self.staying().any(|seat| seat.is_due)
+        self.staying().any(|machine| machine.needs_rollout)
     }
 
     /// The most Machines that there may be at present, those being deleted included.
@@ -182,93 +182,104 @@ impl<'a> Situation<'a> {
     }
 
     /// True if the management cluster alone shows that something is to be done.
-    pub fn has_work(&self, ledger: &Ledger) -> bool {
-        let has_work = |seat: &Seat| self.is_leaving(seat) || seat.is_due || seat.mark.is_some();
-        self.seats.len() != self.replicas || self.seats.iter().any(has_work) || self.has_leaving_nodes(ledger)
+    pub fn has_work(&self, membership: &MembershipRecord) -> bool {
+        let has_work = |machine: &MachineState| {
+            self.is_leaving(machine) || machine.needs_rollout || machine.remediation_request.is_some()
+        };
+        self.machines.len() != self.replicas || self.machines.iter().any(has_work) || self.has_leaving_nodes(membership)
     }
 
     /// False for a deleted Machine that is held for good, and so changes nothing in the cluster.
-    pub fn is_leaving(&self, seat: &Seat) -> bool {
+    pub fn is_leaving(&self, machine: &MachineState) -> bool {
         let needs_replacement = self.staying().count() < self.replicas;
-        let is_irreplaceable = |look: &Look| look.has_machine_api && Pass { situation: self, look }.votes(seat);
-        let is_held_for_good = self.frozen.is_some() || (needs_replacement && self.look.is_some_and(is_irreplaceable));
-        !(seat.is_staying() || (seat.stage == Stage::Held && is_held_for_good))
+        let is_irreplaceable =
+            |etcd: &EtcdSnapshot| etcd.has_machine_api && Membership { input: self, etcd }.votes(machine);
+        let is_held_for_good = self.frozen.is_some() || (needs_replacement && self.etcd.is_some_and(is_irreplaceable));
+        !(machine.is_staying() || (machine.stage == DeletionStage::Held && is_held_for_good))
     }
 
-    fn has_leaving_nodes(&self, ledger: &Ledger) -> bool {
-        let is_held =
-            |node: &str| self.seats.iter().any(|it| it.node == Some(node) && !it.is_staying() && !self.is_leaving(it));
-        ledger.leaving_nodes.iter().any(|node| !is_held(node))
+    fn has_leaving_nodes(&self, membership: &MembershipRecord) -> bool {
+        let is_held = |node: &str| {
+            self.machines.iter().any(|it| it.node == Some(node) && !it.is_staying() && !self.is_leaving(it))
+        };
+        membership.leaving_nodes.iter().any(|node| !is_held(node))
     }
 
     /// False while etcd is not known to have followed the last change to the Machines.
-    pub fn is_steady(&self, ledger: &Ledger) -> bool {
-        let is_joining = |look| Pass { situation: self, look }.newcomers().next().is_some();
-        !self.has_leaving_nodes(ledger) && self.look.map_or(!self.has_work(ledger), |look| !is_joining(look))
+    pub fn is_steady(&self, membership: &MembershipRecord) -> bool {
+        let is_joining = |etcd| Membership { input: self, etcd }.joining_machines().next().is_some();
+        !self.has_leaving_nodes(membership) && self.etcd.map_or(!self.has_work(membership), |etcd| !is_joining(etcd))
     }
 }
 
 /// A situation with a look at the cluster.
 #[derive(Clone, Copy)]
-struct Pass<'a> {
-    situation: &'a Situation<'a>,
-    look: &'a Look,
+struct Membership<'a> {
+    input: &'a Input<'a>,
+    etcd: &'a EtcdSnapshot,
 }
 
-impl<'a> Pass<'a> {
-    fn seats(self) -> impl Iterator<Item = (usize, &'a Seat<'a>)> {
-        self.situation.seats.iter().enumerate()
+impl<'a> Membership<'a> {
+    fn machines(self) -> impl Iterator<Item = (usize, &'a MachineState<'a>)> {
+        self.input.machines.iter().enumerate()
     }
 
-    fn member_of(self, seat: &Seat) -> Option<&'a EtcdMember> {
-        self.look.member_on(seat.node?)
+    fn member_of(self, machine: &MachineState) -> Option<&'a EtcdMember> {
+        self.etcd.member_on(machine.node?)
     }
 
-    fn seat_on(self, node: &str) -> Option<&'a Seat<'a>> {
-        self.situation.seats.iter().find(|seat| seat.node == Some(node))
+    fn machine_on(self, node: &str) -> Option<&'a MachineState<'a>> {
+        self.input.machines.iter().find(|machine| machine.node == Some(node))
     }
 
     fn has_machine(self, member: &EtcdMember) -> bool {
-        self.look.node_name(member).is_some_and(|node| self.seat_on(node).is_some())
+        self.etcd.node_name(member).is_some_and(|node| self.machine_on(node).is_some())
     }
 
-    fn votes(self, seat: &Seat) -> bool {
-        self.member_of(seat).is_some_and(|member| !member.is_learner)
+    fn votes(self, machine: &MachineState) -> bool {
+        self.member_of(machine).is_some_and(|member| !member.is_learner)
     }
 
-    fn holds_up_quorum(self, seat: &Seat) -> bool {
-        self.member_of(seat).is_some_and(EtcdMember::is_healthy_voter)
+    fn holds_up_quorum(self, machine: &MachineState) -> bool {
+        self.member_of(machine).is_some_and(EtcdMember::is_healthy_voter)
     }
 
-    fn is_well(self, seat: &Seat) -> bool {
-        let node = seat.node.and_then(|name| self.look.node(name));
-        self.holds_up_quorum(seat) && node.is_some_and(|node| node.ready_since.is_some() && !node.is_updating)
+    fn is_healthy(self, machine: &MachineState) -> bool {
+        let node = machine.node.and_then(|name| self.etcd.node(name));
+        self.holds_up_quorum(machine) && node.is_some_and(|node| node.ready_since.is_some() && !node.is_updating)
     }
 
-    fn newcomers(self) -> impl Iterator<Item = (usize, &'a Seat<'a>)> {
-        self.seats().filter(move |(_, seat)| seat.is_staying() && !self.votes(seat))
+    fn joining_machines(self) -> impl Iterator<Item = (usize, &'a MachineState<'a>)> {
+        self.machines().filter(move |(_, machine)| machine.is_staying() && !self.votes(machine))
     }
 }
 
-/// A change to `ledger` must be stored before the action is taken. Deciding again after that gives the same action.
-pub fn decide(situation: &Situation, ledger: &mut Ledger) -> Decision {
-    departure::note_leavers(situation, ledger);
-    repair::tidy(situation, ledger);
+/// A change to `membership` must be stored before the action is taken. Deciding again after that gives the same action.
+pub fn decide(input: &Input, membership: &mut MembershipRecord) -> Decision {
+    removal::record_leaving_nodes(input, membership);
+    remediation::prune(input, membership);
     let mut decision = Decision::default();
-    let Some(look) = situation.look else { return decision };
-    let pass = Pass { situation, look };
-    if let Err(hold) = pass.is_same_cluster().and_then(|()| pass.has_quorum()) {
-        decision.holds.push((Topic::Everything, hold));
+    let Some(etcd) = input.etcd else { return decision };
+    let members = Membership { input, etcd };
+    if let Err(blocked) = members.is_same_cluster().and_then(|()| members.has_quorum()) {
+        decision.blocks.push((Topic::Everything, blocked));
         return decision;
     }
-    pass.forget_gone(ledger);
-    let mut ends_with = |topic, attempt| decision.ends_with(topic, attempt, situation);
-    let sweep = pass.sweep(ledger);
-    let _has_ended = pass.guard_last_two(sweep.as_ref()).is_some_and(|action| ends_with(Topic::Everything, Ok(action)))
-        || sweep.is_some_and(|attempt| ends_with(Topic::Growth, attempt))
-        || pass.leavers().into_iter().any(|(at, seat)| ends_with(Topic::Departure(at), pass.depart(at, seat)))
-        || pass.marked().into_iter().any(|(at, seat)| ends_with(Topic::Repair(at), pass.repair(at, seat, ledger)))
-        || pass.grow(ledger).is_some_and(|attempt| ends_with(Topic::Growth, attempt))
-        || pass.shrink().is_some_and(|attempt| ends_with(Topic::Shrinking, attempt));
+    members.forget_gone(membership);
+    let mut ends_with = |topic, attempt| decision.ends_with(topic, attempt, input);
+    let remove_orphan = members.remove_orphan(membership);
+    let _has_ended =
+        members.guard_last_two(remove_orphan.as_ref()).is_some_and(|action| ends_with(Topic::Everything, Ok(action)))
+            || remove_orphan.is_some_and(|attempt| ends_with(Topic::ScaleUp, attempt))
+            || members
+                .deleted_machines()
+                .into_iter()
+                .any(|(at, machine)| ends_with(Topic::Removal(at), members.next_removal_step(at, machine)))
+            || members
+                .machines_to_remediate()
+                .into_iter()
+                .any(|(at, machine)| ends_with(Topic::Remediation(at), members.remediate(at, machine, membership)))
+            || members.scale_up(membership).is_some_and(|attempt| ends_with(Topic::ScaleUp, attempt))
+            || members.scale_down().is_some_and(|attempt| ends_with(Topic::ScaleDown, attempt));
     decision
 }

@@ -13,16 +13,16 @@ fn a_record_is_a_copy_only_if_it_is_not_bound_and_no_machine_has_a_host() {
     let renamed = || own().map(|owner| Owner { uid: "original".to_owned(), ..owner });
     for (owner, phase, origin, has_machines, is_copy) in [
         (other(), Phase::Installed, "", false, true),
-        (other(), Phase::Gathering, "", false, true),
+        (other(), Phase::Discovering, "", false, true),
         (other(), Phase::Installed, "", true, false),
         (own(), Phase::Installed, "", false, false),
         (renamed(), Phase::Installed, "original", false, true),
         (renamed(), Phase::Installed, "original", true, false),
-        (renamed(), Phase::Gathering, "original", false, false),
+        (renamed(), Phase::Discovering, "original", false, false),
         (None, Phase::Installed, "elsewhere", false, true),
         (None, Phase::Installed, "elsewhere", true, false),
         (None, Phase::Failed, "edge", false, false),
-        (None, Phase::Gathering, "elsewhere", false, false),
+        (None, Phase::Discovering, "elsewhere", false, false),
     ] {
         let (world, case) = (plain(phase, None), format!("{owner:?} {phase:?} {origin} {has_machines}"));
         let (mut seen, mut stored) = (world.observed(), world.record(phase));
@@ -57,7 +57,7 @@ fn another_clusters_record_that_is_applied_over_this_one_is_dropped() {
 #[test]
 fn without_a_record_or_a_host_our_kubeconfig_shows_a_copy_and_the_users_calls_for_a_look_at_the_site() {
     for (labels, reason) in [(json!({keys::MANAGED: ""}), "RecordCopied"), (json!({}), "CheckingSite")] {
-        let mut seen = World { phase: None, ..plain(Phase::Gathering, None) }.observed();
+        let mut seen = World { phase: None, ..plain(Phase::Discovering, None) }.observed();
         seen.members.clear();
         seen.secrets.insert(kubeconfig_secret_name("edge"), object(json!({"metadata": {"labels": labels}})));
         assert_eq!(reason_of(&seen, condition::INSTALLED), reason);
@@ -105,9 +105,9 @@ fn a_running_cluster_stops_the_install_until_consent_names_it_even_if_it_goes_si
         (vec![found("a")], None, Some("a"), true),
         (vec![found("a")], None, Some("b"), false),
     ] {
-        let (world, case) = (plain(Phase::Gathering, None), format!("{answers:?} {consent:?} {discarded:?}"));
+        let (world, case) = (plain(Phase::Discovering, None), format!("{answers:?} {consent:?} {discarded:?}"));
         let mut seen = Observed { members: Vec::new(), running_clusters: Some(answers), ..world.observed() };
-        let mut stored = world.record(Phase::Gathering);
+        let mut stored = world.record(Phase::Discovering);
         stored.discarded_cluster_ids.extend(discarded.map(str::to_owned));
         store(&mut seen, &stored);
         Arc::make_mut(&mut seen.control_plane).spec.reinstall = consent.map(|id| Reinstall { cluster_id: id.into() });

@@ -9,12 +9,12 @@ use openshift_agent_api::record::{Failure, FoundBy, Identity, MirrorRecord, Owne
 use openshift_agent_installer::cluster::{ClusterView, Presence};
 use openshift_agent_release::Release;
 use openshift_agent_runtime::Error;
-use openshift_agent_runtime::identity::ClusterIdentity;
+use openshift_agent_runtime::workload::identity::ClusterIdentity;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::facts::ClusterFacts;
+use crate::facts::WorkloadSnapshot;
 use crate::observe::Template;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +41,7 @@ fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
 }
 
 fn worlds() -> Vec<World> {
-    let phases = [Phase::Gathering, Phase::Installing, Phase::Installed, Phase::Failed, Phase::Restarting].map(Some);
+    let phases = [Phase::Discovering, Phase::Installing, Phase::Installed, Phase::Failed, Phase::Restarting].map(Some);
     let stages =
         [Stage::Unknown, Stage::Discovering, Stage::Preparing, Stage::Finalizing, Stage::Installed, Stage::Failed]
             .map(Some);
@@ -89,7 +89,7 @@ impl World {
             json!({"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "Metal3MachineTemplate", "name": "t"});
         let annotations =
             Value::from_iter(self.phase.map(|phase| (keys::INSTALL_RECORD, self.record(phase).to_annotation())));
-        let member = |name: &str| Member {
+        let member = |name: &str| MachineObjects {
             machine: object(json!({
                 "metadata": {"name": name, "uid": name},
                 "spec": {
@@ -101,7 +101,7 @@ impl World {
         };
         let state = if self.api == Api::Completed { "Completed" } else { "Partial" };
         let version = json!({"metadata": {}, "spec": {"clusterID": "c"}, "status": {"history": [{"state": state, "version": "4.20.0"}]}});
-        let facts = ClusterFacts { version: serde_json::from_value(version).unwrap(), ..Default::default() };
+        let facts = WorkloadSnapshot { version: serde_json::from_value(version).unwrap(), ..Default::default() };
         let has_kubeconfig = self.joined || self.api != Api::Unasked;
         let view = |stage| ClusterView { stage, held: true, accepts_hosts: true, ..Default::default() };
         let mut view = self.installer.map(view);
@@ -302,7 +302,7 @@ fn a_retry_waits_for_a_look_at_the_cluster_even_if_its_kubeconfig_is_not_publish
 
 #[test]
 fn a_kubeconfig_that_we_published_beats_a_record_from_before_the_install() {
-    let world = plain(Phase::Gathering, None);
+    let world = plain(Phase::Discovering, None);
     let mut seen = world.observed();
     seen.secrets.insert(kubeconfig_secret_name("edge"), object(json!({"metadata": {"labels": {keys::MANAGED: ""}}})));
     let (seen, steps) = settle(seen);
@@ -324,11 +324,11 @@ fn a_rebuilt_record_without_a_release_can_go_back_to_gathering() {
 #[test]
 fn a_kubernetes_version_above_the_releases_is_named() {
     for (version, applied) in [("v1.33.5", true), ("1.32.0", true), ("v1.34.0", false)] {
-        let mut seen = plain(Phase::Gathering, None).observed();
+        let mut seen = plain(Phase::Discovering, None).observed();
         Arc::make_mut(&mut seen.control_plane).spec.version = Some(version.to_owned());
         let status = plan(&seen).status;
         assert_eq!(
-            conditions::find(&status.conditions, condition::SPEC_APPLIED).map(conditions::holds),
+            conditions::find(&status.conditions, condition::SPEC_APPLIED).map(conditions::is_true),
             Some(applied),
             "{version}"
         );
@@ -399,7 +399,7 @@ fn a_restart_that_a_restore_has_put_back_wipes_no_later_attempt() {
 
 #[test]
 fn a_cluster_that_was_seen_complete_is_installed_with_no_other_evidence() {
-    for phase in [Phase::Gathering, Phase::Installing] {
+    for phase in [Phase::Discovering, Phase::Installing] {
         let world = plain(phase, Some(Stage::Discovering));
         let (mut seen, mut stored) = (world.observed(), world.record(phase));
         stored.seen_complete = true;

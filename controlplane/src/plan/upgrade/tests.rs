@@ -10,7 +10,7 @@ use openshift_agent_api::meta::annotate;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::facts::NodeFacts;
+use crate::facts::NodeState;
 use crate::plan::tests::{installed, settle};
 use crate::plan::{plan, record};
 
@@ -33,9 +33,9 @@ impl Outcome {
 
 fn outcome(spec: Value, version: ClusterVersion, pools: Vec<MachineConfigPool>, requested: Option<&str>) -> Outcome {
     let mut seen = installed(spec);
-    let nodes = vec![NodeFacts { ready_since: Some(Default::default()), ..Default::default() }];
+    let nodes = vec![NodeState { ready_since: Some(Default::default()), ..Default::default() }];
     let pools = pools.into_iter().map(Arc::new).collect();
-    seen.workload = Some(Ok(Arc::new(ClusterFacts { version, nodes, pools, ..Default::default() })));
+    seen.workload = Some(Ok(Arc::new(WorkloadSnapshot { version, nodes, pools, ..Default::default() })));
     let mut stored = record(&seen).unwrap();
     stored.requested_upgrade = requested.map(|image| image.trim_end_matches(FORCED).to_owned());
     stored.requested_force = requested.is_some_and(|image| image.ends_with(FORCED));
@@ -79,8 +79,8 @@ fn force_holds_for_the_one_version_that_it_names() {
 #[test]
 fn a_restart_between_noting_a_request_and_making_it_keeps_the_note() {
     let mut seen = installed(to("4.21.0", ""));
-    let nodes = vec![NodeFacts { ready_since: Some(Default::default()), ..Default::default() }];
-    seen.workload = Some(Ok(Arc::new(ClusterFacts { version: idle(&["4.20.0"]), nodes, ..Default::default() })));
+    let nodes = vec![NodeState { ready_since: Some(Default::default()), ..Default::default() }];
+    seen.workload = Some(Ok(Arc::new(WorkloadSnapshot { version: idle(&["4.20.0"]), nodes, ..Default::default() })));
     let (mut seen, _) = settle(seen);
     seen.release = None;
     assert_eq!(record(&settle(seen).0).unwrap().requested_upgrade.as_deref(), Some(NEW));

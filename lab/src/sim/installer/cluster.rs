@@ -117,7 +117,7 @@ fn read_row(
         let name = deployment.text("spec.pullSecretRef.name");
         invalid_secret(format!("invalid pull secret data in secret {name} {secret}: {cause}"))
     })?;
-    let release = view.surroundings.registry.release(image);
+    let release = view.environment.registry.release(image);
     let release = release.ok_or_else(|| SyncError::Backend(format!("failed to get release image '{image}'")))?;
 
     let imported = deployment.flag("spec.installed") || install.reason("Completed") == "InstallationCompleted";

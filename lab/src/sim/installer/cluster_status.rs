@@ -42,7 +42,7 @@ pub fn report(
     conditions.set("LastInstallationPreparationFailed", failed, reason, cause);
 
     let percentage = percentage(database, row, install.text("spec.clusterDeploymentRef.name"));
-    let base = &view.surroundings.installer_url;
+    let base = &view.environment.installer_url;
     let events =
         format!("{base}/api/assisted-install/v2/events?api_key=eyJhbGciOiJFUzI1NiJ9.e30.lab&cluster_id={}", row.id);
     plan.status(

@@ -97,7 +97,7 @@ fn store(
         }
     });
     let route = format!("https://{INSTALLER_ROUTE}");
-    let base = if state.knobs.has_routes { &route } else { &view.surroundings.installer_url };
+    let base = if state.knobs.has_routes { &route } else { &view.environment.installer_url };
     let revision = sha256(format!("{}{secret}", object["spec"]))[..8].to_owned();
     if row.revision != revision {
         (row.revision, row.created) = (revision, timestamp());

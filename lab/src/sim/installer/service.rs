@@ -28,9 +28,9 @@ impl Handler for Service {
         else {
             return refuse(401, "unauthenticated for invalid credentials");
         };
-        let misconduct = namespace.state.lock().knobs.installer_misconduct;
-        if let Some(misconduct) = misconduct {
-            return misconduct.reply().await;
+        let http_fault = namespace.state.lock().knobs.installer_fault;
+        if let Some(http_fault) = http_fault {
+            return http_fault.reply().await;
         }
         let mut state = namespace.state.lock();
         if state.knobs.installer_down {

@@ -69,7 +69,7 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
 }
 
 fn provisioned(view: &View) -> Value {
-    match view.surroundings.metal3 {
+    match view.environment.metal3 {
         Metal3Version::V1beta1 => json!({"ready": true}),
         Metal3Version::V1beta2 => json!({"initialization": {"provisioned": true}}),
     }
@@ -147,7 +147,7 @@ fn provision(view: &View, machine: &Value, metal3: &Value, host: &Value, plan: &
             "url": image["url"],
             "checksum": image["checksum"],
             "checksumType": image["checksumType"],
-            "format": image[view.surroundings.metal3.format_key()],
+            "format": image[view.environment.metal3.format_key()],
         },
         "userData": secret(machine.text("spec.bootstrap.dataSecretName")),
         "metaData": metadata,
@@ -184,7 +184,7 @@ fn match_node(view: &View, state: &mut State, cluster: &Value, metal3: &Value, h
         return;
     }
     let Some(workload) = connect(view, state, cluster.name()) else { return };
-    let old = view.surroundings.metal3 == Metal3Version::V1beta1;
+    let old = view.environment.metal3 == Metal3Version::V1beta1;
     let cloud_provider = settings.at("spec.cloudProviderEnabled").as_bool();
     let cloud_provider = cloud_provider.unwrap_or(old && !settings.flag("spec.noCloudProvider"));
     let current = format!("metal3://{}/{}/{}", view.namespace, host.name(), metal3.name());

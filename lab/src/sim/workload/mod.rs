@@ -163,7 +163,7 @@ impl Workload {
     }
 
     pub(super) fn kubeconfig(&self, view: &View, with_ingress_ca: bool) -> String {
-        let lab = &view.surroundings;
+        let lab = &view.environment;
         let server = format!("{}/clusters/{}/{}", lab.workloads_url, view.namespace, self.id);
         let ca =
             [lab.ca.as_str(), self.endpoint.ca(), if with_ingress_ca { lab.ingress_ca.as_str() } else { "" }].concat();
@@ -270,7 +270,7 @@ pub(super) fn step(view: &View, state: &mut State, plan: &mut Plan) {
             }
         }
         let knobs = state.cluster_knobs.get(&workload.cluster).cloned().unwrap_or_default();
-        cluster_version::upgrade(workload, &view.surroundings.registry, &knobs, plan);
+        cluster_version::upgrade(workload, &view.environment.registry, &knobs, plan);
         workload.update_pools(&knobs);
         workload.operate_etcd(&knobs, plan);
     }

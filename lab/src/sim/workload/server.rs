@@ -52,7 +52,7 @@ impl Handler for Server {
         match knobs.api {
             Reachability::Reachable => {}
             Reachability::Unreachable => return None,
-            Reachability::Misbehaving(misconduct) => return misconduct.reply().await,
+            Reachability::Faulty(http_fault) => return http_fault.reply().await,
             Reachability::Hanging => std::future::pending().await,
         }
         if !authorized {

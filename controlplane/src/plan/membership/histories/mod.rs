@@ -5,7 +5,7 @@ mod provider;
 mod world;
 
 use super::rules::Rule;
-use provider::Provider;
+use provider::Reconciler;
 use world::World;
 
 const TICKS_WITH_FAULTS: usize = 40;
@@ -19,20 +19,20 @@ fn seeds() -> std::ops::Range<u64> {
 /// Returns the number of members that the planner removed.
 fn run(seed: u64, waived: Option<Rule>) -> Result<usize, String> {
     let mut world = World::new(seed);
-    let mut provider = Provider::new(&world, World::bystander(seed), waived);
+    let mut provider = Reconciler::new(&world, World::bystander(seed), waived);
     for tick in 0..TICKS_WITH_FAULTS + TICKS_TO_CONVERGE {
         if tick < TICKS_WITH_FAULTS {
             world.misbehave();
         } else {
             world.recover();
-            if checker::has_converged(&world, &provider.ledger) {
+            if checker::has_converged(&world, &provider.membership) {
                 return Ok(provider.removals);
             }
         }
         world.advance();
         provider.reconcile(&mut world).map_err(|harm| format!("seed {seed}, tick {tick}: {harm}\n{world:?}"))?;
     }
-    Err(format!("seed {seed}: it does not converge\n{world:?}\n{:?}\n{:?}", provider.ledger, provider.holds))
+    Err(format!("seed {seed}: it does not converge\n{world:?}\n{:?}\n{:?}", provider.membership, provider.blocks))
 }
 
 #[test]
@@ -52,15 +52,15 @@ fn without_any_one_rule_the_checker_finds_the_harm_that_it_prevents() {
         (Rule::PausePool, checker::TWO_MAY_REBOOT),
         (Rule::OneAtATime, checker::TWO_AT_ONCE),
         (Rule::ConfirmFirst, checker::MARGIN),
-        (Rule::Calm, checker::DURING_UPGRADE),
-        (Rule::Settled, checker::DURING_RESTARTS),
+        (Rule::NoUpgradeInProgress, checker::DURING_UPGRADE),
+        (Rule::RevisionsConverged, checker::DURING_RESTARTS),
         (Rule::Replaceable, checker::IRREPLACEABLE),
         (Rule::DrainFirst, checker::UNDRAINED),
         (Rule::MemberBeforeHost, checker::WIPES_A_VOTER),
         (Rule::MembersAccountedFor, checker::WIPES_A_VOTER),
-        (Rule::Sweep, "it does not converge"),
+        (Rule::RemoveOrphans, "it does not converge"),
         (Rule::CountLeavers, checker::SURGE),
-        (Rule::RepairLimits, checker::RETRIES),
+        (Rule::RemediationLimits, checker::RETRIES),
     ] {
         let mut failures = (0..10_000).filter_map(|seed| run(seed, Some(rule)).err());
         assert!(failures.any(|failure| failure.contains(harm)), "without {rule:?}, no history shows that {harm}");

@@ -3,22 +3,22 @@
 use std::net::IpAddr;
 
 use k8s_openapi::jiff::Timestamp;
-use openshift_agent_api::record::Ledger;
-use openshift_agent_api::upkeep::Remediation;
+use openshift_agent_api::day2::Remediation;
+use openshift_agent_api::record::MembershipRecord;
 
 use super::super::rules::Rule;
-use super::super::{Action, Hold, Seat, Situation, Stage, Topic, decide, name_replacement};
+use super::super::{Action, Blocked, DeletionStage, Input, MachineState, Topic, decide, name_replacement};
 use super::checker;
 use super::world::{DOMAINS, HOSTS, Hub, Machine, World};
-use crate::facts::{COMPONENTS, EtcdMember, Look, NodeFacts, PoolPause};
+use crate::facts::{COMPONENTS, EtcdMember, EtcdSnapshot, NodeState, PoolPause};
 
-pub struct Provider {
-    pub ledger: Ledger,
+pub struct Reconciler {
+    pub membership: MembershipRecord,
     pub removals: usize,
-    pub holds: Vec<(Topic, Hold)>,
+    pub blocks: Vec<(Topic, Blocked)>,
     pending: Option<String>,
     cache: Hub,
-    look: Option<Look>,
+    etcd: Option<EtcdSnapshot>,
     bystander: World,
     waived: Option<Rule>,
 }
@@ -38,7 +38,7 @@ fn address(host: usize) -> IpAddr {
 }
 
 /// Without a quorum the cluster's API is down.
-fn look_at(world: &World, cluster_id: &str) -> Option<Look> {
+fn look_at(world: &World, cluster_id: &str) -> Option<EtcdSnapshot> {
     let members = world.members.iter().map(|member| EtcdMember {
         id: member.id,
         name: if member.has_started { HOSTS[member.host].to_owned() } else { String::new() },
@@ -46,7 +46,7 @@ fn look_at(world: &World, cluster_id: &str) -> Option<Look> {
         is_learner: member.is_learner,
         is_healthy: world.is_healthy_voter(member) && !world.is_probe_blind,
     });
-    let nodes = world.hosts.iter().enumerate().filter(|(_, host)| host.has_node).map(|(at, host)| NodeFacts {
+    let nodes = world.hosts.iter().enumerate().filter(|(_, host)| host.has_node).map(|(at, host)| NodeState {
         name: HOSTS[at].to_owned(),
         provider_id: String::new(),
         addresses: vec![address(at)],
@@ -54,7 +54,7 @@ fn look_at(world: &World, cluster_id: &str) -> Option<Look> {
         is_updating: host.is_rebooting,
         lacks: Vec::from_iter(host.lacks_api_server.then_some(COMPONENTS[0])),
     });
-    world.has_quorum().then(|| Look {
+    world.has_quorum().then(|| EtcdSnapshot {
         cluster_id: cluster_id.to_owned(),
         members: members.collect(),
         nodes: nodes.collect(),
@@ -66,8 +66,8 @@ fn look_at(world: &World, cluster_id: &str) -> Option<Look> {
     })
 }
 
-fn situation<'a>(hub: &'a Hub, look: Option<&'a Look>, tick: i64) -> Situation<'a> {
-    let seat = |machine: &'a Machine| Seat {
+fn input<'a>(hub: &'a Hub, etcd: Option<&'a EtcdSnapshot>, tick: i64) -> Input<'a> {
+    let machine = |machine: &'a Machine| MachineState {
         name: &machine.name,
         node: machine.host.filter(|_| !machine.has_lost_status).map(|host| HOSTS[host]),
         created: time(machine.created),
@@ -76,39 +76,39 @@ fn situation<'a>(hub: &'a Hub, look: Option<&'a Look>, tick: i64) -> Situation<'
         deleted: machine.is_overdue.then(|| time(-100)),
         bare_metal_host: None,
         replacement_wait: None,
-        mark: machine.mark,
-        is_due: machine.template != hub.spec.template,
-        is_offered: machine.is_offered,
+        remediation_request: machine.remediation_request,
+        needs_rollout: machine.template != hub.spec.template,
+        has_delete_annotation: machine.has_delete_annotation,
         has_host: machine.host.is_some(),
         is_installing: false,
     };
-    Situation {
+    Input {
         now: time(tick),
         cluster_id: OWN_ID.to_owned(),
         replicas: hub.spec.replicas,
         max_surge: hub.spec.max_surge,
         limits: Remediation { max_retry: hub.spec.max_retry, ..Default::default() },
         failure_domains: DOMAINS.into(),
-        seats: hub.machines.iter().map(seat).collect(),
-        look,
+        machines: hub.machines.iter().map(machine).collect(),
+        etcd,
         ..Default::default()
     }
 }
 
-impl Provider {
+impl Reconciler {
     pub fn new(world: &World, bystander: World, waived: Option<Rule>) -> Self {
-        let (ledger, cache) = (Ledger::default(), world.hub.clone());
-        Self { ledger, removals: 0, holds: Vec::new(), pending: None, cache, look: None, bystander, waived }
+        let (membership, cache) = (MembershipRecord::default(), world.hub.clone());
+        Self { membership, removals: 0, blocks: Vec::new(), pending: None, cache, etcd: None, bystander, waived }
     }
 
-    fn look_through_kubeconfig(&self, world: &World) -> Option<Look> {
+    fn look_through_kubeconfig(&self, world: &World) -> Option<EtcdSnapshot> {
         if world.is_misdirected { look_at(&self.bystander, "bystander") } else { look_at(world, OWN_ID) }
     }
 
     /// As in the real provider, a change to the Machines calls for a new visit.
     fn catch_up(&mut self, world: &World) {
         if self.cache != world.hub {
-            (self.cache, self.look) = (world.hub.clone(), None);
+            (self.cache, self.etcd) = (world.hub.clone(), None);
         }
     }
 
@@ -116,11 +116,11 @@ impl Provider {
         if world.is_prompt() {
             self.catch_up(world);
         }
-        if (self.look.is_none() && world.is_prompt()) || !world.has_faults || world.rng.u8(..3) == 0 {
-            self.look = self.look_through_kubeconfig(world);
+        if (self.etcd.is_none() && world.is_prompt()) || !world.has_faults || world.rng.u8(..3) == 0 {
+            self.etcd = self.look_through_kubeconfig(world);
         }
         // Its own write is followed by a new pass, unless the provider is restarted first.
-        while self.pass(world)? && world.is_prompt() {
+        while self.members(world)? && world.is_prompt() {
             if world.is_prompt() {
                 world.advance();
             }
@@ -129,20 +129,20 @@ impl Provider {
     }
 
     /// Returns whether the record was written.
-    fn pass(&mut self, world: &mut World) -> Result<bool, String> {
-        let mut ledger = self.ledger.clone();
-        let seen = situation(&self.cache, self.look.as_ref(), world.tick);
-        let seen = Situation { is_adding: self.pending.is_some(), waived: self.waived, ..seen };
-        let decision = decide(&seen, &mut ledger);
+    fn members(&mut self, world: &mut World) -> Result<bool, String> {
+        let mut membership = self.membership.clone();
+        let seen = input(&self.cache, self.etcd.as_ref(), world.tick);
+        let seen = Input { is_adding: self.pending.is_some(), waived: self.waived, ..seen };
+        let decision = decide(&seen, &mut membership);
         let name = (decision.action == Some(Action::Add)).then(|| format!("m{}", world.tick + 9));
-        name.iter().for_each(|name| name_replacement(&seen, &mut ledger, name));
-        self.holds = decision.holds;
-        if ledger != self.ledger || name.is_some() {
+        name.iter().for_each(|name| name_replacement(&seen, &mut membership, name));
+        self.blocks = decision.blocks;
+        if membership != self.membership || name.is_some() {
             if self.cache.spec != world.hub.spec {
                 return Ok(false);
             }
-            checker::judge_record(world, &ledger, name.is_some())?;
-            (self.ledger, self.pending) = (ledger, self.pending.take().or(name));
+            checker::judge_record(world, &membership, name.is_some())?;
+            (self.membership, self.pending) = (membership, self.pending.take().or(name));
             return Ok(true);
         }
         if let Some(name) = self.pending.take() {
@@ -150,13 +150,13 @@ impl Provider {
             world.hub.machines.push(Machine { name, created, template, ..Default::default() });
             self.catch_up(world);
         } else if let Some(action) = decision.action {
-            let is_confirmed = !decision.needs_confirmation || self.look_through_kubeconfig(world) == self.look;
+            let is_confirmed = !decision.needs_confirmation || self.look_through_kubeconfig(world) == self.etcd;
             if is_confirmed && world.is_misdirected {
                 self.take_at_bystander(&action)?;
             } else if is_confirmed && world.has_quorum() {
                 self.take(&action, world)?;
             }
-            self.look = None;
+            self.etcd = None;
         }
         Ok(false)
     }
@@ -176,9 +176,9 @@ impl Provider {
     fn take(&mut self, action: &Action, world: &mut World) -> Result<(), String> {
         let (at, stage) = match action {
             Action::Add => unreachable!("it is a write to the record"),
-            Action::Delete(at) => (at, Stage::Held),
-            Action::Drain(at) => (at, Stage::Draining),
-            Action::Release(at) => (at, Stage::Released),
+            Action::Delete(at) => (at, DeletionStage::Held),
+            Action::Drain(at) => (at, DeletionStage::Draining),
+            Action::Release(at) => (at, DeletionStage::Released),
             Action::PausePool(wanted) => {
                 world.is_pool_paused = *wanted;
                 return checker::judge_pool(world, world.voters().count());

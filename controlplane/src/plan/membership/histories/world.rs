@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::super::{Mark, Stage};
+use super::super::{DeletionStage, RemediationRequest};
 
 pub const HOSTS: [&str; 7] = ["h0", "h1", "h2", "h3", "h4", "h5", "h6"];
 pub const DOMAINS: [&str; 2] = ["east", "west"];
@@ -30,10 +30,10 @@ pub struct Machine {
     pub host: Option<usize>,
     /// As after a restore: it has joined, and does not say as which Node.
     pub has_lost_status: bool,
-    pub stage: Stage,
+    pub stage: DeletionStage,
     pub is_overdue: bool,
-    pub mark: Option<Mark>,
-    pub is_offered: bool,
+    pub remediation_request: Option<RemediationRequest>,
+    pub has_delete_annotation: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,7 +50,7 @@ pub struct Host {
 }
 
 #[derive(Clone, Debug)]
-pub struct Member {
+pub struct MachineObjects {
     pub id: u64,
     pub host: usize,
     pub is_learner: bool,
@@ -65,7 +65,7 @@ pub struct World {
     pub tick: i64,
     pub hub: Hub,
     pub hosts: [Host; 7],
-    pub members: Vec<Member>,
+    pub members: Vec<MachineObjects>,
     pub has_machine_api: bool,
     pub is_upgrading: bool,
     pub is_pool_paused: bool,
@@ -80,21 +80,22 @@ pub struct World {
 impl World {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let size = *rng.choice(&[3, 3, 3, 4, 5]).unwrap();
+        let scale = *rng.choice(&[3, 3, 3, 4, 5]).unwrap();
         let machine = |host| Machine {
             name: format!("m{host}"),
             created: host as i64 - 9,
             host: Some(host),
             ..Default::default()
         };
-        let member = |host| Member { id: host as u64, host, is_learner: false, has_started: true, is_wiped: false };
-        let host = |at| Host { is_installed: at < size, has_node: at < size, up_since: -9, ..Default::default() };
-        let spec = Spec { replicas: size, max_surge: rng.usize(..2), template: 0, max_retry: rng.bool().then_some(0) };
+        let member =
+            |host| MachineObjects { id: host as u64, host, is_learner: false, has_started: true, is_wiped: false };
+        let host = |at| Host { is_installed: at < scale, has_node: at < scale, up_since: -9, ..Default::default() };
+        let spec = Spec { replicas: scale, max_surge: rng.usize(..2), template: 0, max_retry: rng.bool().then_some(0) };
         Self {
             tick: 0,
-            hub: Hub { spec, machines: (0..size).map(machine).collect() },
+            hub: Hub { spec, machines: (0..scale).map(machine).collect() },
             hosts: std::array::from_fn(host),
-            members: (0..size).map(member).collect(),
+            members: (0..scale).map(member).collect(),
             has_machine_api: rng.u8(..30) == 0,
             is_upgrading: false,
             is_pool_paused: false,
@@ -116,11 +117,11 @@ impl World {
         is_installed && !is_dead && !is_rebooting
     }
 
-    pub fn is_healthy_voter(&self, member: &Member) -> bool {
+    pub fn is_healthy_voter(&self, member: &MachineObjects) -> bool {
         self.is_up(member.host) && !member.is_learner && !member.is_wiped
     }
 
-    pub fn voters(&self) -> impl Iterator<Item = &Member> {
+    pub fn voters(&self) -> impl Iterator<Item = &MachineObjects> {
         self.members.iter().filter(|member| !member.is_learner)
     }
 
@@ -132,12 +133,12 @@ impl World {
         self.members.iter().all(|member| self.is_healthy_voter(member))
     }
 
-    pub fn member_of(&self, machine: &Machine) -> Option<&Member> {
+    pub fn member_of(&self, machine: &Machine) -> Option<&MachineObjects> {
         self.members.iter().find(|member| Some(member.host) == machine.host)
     }
 
     /// etcd's guard pods have a disruption budget of one. Another Node's counts as evicted from the given stage on.
-    pub fn refuses_eviction(&self, host: usize, evicted_from: Stage) -> bool {
+    pub fn refuses_eviction(&self, host: usize, evicted_from: DeletionStage) -> bool {
         let has_guard = |other: usize| {
             self.members.iter().any(|member| member.host == other && self.is_healthy_voter(member))
                 && self.hub.machines.iter().all(|it| it.host != Some(other) || it.stage < evicted_from)
@@ -162,10 +163,10 @@ impl World {
             4 => spec.replicas = self.rng.usize(3..=5),
             5 => spec.max_surge = self.rng.usize(..2),
             6 => spec.template += 1,
-            7 | 8 => machine.stage = machine.stage.max(Stage::Held),
-            9 => machine.mark = Some(Mark::Asked),
-            10 => machine.mark = machine.mark.or(Some(Mark::HealthCheck)),
-            11 => machine.is_offered = true,
+            7 | 8 => machine.stage = machine.stage.max(DeletionStage::Held),
+            9 => machine.remediation_request = Some(RemediationRequest::Asked),
+            10 => machine.remediation_request = machine.remediation_request.or(Some(RemediationRequest::HealthCheck)),
+            11 => machine.has_delete_annotation = true,
             12 => machine.has_lost_status = machine.host.is_some() && host.has_node,
             13 => self.is_upgrading = true,
             14 => self.is_probe_blind = true,
@@ -184,10 +185,10 @@ impl World {
         }
         for at in (0..self.hub.machines.len()).filter(|_| self.is_upgrading) {
             let machine = &self.hub.machines[at];
-            let is_lost = |member: &Member| member.is_learner || member.is_wiped;
+            let is_lost = |member: &MachineObjects| member.is_learner || member.is_wiped;
             let is_dead = machine.host.is_some_and(|host| self.hosts[host].is_dead);
-            if machine.mark.is_some() && (is_dead || self.member_of(machine).is_some_and(is_lost)) {
-                self.hub.machines[at].mark = Some(Mark::Asked);
+            if machine.remediation_request.is_some() && (is_dead || self.member_of(machine).is_some_and(is_lost)) {
+                self.hub.machines[at].remediation_request = Some(RemediationRequest::Asked);
             }
         }
     }
@@ -222,8 +223,8 @@ impl World {
         let is_unhealthy = !self.is_up(host) || is_stuck || is_wiped;
         let forgives = !self.has_faults || self.rng.u8(..6) == 0;
         let machine = &mut self.hub.machines[at];
-        if machine.mark != Some(Mark::Asked) && (is_unhealthy || forgives) {
-            machine.mark = is_unhealthy.then_some(Mark::HealthCheck);
+        if machine.remediation_request != Some(RemediationRequest::Asked) && (is_unhealthy || forgives) {
+            machine.remediation_request = is_unhealthy.then_some(RemediationRequest::HealthCheck);
         }
         machine.has_lost_status &= !forgives;
     }
@@ -231,13 +232,16 @@ impl World {
     fn advance_machine(&mut self, at: usize) {
         let is_free = |host: &usize| self.hub.machines.iter().all(|machine| machine.host != Some(*host));
         let (free, has_quorum) = ((0..HOSTS.len()).find(is_free), self.has_quorum());
-        let can_drain = self.hub.machines[at].host.is_none_or(|host| !self.refuses_eviction(host, Stage::Drained));
+        let can_drain =
+            self.hub.machines[at].host.is_none_or(|host| !self.refuses_eviction(host, DeletionStage::Drained));
         let machine = &mut self.hub.machines[at];
         match (machine.stage, machine.host) {
-            (Stage::Staying, None) => machine.host = free,
-            (Stage::Draining, _) if can_drain => machine.stage = Stage::Drained,
-            (Stage::Released, Some(host)) if self.has_faults && self.hosts[host].is_dead => machine.is_overdue = true,
-            (Stage::Released, host) if self.rng.bool() => {
+            (DeletionStage::NotDeleted, None) => machine.host = free,
+            (DeletionStage::Draining, _) if can_drain => machine.stage = DeletionStage::Drained,
+            (DeletionStage::Released, Some(host)) if self.has_faults && self.hosts[host].is_dead => {
+                machine.is_overdue = true
+            }
+            (DeletionStage::Released, host) if self.rng.bool() => {
                 self.hub.machines.remove(at);
                 if let Some(host) = host {
                     self.hosts[host] = Host { has_node: self.hosts[host].has_node, ..Default::default() };
@@ -275,10 +279,10 @@ impl World {
             }
             Some(_) => {}
             None => {
-                let is_due =
+                let needs_rollout =
                     |host: &usize| self.hosts[*host].has_node && self.members.iter().all(|it| it.host != *host);
-                if let Some(host) = (0..HOSTS.len()).filter(is_due).find(|host| self.is_up(*host)) {
-                    self.members.push(Member {
+                if let Some(host) = (0..HOSTS.len()).filter(needs_rollout).find(|host| self.is_up(*host)) {
+                    self.members.push(MachineObjects {
                         id: self.rng.u64(..),
                         host,
                         is_learner: true,

@@ -90,7 +90,7 @@ fn draft(call: &Call, architecture: &str) -> Result<(ClusterRow, Registered), Re
     let image = fields["ocp_release_image"].as_str().unwrap_or(&tag);
     let unknown =
         || bad_request(format!("Openshift version {asked} for CPU architecture {architecture} is not supported"));
-    let release = call.view.surroundings.registry.release(image).ok_or_else(unknown)?;
+    let release = call.view.environment.registry.release(image).ok_or_else(unknown)?;
     let listed =
         if asked.contains("okd") { "quay.io/okd/scos-release" } else { "quay.io/openshift-release-dev/ocp-release" };
     let repository = image.rsplit_once('@').or(image.rsplit_once(':')).map_or(listed, |(repository, _)| repository);

@@ -91,7 +91,7 @@ pub fn register_infra_env(state: &mut State, call: &Call) -> Answer {
     };
     state.secrets.extend(row.token_stem.rsplit('.').next().map(str::to_owned));
     row.ignition =
-        infra_env::discovery_ignition(&call.view.surroundings.installer_url, &row, &object, secret).to_string();
+        infra_env::discovery_ignition(&call.view.environment.installer_url, &row, &object, secret).to_string();
     database.infra_envs.insert(id.clone(), row);
     database.rest.infra_envs.insert(id.clone(), body.clone());
     Ok((201, describe_infra_env(database, &id)))
@@ -106,7 +106,7 @@ pub fn infra_env(state: &mut State, call: &Call, id: &str, rest: &[&str]) -> Ans
         ("GET", ["downloads", "files"]) => Ok((200, row.ignition.clone().into())),
         ("GET", ["downloads", "image-url"]) => {
             refuse_unless(state.knobs.image_service, 400, "image service is disabled")?;
-            let url = format!("{}/bytoken/{}/full.iso", call.view.surroundings.installer_url, row.token_stem);
+            let url = format!("{}/bytoken/{}/full.iso", call.view.environment.installer_url, row.token_stem);
             database.rest.infra_envs.entry(id.into()).and_modify(|fields| fields["download_url"] = json!(url));
             Ok(match database.rest.iso_lifetime.map(|lifetime| Timestamp::now() + lifetime) {
                 Some(end) => (200, json!({"url": format!("{url}?{}", end.as_millisecond()), "expires_at": end})),

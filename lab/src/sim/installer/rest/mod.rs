@@ -1,9 +1,9 @@
 //! The Assisted Installer in its REST mode, under `/sites/<namespace>`. It shares the rows and the state machines of
 //! the Kubernetes mode, but approves nothing, starts nothing and converts nothing by itself.
 
+mod as_objects;
 mod clusters;
 mod hosts;
-mod likeness;
 mod login;
 mod server;
 pub mod swagger;

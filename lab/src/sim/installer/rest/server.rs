@@ -47,9 +47,9 @@ pub async fn handle(world: &Arc<World>, request: Request) -> Reply {
         return reply(404, &json!({"code": 404, "message": format!("path {} was not found", uri.path())}));
     };
     let knobs = namespace.state.lock().knobs.clone();
-    let of_download = knobs.installer_misconduct.filter(|_| path.ends_with("/downloads/files"));
-    if let Some(misconduct) = knobs.rest_misconduct.or(of_download) {
-        return misconduct.reply().await;
+    let of_download = knobs.installer_fault.filter(|_| path.ends_with("/downloads/files"));
+    if let Some(http_fault) = knobs.rest_fault.or(of_download) {
+        return http_fault.reply().await;
     }
     let call = Call {
         view: &world.view(name),

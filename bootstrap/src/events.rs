@@ -1,0 +1,67 @@
+//! The changes of status that deserve an Event, and those that cannot wait.
+
+use openshift_agent_api::config::ConfigStatus;
+use openshift_agent_api::config::condition::{
+    CERTIFICATES_APPROVED, DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED, REPLACEABLE,
+};
+use openshift_agent_runtime::conditions::{READY, RECONCILED, find, has_flipped, have_same_reasons, is_true};
+use openshift_agent_runtime::controller::debounce::Urgency;
+use openshift_agent_runtime::controller::events::Event;
+
+pub fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
+    let is_edited = before.observed_generation.is_some() && before.observed_generation != after.observed_generation;
+    // The name of the host is all that ties the Machine to its Node once the installer has forgotten it.
+    let host = |status: &ConfigStatus| status.host.as_ref().map(|host| (host.id.clone(), host.name.clone()));
+    let is_installing = find(&after.conditions, HOST_INSTALLED).is_some_and(|it| it.reason == "Installing");
+    let is_awaited = is_edited
+        || host(before) != host(after)
+        || before.initialization != after.initialization
+        // The control plane starts an install by this and the approval.
+        || find(&before.conditions, RECONCILED).is_some()
+        || has_flipped(&before.conditions, &after.conditions, &[READY, HOST_APPROVED, CERTIFICATES_APPROVED, "Paused"])
+        // It takes an etcd member away by these two.
+        || has_flipped(&before.conditions, &after.conditions, &[REPLACEABLE])
+        || before.replacement_template != after.replacement_template
+        || between(before, after).is_some();
+    Urgency::of(is_awaited, is_installing && have_same_reasons(&before.conditions, &after.conditions))
+}
+
+/// A status that is being rebuilt, as after a restore, has no earlier conditions and so passes no milestone.
+pub fn between(before: &ConfigStatus, after: &ConfigStatus) -> Option<Event> {
+    let changed = |type_| {
+        let (old, new) = (find(&before.conditions, type_)?, find(&after.conditions, type_)?);
+        (old.reason != new.reason).then_some(new)
+    };
+    let host = after.host.as_ref().map(|host| format!("host {} (Agent {})", host.name, host.id));
+    match (changed(HOST_INSTALLED), host) {
+        (Some(installed), _) if installed.reason == "HostFailed" => Some(Event::warning("HostFailed", installed)),
+        (Some(installed), Some(host)) if is_true(installed) => {
+            Some(Event::normal("HostJoined", format!("{host} has joined")))
+        }
+        (_, Some(host)) if changed(HOST_APPROVED).is_some_and(is_true) => {
+            Some(Event::normal("HostApproved", format!("{host} is approved")))
+        }
+        _ => changed(DATA_SECRET_AVAILABLE)
+            .filter(|it| is_true(it))
+            .map(|_| Event::normal("BootDataReady", "a host can now boot")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use openshift_agent_runtime::conditions::{false_, true_};
+
+    #[test]
+    fn what_the_start_of_an_install_depends_on_is_written_at_once() {
+        let status = |conditions| ConfigStatus { conditions, ..Default::default() };
+        let (approved, waiting) = (true_(HOST_APPROVED, "Approved", ""), false_(HOST_APPROVED, "WaitingForHost", ""));
+        for (before, expected) in [
+            (vec![approved], Urgency::Now),
+            (vec![waiting.clone(), false_(RECONCILED, "StepFailed", "")], Urgency::Now),
+            (vec![false_(HOST_APPROVED, "Other", "")], Urgency::Soon),
+        ] {
+            assert_eq!(urgency(&status(before), &status(vec![waiting.clone()])), expected);
+        }
+    }
+}

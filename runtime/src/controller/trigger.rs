@@ -1,0 +1,74 @@
+//! How a change finds the reconciles that read the changed thing.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use crate::Key;
+
+/// Asks for a reconcile of the key, now or at the given time.
+pub(crate) type Requests = mpsc::UnboundedSender<(Key, Option<Instant>)>;
+
+/// Stands for one reconcile of one object. When the next has finished, this one's interests lapse.
+#[derive(Clone)]
+pub struct Trigger(Arc<Target>);
+
+struct Target {
+    key: Key,
+    requests: Requests,
+}
+
+impl Trigger {
+    pub(crate) fn new(key: Key, requests: Requests) -> Self {
+        Self(Arc::new(Target { key, requests }))
+    }
+
+    /// For a read that no reconcile depends on.
+    pub fn detached() -> Self {
+        Self::new(Key::new("", ""), mpsc::unbounded_channel().0)
+    }
+
+    pub fn wake_at(&self, time: Instant) {
+        self.0.request(Some(time));
+    }
+
+    /// A longer pause than a day ends early, and the reconcile then asks for the rest.
+    pub fn wake_after(&self, pause: Duration) {
+        self.wake_at(Instant::now() + pause.min(Duration::from_secs(24 * 60 * 60)));
+    }
+}
+
+impl Target {
+    fn request(&self, time: Option<Instant>) {
+        // The queue is gone only while the process ends.
+        self.requests.send((self.key.clone(), time)).ok();
+    }
+}
+
+/// The reconciles that have read one thing.
+#[derive(Default)]
+pub(crate) struct Readers(Vec<Weak<Target>>);
+
+impl Readers {
+    pub fn add(&mut self, trigger: &Trigger) {
+        let reader = Arc::downgrade(&trigger.0);
+        self.0.retain(|known| known.strong_count() > 0 && !known.ptr_eq(&reader));
+        self.0.push(reader);
+    }
+
+    pub fn wake(&self) {
+        self.0.iter().filter_map(Weak::upgrade).for_each(|target| target.request(None));
+    }
+
+    pub fn any(&self) -> bool {
+        self.0.iter().any(|reader| reader.strong_count() > 0)
+    }
+}
+
+#[cfg(test)]
+pub(crate) fn for_test() -> (Trigger, mpsc::UnboundedReceiver<(Key, Option<Instant>)>) {
+    let (requests, received) = mpsc::unbounded_channel();
+    (Trigger::new(Key::new("site", "reader"), requests), received)
+}

@@ -1,0 +1,189 @@
+//! The life of a manager process.
+
+pub mod flags;
+mod go_provider;
+mod leader;
+mod logging;
+mod metrics;
+mod servers;
+mod standstill;
+mod tls;
+mod webhook;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, bail};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config};
+use openshift_agent_api::fingerprint::short_hash;
+use prometheus_client::registry::Registry;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::controller::queue::{self, Outcome};
+use crate::controller::{Reconciler, reconcile};
+use crate::hub::Hub;
+use crate::process::flags::Flags;
+use crate::process::go_provider::GoProvider;
+use crate::process::leader::Candidate;
+use crate::process::metrics::Metrics;
+use crate::process::standstill::Standstill;
+
+/// Runs a provider until the process is told to stop. `name` is the program's.
+pub fn run<P: Reconciler>(
+    name: &str,
+    flags: &Flags,
+    build: impl FnOnce(Arc<Hub>, &mut Registry) -> anyhow::Result<P>,
+) -> ExitCode {
+    logging::start(flags);
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    // A watch that has died leaves a cache that looks healthy, so any panic ends the process.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report_panic(panic);
+        std::process::exit(101);
+    }));
+    // The work is mostly waiting, and handing it from thread to thread costs more than a second one gains.
+    let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match threads.map_err(anyhow::Error::from).and_then(|threads| threads.block_on(manage(name, flags, build))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn connect(flags: &Flags) -> anyhow::Result<Client> {
+    let mut config = match &flags.kubeconfig {
+        Some(path) => {
+            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+        }
+        None => Config::infer().await?,
+    };
+    // The queue retries by planning again, which is safer than repeating an old write minutes later.
+    config.default_retry = false;
+    Ok(Client::try_from(config)?)
+}
+
+/// Shards that split a fleet by namespace or label each elect their own leader.
+fn lease_name(name: &str, flags: &Flags) -> String {
+    match format!("{}/{}", flags.namespace, flags.watch_filter).as_str() {
+        "/" => name.to_owned(),
+        shard => format!("{name}-{}", short_hash(shard.as_bytes())),
+    }
+}
+
+async fn manage<P: Reconciler>(
+    name: &str,
+    flags: &Flags,
+    build: impl FnOnce(Arc<Hub>, &mut Registry) -> anyhow::Result<P>,
+) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let client = connect(flags).await.context("cannot find the management cluster")?;
+    let own_namespace = flags.own_namespace.as_deref().unwrap_or(client.default_namespace());
+    let leases = Api::namespaced(client.clone(), own_namespace);
+    let mut candidate = flags.leader_elect.then(|| Candidate::new(leases, lease_name(name, flags)));
+    let hub = Arc::new(Hub::new(client.clone(), flags.namespace.clone(), flags.watch_filter.clone()));
+    let mut registry = Registry::with_prefix("openshift_agent");
+    let reconciler = Arc::new(build(hub.clone(), &mut registry)?);
+    let go_provider = GoProvider::watch(hub.clone());
+
+    let metrics = Metrics::register(&mut registry);
+    let ready = CancellationToken::new();
+    let health = servers::serve(servers::bind(&flags.health_probe_bind_address)?, None, servers::health(ready.clone()));
+    let secured = |directory| tls::follow(hub.clone(), directory, flags.enable_http2);
+    let webhook_listener = servers::bind(&flags.webhook_address())?;
+    let tls = webhook_listener.as_ref().map(|_| secured(Some(flags.webhook_cert_dir.clone()))).transpose()?;
+    // Every replica converts, from the start: filling the caches may itself need conversions.
+    let conversions = servers::serve(webhook_listener, tls, webhook::routes());
+    let tls = flags.metrics_secure.then(|| secured(None)).transpose()?;
+    let scrapes =
+        servers::serve(servers::bind(&flags.metrics_bind_address)?, tls, servers::metrics(Arc::new(registry)));
+
+    let lead = async {
+        hub.filled().await;
+        ready.cancel();
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "{name} is ready");
+        let Some(candidate) = &mut candidate else { return act(reconciler, &client, &go_provider, &metrics).await };
+        candidate.win().await;
+        tokio::select! {
+            // After a freeze, the lost Lease must be noticed before any more work starts.
+            biased;
+            () = candidate.hold() => bail!("lost the Lease"),
+            ended = act(reconciler, &client, &go_provider, &metrics) => ended,
+        }
+    };
+    tokio::select! {
+        ended = lead => ended?,
+        ended = health => ended?,
+        ended = scrapes => ended?,
+        ended = conversions => ended?,
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    if let Some(candidate) = candidate {
+        candidate.release().await?;
+    }
+    Ok(())
+}
+
+/// Reconciles, except while the Go provider runs.
+async fn act<P: Reconciler>(
+    reconciler: Arc<P>,
+    client: &Client,
+    go_provider: &GoProvider,
+    metrics: &Metrics,
+) -> anyhow::Result<()> {
+    metrics.leader.set(1);
+    loop {
+        let sign = go_provider.sign().await;
+        metrics.waiting_for_go_provider.set(sign.is_some().into());
+        let work = async {
+            match &sign {
+                Some(sign) => stand_still(&reconciler, sign).await,
+                None => control(&reconciler, client, metrics).await,
+            }
+        };
+        tokio::select! {
+            ended = work => return ended,
+            () = go_provider.until_sign_is_not(sign.as_ref()) => metrics.set_backlog(0),
+        }
+        sign.inspect(|sign| tracing::info!("{sign} no longer shows that the Go provider is running"));
+    }
+}
+
+async fn stand_still<P: Reconciler>(reconciler: &Arc<P>, sign: &str) -> anyhow::Result<()> {
+    tracing::warn!("waiting for the Go provider to stop: {sign} shows that it is running");
+    if !P::REPORTS_STANDSTILL {
+        return std::future::pending().await;
+    }
+    let standstill = Arc::new(Standstill::new(sign));
+    let run = |key: crate::Key, trigger, _| {
+        let (reconciler, standstill) = (reconciler.clone(), standstill.clone());
+        async move {
+            let reported = standstill.report(&*reconciler, &key, &trigger).await;
+            let reported = reported.inspect_err(|error| tracing::debug!("{error}"));
+            reported.map_or(Outcome::Failed, |()| Outcome::Done(Default::default()))
+        }
+    };
+    queue::run(|requests| reconciler.objects().subscribe(requests), run, |_| ()).await
+}
+
+async fn control<P: Reconciler>(reconciler: &Arc<P>, client: &Client, metrics: &Metrics) -> anyhow::Result<()> {
+    let run = |key: crate::Key, trigger, history| {
+        let (reconciler, client, metrics) = (reconciler.clone(), client.clone(), metrics.clone());
+        let span = tracing::warn_span!("reconcile", namespace = %key.namespace, name = %key.name);
+        let timed = async move {
+            let began = Instant::now();
+            let outcome = reconcile(&*reconciler, &client, &key, &trigger, history).await;
+            metrics.count(began.elapsed(), matches!(outcome, Outcome::Failed));
+            outcome
+        };
+        timed.instrument(span)
+    };
+    queue::run(|requests| reconciler.objects().subscribe(requests), run, |count| metrics.set_backlog(count)).await
+}
