@@ -20,6 +20,7 @@ pub mod keys;
 pub mod meta;
 pub mod names;
 pub mod pull_secret;
+pub mod reason;
 pub mod record;
 pub mod redact;
 pub mod response_budget;

@@ -4,6 +4,7 @@ use openshift_agent_api::config::ConfigStatus;
 use openshift_agent_api::config::condition::{
     CERTIFICATES_APPROVED, DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED, REPLACEABLE,
 };
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{READY, RECONCILED, find, has_flipped, have_same_reasons, is_true};
 use openshift_agent_runtime::controller::debounce::Urgency;
 use openshift_agent_runtime::controller::events::Event;
@@ -12,7 +13,7 @@ pub fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
     let is_edited = before.observed_generation.is_some() && before.observed_generation != after.observed_generation;
     // The name of the host is all that ties the Machine to its Node once the installer has forgotten it.
     let host = |status: &ConfigStatus| status.host.as_ref().map(|host| (host.id.clone(), host.name.clone()));
-    let is_installing = find(&after.conditions, HOST_INSTALLED).is_some_and(|it| it.reason == "Installing");
+    let is_installing = find(&after.conditions, HOST_INSTALLED).is_some_and(|it| it.reason == Reason::Installing);
     let is_awaited = is_edited
         || host(before) != host(after)
         || before.initialization != after.initialization
@@ -34,7 +35,7 @@ pub fn between(before: &ConfigStatus, after: &ConfigStatus) -> Option<Event> {
     };
     let host = after.host.as_ref().map(|host| format!("host {} (Agent {})", host.name, host.id));
     match (changed(HOST_INSTALLED), host) {
-        (Some(installed), _) if installed.reason == "HostFailed" => Some(Event::warning("HostFailed", installed)),
+        (Some(installed), _) if installed.reason == Reason::HostFailed => Some(Event::warning("HostFailed", installed)),
         (Some(installed), Some(host)) if is_true(installed) => {
             Some(Event::normal("HostJoined", format!("{host} has joined")))
         }
@@ -50,16 +51,16 @@ pub fn between(before: &ConfigStatus, after: &ConfigStatus) -> Option<Event> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use openshift_agent_runtime::conditions::{false_, true_};
+    use openshift_agent_runtime::conditions::{false_, from_wait};
 
     #[test]
     fn what_the_start_of_an_install_depends_on_is_written_at_once() {
         let status = |conditions| ConfigStatus { conditions, ..Default::default() };
-        let (approved, waiting) = (true_(HOST_APPROVED, "Approved", ""), false_(HOST_APPROVED, "WaitingForHost", ""));
+        let (approved, waiting) = (from_wait(HOST_APPROVED, None), false_(HOST_APPROVED, Reason::WaitingForHost, ""));
         for (before, expected) in [
             (vec![approved], Urgency::Now),
-            (vec![waiting.clone(), false_(RECONCILED, "StepFailed", "")], Urgency::Now),
-            (vec![false_(HOST_APPROVED, "Other", "")], Urgency::Soon),
+            (vec![waiting.clone(), false_(RECONCILED, Reason::StepFailed, "")], Urgency::Now),
+            (vec![false_(HOST_APPROVED, Reason::Starting, "")], Urgency::Soon),
         ] {
             assert_eq!(urgency(&status(before), &status(vec![waiting.clone()])), expected);
         }

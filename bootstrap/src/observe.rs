@@ -14,6 +14,7 @@ use openshift_agent_api::foreign::capi::{self, Cluster, Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::HostInstaller;
 use openshift_agent_installer::cluster::Presence;
@@ -236,19 +237,19 @@ async fn joining(
     let (config, namespace, cluster_name) = (&seen.config, seen.config.namespace(), &machine.spec.cluster_name);
     let Some(cluster) = seen.cluster.as_ref().filter(|cluster| cluster.is_provisioned()) else {
         let message = format!("waiting for the infrastructure of Cluster {cluster_name}");
-        return Ok(Err(Wait::new("WaitingForClusterInfrastructure", message)));
+        return Ok(Err(Wait::new(Reason::WaitingForClusterInfrastructure, message)));
     };
     let Some(name) = cluster.control_plane() else {
         let message = format!("the controlPlaneRef of Cluster {cluster_name} must name an {}", control_plane::KIND);
-        return Ok(Err(Wait::new("Unsupported", message)));
+        return Ok(Err(Wait::new(Reason::Unsupported, message)));
     };
     let Some((control_plane, record)) = seen.control_plane.clone().zip(seen.record.clone()) else {
         let message = format!("waiting for {} {name} to set up the install. See its conditions", control_plane::KIND);
-        return Ok(Err(Wait::new("WaitingForAssistedInstaller", message)));
+        return Ok(Err(Wait::new(Reason::WaitingForAssistedInstaller, message)));
     };
     let metal3 = match metal3::joining(provider, machine, trigger).await? {
         Ok(metal3) => metal3,
-        Err(message) => return Ok(Err(Wait::new("WaitingForInfrastructureMachine", message))),
+        Err(message) => return Ok(Err(Wait::new(Reason::WaitingForInfrastructureMachine, message))),
     };
     let template = match config.annotation(keys::CLONED_FROM_NAME) {
         Some(name) => provider.templates.get(namespace, name, trigger)?,

@@ -11,6 +11,7 @@ use openshift_agent_api::foreign::metal3::{
 };
 use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::{disks, keys};
 use serde_json::json;
 
@@ -137,7 +138,7 @@ fn listing(seen: &Snapshot, hosts: &[(BareMetalHost, Metal3MachineSpec)]) -> Vec
         false => ("", format!("As far as it needs hosts, {title} will boot these and erase:")),
     }];
     paragraphs.extend(items.into_iter().map(|item| ("  ", item)));
-    let running = seen.condition(INSTALLED).filter(|installed| installed.reason == "ClusterAlreadyRunning");
+    let running = seen.condition(INSTALLED).filter(|installed| installed.reason == Reason::ClusterAlreadyRunning);
     paragraphs.extend(running.map(|installed| ("", format!("This alone starts no install: {}", installed.message))));
     paragraphs
 }

@@ -6,6 +6,7 @@ use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::control_plane::condition::{AVAILABLE, UPGRADE_COMPLETED, WORKERS_UPDATED};
 use openshift_agent_api::control_plane_template;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::version::Version;
 use serde_json::json;
 
@@ -113,7 +114,7 @@ impl Goal for Upgraded {
     fn outcome(&self, seen: &Snapshot, _: &Report) -> Option<Result<String>> {
         let control_plane =
             seen.control_plane.as_ref().filter(|it| it.spec.distribution_version == self.0 && seen.is_current())?;
-        if let Some(wrong) = seen.condition(AVAILABLE).filter(|available| available.reason == "WrongCluster") {
+        if let Some(wrong) = seen.condition(AVAILABLE).filter(|available| available.reason == Reason::WrongCluster) {
             return Some(Err(anyhow::anyhow!("{} is still asked for, and cannot go on: {}", self.0, wrong.message)));
         }
         let completed = seen.condition(UPGRADE_COMPLETED)?;
@@ -123,7 +124,11 @@ impl Goal for Upgraded {
             .flatten()
             // What was said of an earlier request stays until the cluster has answered again.
             .filter(|it| it.observed_generation >= control_plane.metadata.generation)
-            .find(|it| ["UpgradeFailed", "UpgradeImageUnavailable", "PoolDegraded"].contains(&it.reason.as_str()))
+            .find(|it| {
+                [Reason::UpgradeFailed, Reason::UpgradeImageUnavailable, Reason::PoolDegraded]
+                    .iter()
+                    .any(|reason| it.reason == *reason)
+            })
         {
             return Some(Err(anyhow::anyhow!("{} is still asked for, and cannot go on: {}", self.0, failed.message)));
         }
@@ -132,7 +137,7 @@ impl Goal for Upgraded {
         match pools {
             _ if !is_reached => None,
             None => Some(Ok(format!("The cluster runs {}.", self.0))),
-            Some(pools) => (pools.reason == "PoolPaused")
+            Some(pools) => (pools.reason == Reason::PoolPaused)
                 .then(|| Ok(format!("The control plane runs {}. The workers are paused.", self.0))),
         }
     }

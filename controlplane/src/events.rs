@@ -4,6 +4,7 @@ use openshift_agent_api::control_plane::ControlPlaneStatus;
 use openshift_agent_api::control_plane::condition::{
     AVAILABLE, INSTALLED, REMEDIATING, ROLLING_OUT, UPGRADE_COMPLETED,
 };
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{READY, find, has_flipped, have_same_reasons, is_true};
 use openshift_agent_runtime::controller::debounce::Urgency;
 use openshift_agent_runtime::controller::events::Event;
@@ -13,7 +14,7 @@ pub const UPGRADED: &str = "UpgradeCompleted";
 
 pub fn urgency(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Urgency {
     let is_edited = before.observed_generation.is_some() && before.observed_generation != after.observed_generation;
-    let is_installing = find(&after.conditions, INSTALLED).is_some_and(|it| it.reason == "Installing");
+    let is_installing = find(&after.conditions, INSTALLED).is_some_and(|it| it.reason == Reason::Installing);
     let is_awaited = is_edited
         || (&before.initialization, &before.version) != (&after.initialization, &after.version)
         || has_flipped(&before.conditions, &after.conditions, &[READY, AVAILABLE, UPGRADE_COMPLETED, "Paused"])
@@ -58,12 +59,12 @@ fn of_members(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option
 fn of_upgrade(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Event> {
     let version = after.distribution_version.as_deref().unwrap_or_default();
     let (old, new) = (find(&before.conditions, UPGRADE_COMPLETED)?, find(&after.conditions, UPGRADE_COMPLETED)?);
-    match new.reason.as_str() {
+    match Reason::parse(&new.reason) {
         _ if before.distribution_version.is_some() && before.distribution_version != after.distribution_version => {
             Some(Event::normal(UPGRADED, format!("the cluster runs {version}")))
         }
         _ if old.reason == new.reason || is_true(new) => None,
-        "UpgradeInProgress" => Some(Event::normal("UpgradeStarted", format!("upgrading from {version}"))),
+        Some(Reason::UpgradeInProgress) => Some(Event::normal("UpgradeStarted", format!("upgrading from {version}"))),
         _ => Some(Event::warning("UpgradeFailed", new)),
     }
 }

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::control_plane::condition::{INSTALLED, UPGRADE_COMPLETED};
 use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedControlPlane};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::cache::Cache;
 use openshift_agent_runtime::conditions::{find, is_true};
 use openshift_agent_runtime::controller::events::Event;
@@ -77,7 +78,7 @@ fn phase(control_plane: &OpenshiftAssistedControlPlane) -> &str {
     let upgrade = status.and_then(|status| find(&status.conditions, UPGRADE_COMPLETED));
     match status.and_then(|status| status.install.as_ref()) {
         _ if control_plane.is_deleting() => "Deleting",
-        _ if upgrade.is_some_and(|upgrade| upgrade.reason == "UpgradeInProgress") => "Upgrading",
+        _ if upgrade.is_some_and(|upgrade| upgrade.reason == Reason::UpgradeInProgress) => "Upgrading",
         Some(install) => &install.stage,
         None => "Pending",
     }

@@ -157,6 +157,10 @@ impl Host {
         self.has_joined() || (self.has_started() && has_rebooted)
     }
 
+    pub fn is_being_inspected(&self) -> bool {
+        self.state == HostState::Unready && self.refusal.is_none() && self.failing_validations.is_empty()
+    }
+
     /// What keeps the host from being installed, or what made its installation fail.
     pub fn trouble(&self) -> Option<String> {
         let title = self.title();
@@ -165,9 +169,7 @@ impl Host {
             (HostState::Installing | HostState::Installed, _) => None,
             (_, Some(refusal)) => Some(format!("the installer refuses the settings of {title}: {refusal}")),
             (HostState::Disconnected, _) => Some(format!("{title} has gone silent. Check its power and network")),
-            (HostState::Unready, _) if self.failing_validations.is_empty() => {
-                Some(format!("{title} is being inspected"))
-            }
+            (HostState::Unready, _) if self.is_being_inspected() => Some(format!("{title} is being inspected")),
             (HostState::Unready, _) => Some(format!("{title} fails {}", self.failing_validations.join(", "))),
             (HostState::Unbound | HostState::Ready, _) => None,
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use openshift_agent_api::check::{Problems, cluster};
+use openshift_agent_api::check::{Location, Problems, cluster};
 use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::keys;
@@ -28,8 +28,8 @@ impl ImageName {
         }
         let version = cluster::version(&control_plane.spec.distribution_version).ok()?;
         let repository = control_plane.annotation(keys::RELEASE_REPOSITORY).map(str::trim).filter(|it| !it.is_empty());
-        let field = repository
-            .map_or("spec.distributionVersion".to_owned(), |_| format!("annotation {}", keys::RELEASE_REPOSITORY));
+        let field =
+            repository.map_or("spec.distributionVersion".into(), |_| Location::Annotation(keys::RELEASE_REPOSITORY));
         problems.keep(field, Self::of_release(&version, architecture, repository))
     }
 

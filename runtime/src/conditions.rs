@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::redact::redact;
 
 pub const READY: &str = "Ready";
@@ -12,12 +13,12 @@ pub const RECONCILED: &str = "Reconciled";
 /// Why something is not so yet. Waiting is no error.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wait {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
 impl Wait {
-    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
 
@@ -38,25 +39,25 @@ fn condition(type_: &str, status: &str, reason: &str, message: &str) -> Conditio
     }
 }
 
-pub fn true_(type_: &str, reason: &str, message: &str) -> Condition {
-    condition(type_, "True", reason, message)
+pub fn true_(type_: &str, reason: Reason, message: &str) -> Condition {
+    condition(type_, "True", reason.as_str(), message)
 }
 
-pub fn false_(type_: &str, reason: &str, message: &str) -> Condition {
-    condition(type_, "False", reason, message)
+pub fn false_(type_: &str, reason: Reason, message: &str) -> Condition {
+    condition(type_, "False", reason.in_condition().as_str(), message)
 }
 
-pub fn unknown(type_: &str, reason: &str, message: &str) -> Condition {
-    condition(type_, "Unknown", reason, message)
+pub fn unknown(type_: &str, reason: Reason, message: &str) -> Condition {
+    condition(type_, "Unknown", reason.as_str(), message)
 }
 
 /// True, with its type as the reason, unless something is being waited for.
 pub fn from_wait(type_: &str, wait: Option<&Wait>) -> Condition {
-    wait.map_or_else(|| true_(type_, type_, ""), |wait| wait.to_condition(type_))
+    wait.map_or_else(|| condition(type_, "True", type_, ""), |wait| wait.to_condition(type_))
 }
 
 pub fn paused(paused: bool) -> Condition {
-    if paused { true_(PAUSED, PAUSED, "") } else { false_(PAUSED, "NotPaused", "") }
+    if paused { true_(PAUSED, Reason::Paused, "") } else { false_(PAUSED, Reason::NotPaused, "") }
 }
 
 /// True if the two lists differ at most in their messages and dates.
@@ -106,9 +107,9 @@ mod tests {
     #[test]
     fn the_time_moves_only_with_the_status() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let mut before = vec![false_("A", "Old", ""), false_("B", "Old", "")];
+        let mut before = vec![false_("A", Reason::Starting, ""), false_("B", Reason::Starting, "")];
         stamp(&mut before, &[], Some(1), at(10));
-        let mut after = vec![false_("A", "New", "other words"), true_("B", "New", "")];
+        let mut after = vec![false_("A", Reason::Installing, "other words"), true_("B", Reason::Installing, "")];
         stamp(&mut after, &before, Some(2), at(20));
         assert_eq!(
             after.iter().map(|condition| condition.last_transition_time.0).collect::<Vec<_>>(),

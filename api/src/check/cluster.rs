@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::network::{self, Networks};
-use super::{Problems, capabilities, choices, host, text};
+use super::{Location, Problem, Problems, capabilities, choices, host, text};
 use crate::common::{Proxy, filled};
 use crate::control_plane::{ClusterConfig, DiskEncryption, ExternalPlatform, OpenshiftAssistedControlPlane};
 use crate::foreign::capi::Cluster;
@@ -114,7 +114,7 @@ fn install_config(
         serde_json::from_str(json)
             .map_err(|error| format!("is no JSON object: {}", text::without_quotes(&error.to_string())))
     });
-    let mut fields = problems.keep(format!("annotation {}", keys::INSTALL_CONFIG_OVERRIDE), given)?;
+    let mut fields = problems.keep(Location::Annotation(keys::INSTALL_CONFIG_OVERRIDE), given)?;
     choices::merge(config, &mut fields, problems);
     let chosen = capabilities::choose(&config.capabilities.clone().unwrap_or_default(), networks.has_vips(), version);
     if let Some(chosen) = problems.keep("spec.config.capabilities", chosen)? {
@@ -129,11 +129,12 @@ pub fn without_effect(control_plane: &OpenshiftAssistedControlPlane, settings: &
     if filled(&control_plane.spec.release_image).is_some()
         && control_plane.annotation(keys::RELEASE_REPOSITORY).is_some()
     {
-        found.add(format!("annotation {}", keys::RELEASE_REPOSITORY), "spec.releaseImage takes its place");
+        found.add(Location::Annotation(keys::RELEASE_REPOSITORY), "spec.releaseImage takes its place");
     }
     let Some(config) = &control_plane.spec.config else { return found };
     if config.api_vips.is_empty() != config.ingress_vips.is_empty() {
-        found.add("spec.config.apiVIPs and ingressVIPs", "only one is set, so the cluster has no virtual addresses");
+        let problem = Problem::new(network::VIPS, "only one is set, so the cluster has no virtual addresses");
+        found.0.push(problem.with_fix("Set both, or neither"));
     }
     let asked = config.capabilities.iter().flat_map(|asked| &asked.additional_enabled_capabilities);
     let is_enabled = settings.install_config.as_ref().is_some_and(|json| json.contains("\"MachineAPI\""));
@@ -147,7 +148,7 @@ pub fn without_effect(control_plane: &OpenshiftAssistedControlPlane, settings: &
         |json: Option<&str>| serde_json::from_str::<Value>(text::clean(json?)).ok()?.get("capabilities").cloned();
     let given = capabilities(control_plane.annotation(keys::INSTALL_CONFIG_OVERRIDE));
     if given.is_some() && given != capabilities(settings.install_config.as_deref()) {
-        let field = format!("annotation {}", keys::INSTALL_CONFIG_OVERRIDE);
+        let field = Location::Annotation(keys::INSTALL_CONFIG_OVERRIDE);
         found.add(field, "its capabilities are replaced. Put them in spec.config.capabilities");
     }
     found

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::template::{Part, Template};
-use super::{Problems, labels, text};
+use super::{Location, Problems, labels, text};
 use crate::common::{Proxy, filled, referenced};
 use crate::config::{ConfigSpec, KernelArgument, NodeTaint};
 use crate::fingerprint::Fingerprints;
@@ -98,7 +98,7 @@ pub fn check(at: &str, spec: &ConfigSpec, annotations: &Annotations) -> Result<H
     let mut problems = Problems::default();
     let [discovery_ignition, ignition] = keys::IGNITION_OVERRIDES.map(|key| {
         let config = annotations.get(key).filter(|config| !text::clean(config).is_empty())?;
-        problems.keep(format!("annotation {key}"), Override::parse(config))
+        problems.keep(Location::Annotation(key), Override::parse(config))
     });
     let discovery = discovery(at, spec, &mut problems);
     let node = NodeSettings { ignition, ..node(at, spec, &mut problems) };
@@ -297,7 +297,8 @@ mod tests {
             "machineConfigPool": "master",
             "nmStateConfigLabelSelector": {"matchExpressions": [{"key": "a", "operator": "Is"}]},
         }));
-        let mut fields: Vec<_> = problems.unwrap_err().0.into_iter().map(|problem| problem.field).collect();
+        let mut fields: Vec<_> =
+            problems.unwrap_err().0.into_iter().map(|problem| problem.location.to_string()).collect();
         fields.sort();
         assert_eq!(
             fields.join(" ").replace("spec.", ""),

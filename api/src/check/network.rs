@@ -4,15 +4,16 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::Problems;
+use super::{Location, Problem, Problems};
 use crate::common::filled;
 use crate::control_plane::ClusterConfig;
 use crate::foreign::capi::{ClusterNetwork, Ranges};
 
-const PODS: &str = "the Cluster's spec.clusterNetwork.pods";
-const SERVICES: &str = "the Cluster's spec.clusterNetwork.services";
+const PODS: Location = Location::ClusterField("spec.clusterNetwork.pods");
+const SERVICES: Location = Location::ClusterField("spec.clusterNetwork.services");
 const MACHINES: &str = "spec.config.networking.machineNetwork";
-const VIPS: &str = "spec.config.apiVIPs and ingressVIPs";
+pub(super) const VIPS: Location = Location::Fields(["spec.config.apiVIPs", "spec.config.ingressVIPs"]);
+const SAME_FAMILIES: &str = "List the same IP families, in the same order, in every network and in the VIPs";
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -63,7 +64,7 @@ pub fn check(
         network_type: filled(&networking.network_type).map(str::to_owned),
         pods: pods.iter().map(|network| (*network, host_prefix(network))).collect(),
         services: cidrs(SERVICES, blocks(cluster.and_then(|all| all.services.as_ref()), "172.30.0.0/16"), &mut own),
-        machines: cidrs(MACHINES, networking.machine_network.iter().map(|entry| entry.cidr.clone()), &mut own),
+        machines: cidrs(MACHINES.into(), networking.machine_network.iter().map(|entry| entry.cidr.clone()), &mut own),
     };
     // With an entry missing, the comparisons would only add noise.
     if own.is_empty() {
@@ -75,13 +76,13 @@ pub fn check(
     networks
 }
 
-fn cidrs(field: &str, texts: impl IntoIterator<Item = String>, problems: &mut Problems) -> Vec<IpNet> {
+fn cidrs(field: Location, texts: impl IntoIterator<Item = String>, problems: &mut Problems) -> Vec<IpNet> {
     let parse = |text: String| match text.trim().parse::<IpNet>() {
         Ok(network) if network == network.trunc() => Ok(network),
         Ok(network) => Err(format!("{network} is an address within a network. Did you mean {}?", network.trunc())),
         Err(_) => Err(format!("{text:?} is no CIDR such as 10.128.0.0/14")),
     };
-    texts.into_iter().filter_map(|text| problems.keep(field, parse(text))).collect()
+    texts.into_iter().filter_map(|text| problems.keep(field.clone(), parse(text))).collect()
 }
 
 fn family(address: IpAddr) -> &'static str {
@@ -99,15 +100,21 @@ fn families(networks: &[IpNet]) -> Vec<&'static str> {
     found
 }
 
+fn differs_from_pods(location: Location, message: String) -> Problem {
+    Problem { depends_on_cluster: true, ..Problem::new(location, message).with_fix(SAME_FAMILIES) }
+}
+
 fn check_ranges(networks: &Networks, pods: &[IpNet], nodes: i32, problems: &mut Problems) {
     let wanted = families(pods);
     if wanted.len() > 1 && networks.machines.is_empty() {
-        problems.add(MACHINES, "a dual-stack cluster needs one for each IP family");
+        problems
+            .0
+            .push(Problem::new(MACHINES, "a dual-stack cluster needs one for each IP family").with_fix(SAME_FAMILIES));
     }
-    for (field, list) in [(SERVICES, &networks.services), (MACHINES, &networks.machines)] {
+    for (field, list) in [(SERVICES, &networks.services), (MACHINES.into(), &networks.machines)] {
         if !list.is_empty() && families(list) != wanted {
             let (has, needs) = (families(list).join(" then "), wanted.join(" then "));
-            problems.add(field, format!("is {has}, but the pod network is {needs}"));
+            problems.0.push(differs_from_pods(field, format!("is {has}, but the pod network is {needs}")));
         }
     }
     for (network, host_prefix) in &networks.pods {
@@ -120,13 +127,16 @@ fn check_ranges(networks: &Networks, pods: &[IpNet], nodes: i32, problems: &mut 
 }
 
 fn check_overlaps(networks: &Networks, pods: &[IpNet], problems: &mut Problems) {
-    let lists = [(PODS, pods), (SERVICES, &networks.services), (MACHINES, &networks.machines)];
-    let all: Vec<_> =
-        lists.iter().flat_map(|(field, list)| list.iter().map(move |network| (*field, network))).collect();
+    let lists = [(PODS, pods), (SERVICES, &networks.services), (MACHINES.into(), &networks.machines)];
+    let all: Vec<_> = lists.iter().flat_map(|(field, list)| list.iter().map(move |network| (field, network))).collect();
     for (index, (field, network)) in all.iter().enumerate() {
         let overlaps = |other: &IpNet| other.contains(*network) || network.contains(other);
         if let Some((other_field, other)) = all.iter().take(index).find(|(_, other)| overlaps(other)) {
-            problems.add(*field, format!("{network} overlaps {other} of {other_field}"));
+            let problem = Problem::new((*field).clone(), format!("{network} overlaps {other} of {other_field}"))
+                .with_fix("Give pods, services and hosts ranges that do not overlap");
+            problems
+                .0
+                .push(Problem { depends_on_cluster: matches!(other_field, Location::ClusterField(_)), ..problem });
         }
     }
 }
@@ -135,14 +145,17 @@ fn check_vips(networks: &Networks, wanted: &[&str], problems: &mut Problems) {
     let [api, ingress] = [&networks.api_vips, &networks.ingress_vips]
         .map(|list| list.iter().map(|address| family(*address)).collect::<Vec<_>>());
     if api != ingress || !wanted.starts_with(&api) {
-        problems.add(VIPS, format!("must both follow the pod network's IP families: {}", wanted.join(" then ")));
+        let message = format!("must both follow the pod network's IP families: {}", wanted.join(" then "));
+        problems.0.push(differs_from_pods(VIPS, message));
     }
     for address in networks.api_vips.iter().filter(|address| networks.ingress_vips.contains(address)) {
-        problems.add(VIPS, format!("{address} is in both"));
+        let problem = Problem::new(VIPS, format!("{address} is both an API VIP and an ingress VIP"));
+        problems.0.push(problem.with_fix("Give the API and the ingress an address each"));
     }
     for address in networks.api_vips.iter().chain(&networks.ingress_vips) {
         if !networks.machines.is_empty() && !networks.machines.iter().any(|network| network.contains(address)) {
-            problems.add(VIPS, format!("{address} is outside {MACHINES}"));
+            let problem = Problem::new(VIPS, format!("{address} is outside {MACHINES}"));
+            problems.0.push(problem.with_fix("Choose a free address in the machine network, or correct that network"));
         }
     }
 }
@@ -180,7 +193,7 @@ mod tests {
             (checked(&["172.16.0.0/12"], &[], vips("192.0.2.1", "nope")), "overlaps"),
             (checked(&["fd01::/48"], &[], json!({})), "is IPv4, but the pod network is IPv6"),
             (checked(dual.0, dual.1, json!({})), "a dual-stack cluster needs one"),
-            (checked(&[], &[], vips("192.0.2.1", "192.0.2.1")), "192.0.2.1 is in both"),
+            (checked(&[], &[], vips("192.0.2.1", "192.0.2.1")), "192.0.2.1 is both an API VIP and an ingress VIP"),
             (checked(&[], &[], vips("192.0.2.1", "192.0.3.1")), "192.0.3.1 is outside"),
             (checked(&[], &[], vips("192.0.2.1", "fd00::1")), "must both follow"),
         ] {

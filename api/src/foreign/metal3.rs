@@ -231,3 +231,16 @@ impl BareMetalHost {
         selector.matches(|key| self.label(key))
     }
 }
+
+impl std::fmt::Display for HostSelector {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
+        let rules = self
+            .match_expressions
+            .iter()
+            .map(|rule| format!("{} {} [{}]", rule.key, rule.operator, rule.values.join(", ")));
+        out.write_str(
+            &labels.chain(rules).reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "any host".to_owned()),
+        )
+    }
+}

@@ -7,6 +7,7 @@ use openshift_agent_api::check::labels;
 use openshift_agent_api::disks;
 use openshift_agent_api::foreign::metal3::UUID_LABEL;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::host::{Assignment, Host, HostChange, HostState, Medium};
 use openshift_agent_runtime::conditions::Wait;
@@ -35,7 +36,7 @@ pub fn plan<'a>(
         Ok(assignment) => assignment,
         Err(refusal) => return Progress::refused(true, refusal),
     };
-    let pending = |message: String| Err(Wait::new("WaitingForHost", message));
+    let pending = |message: String| Err(Wait::new(Reason::WaitingForHost, message));
     let approval = if !host.bound {
         if host.state == HostState::Unbound {
             let control_plane = join.joining.control_plane.name().to_owned();
@@ -91,8 +92,8 @@ fn machine_config_ca<'a>(join: &JoinContext<'a>) -> Result<&'a str, Wait> {
     let need = "the host needs the CA of the cluster's machine config server";
     match &join.joining.machine_config_ca {
         Some(Ok(authority)) => Ok(authority),
-        Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("{need}: {error}"))),
-        None => Err(Wait::new("WaitingForHost", format!("{need}, which is being read"))),
+        Some(Err(error)) => Err(Wait::new(Reason::ConnectionDown, format!("{need}: {error}"))),
+        None => Err(Wait::new(Reason::WaitingForHost, format!("{need}, which is being read"))),
     }
 }
 
@@ -103,7 +104,7 @@ pub fn node_labels(
     variables: Option<&metadata::Variables>,
 ) -> Result<BTreeMap<String, String>, Wait> {
     let invalid =
-        |cause: String| Wait::new("InvalidSpec", format!("spec.nodeRegistration.kubeletExtraLabels: {cause}"));
+        |cause: String| Wait::new(Reason::InvalidSpec, format!("spec.nodeRegistration.kubeletExtraLabels: {cause}"));
     let mut resolved = BTreeMap::new();
     for (key, value) in &node.labels {
         if variables.is_none() && value.has_variables() {

@@ -9,6 +9,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::{ClusterView, Stage};
 use openshift_agent_installer::host::{Discovery, DiscoveryRequest, HostChange, Medium};
@@ -69,7 +70,7 @@ pub fn plan(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
             if join.joining.bootstrap_secret.is_none() {
                 hand_out(join, discovery, steps)?;
             } else if let (Some(metal3), Some(url)) = (join.joining.unclaimed_iso(), &join.joining.bootstrap_data) {
-                let url = url.as_ref().map_err(|error| Wait::new("WaitingForLiveISOURL", error.to_string()))?;
+                let url = url.as_ref().map_err(|error| Wait::new(Reason::WaitingForLiveISOURL, error.to_string()))?;
                 // The write fails if Metal3 has claimed a host meanwhile.
                 steps.extend(point_at_iso(metal3, url));
             }
@@ -81,7 +82,7 @@ pub fn plan(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
         (true, _) => Err(replace_machine(join, &edited, steps).into()),
         (false, Some(discovery)) if edited.is_empty() && discovery.address_set == address_set => {
             hand_out(join, discovery, steps)?;
-            Err(Wait::new("CreatingSecret", format!("writing Secret {}", join.config.name())).into())
+            Err(Wait::new(Reason::CreatingSecret, format!("writing Secret {}", join.config.name())).into())
         }
         (false, _) => {
             let change = match join.discovery {
@@ -91,7 +92,7 @@ pub fn plan(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
             };
             steps.extend(change.map(Step::Installer));
             let message = format!("making the InfraEnv of Machine {}", join.machine.name());
-            Err(Wait::new("WaitingForInfraEnvToBeReady", message).into())
+            Err(Wait::new(Reason::WaitingForInfraEnvToBeReady, message).into())
         }
     }
 }
@@ -100,11 +101,14 @@ pub fn plan(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
 fn open_cluster<'a>(join: &'a JoinContext, settings: &HostSettings) -> Result<&'a ClusterView, Wait> {
     let (record, control_plane) = (&join.joining.record, join.joining.control_plane.name());
     let until_installed = |why: &str| {
-        Wait::new("WaitingForInstallComplete", format!("{why}. This host boots once {control_plane} is installed"))
+        Wait::new(
+            Reason::WaitingForInstallComplete,
+            format!("{why}. This host boots once {control_plane} is installed"),
+        )
     };
     let not_set_up = || {
         Wait::new(
-            "WaitingForAssistedInstaller",
+            Reason::WaitingForAssistedInstaller,
             format!("the installer is not ready for hosts of {control_plane}. See that control plane's conditions"),
         )
     };
@@ -128,7 +132,7 @@ fn open_cluster<'a>(join: &'a JoinContext, settings: &HostSettings) -> Result<&'
         Some(release) if !release.serves(host) => {
             let message =
                 format!("spec.cpuArchitecture is {host}, but the release of {control_plane} is for {release} only");
-            Err(Wait::new("ArchitectureMismatch", message))
+            Err(Wait::new(Reason::ArchitectureMismatch, message))
         }
         _ => Ok(cluster),
     }
@@ -147,9 +151,9 @@ fn request(
     }
     let content =
         PullSecret::from_secret(&source.name, source.secret.as_deref()).map_err(|cause| match source.own_copy {
-            Some(_) => Wait::new("InvalidSpec", format!("spec.pullSecretRef: {cause}")),
+            Some(_) => Wait::new(Reason::InvalidSpec, format!("spec.pullSecretRef: {cause}")),
             None => Wait::new(
-                "WaitingForAssistedInstaller",
+                Reason::WaitingForAssistedInstaller,
                 format!("waiting for the control plane to write Secret {}", source.name),
             ),
         })?;
@@ -198,7 +202,7 @@ fn site_mirrors(join: &JoinContext) -> Result<BTreeMap<String, String>, Wait> {
             .filter(|(key, _)| [CONF, TRUST].contains(&key.as_str()))
             .collect()),
         Some(None) => {
-            Err(Wait::new("WaitingForAssistedInstaller", "waiting for the control plane to publish its mirrors"))
+            Err(Wait::new(Reason::WaitingForAssistedInstaller, "waiting for the control plane to publish its mirrors"))
         }
     }
 }
@@ -241,7 +245,7 @@ fn late_edits(now: &Fingerprints, made_from: Option<&Fingerprints>) -> Vec<Strin
 }
 
 fn name_taken(secret: &str) -> Wait {
-    Wait::new("CreatingSecretFailed", format!("Secret {secret} exists and is not ours. Rename or delete it"))
+    Wait::new(Reason::CreatingSecretFailed, format!("Secret {secret} exists and is not ours. Rename or delete it"))
 }
 
 fn hand_out(join: &JoinContext, discovery: &Discovery, steps: &mut Vec<Step>) -> Result<(), Wait> {
@@ -249,17 +253,20 @@ fn hand_out(join: &JoinContext, discovery: &Discovery, steps: &mut Vec<Step>) ->
         return Err(name_taken(join.config.name()));
     }
     if let Some(obstacle) = &discovery.obstacle {
-        return Err(Wait::new("WaitingForInfraEnvToBeReady", obstacle));
+        return Err(Wait::new(Reason::WaitingForInfraEnvToBeReady, obstacle));
     }
     let is_iso = join.joining.medium() == Medium::LiveIso;
     let data = match &join.joining.bootstrap_data {
         Some(Ok(data)) => data,
         Some(Err(error)) => {
-            return Err(Wait::new(if is_iso { "WaitingForLiveISOURL" } else { "InfraEnvFailed" }, error.to_string()));
+            return Err(Wait::new(
+                if is_iso { Reason::WaitingForLiveISOURL } else { Reason::InfraEnvFailed },
+                error.to_string(),
+            ));
         }
         None => {
             return Err(Wait::new(
-                "WaitingForInfraEnvToBeReady",
+                Reason::WaitingForInfraEnvToBeReady,
                 format!("fetching the boot data of InfraEnv {}", discovery.name),
             ));
         }
@@ -288,14 +295,14 @@ fn replace_machine(join: &JoinContext, edited: &[&str], steps: &mut Vec<Step>) -
     let outdated = format!("the boot data of Machine {} is outdated, because {cause}", join.machine.name());
     if !join.machine.has_controller() {
         return Wait::new(
-            "BootDataOutdated",
+            Reason::BootDataOutdated,
             format!("{outdated}. Nothing would replace the Machine, so delete it and create it again"),
         );
     }
     if let Some(confirm) = join.confirm_discovering().filter(|_| !join.machine.is_protected()) {
         steps.extend([confirm, Step::Machine(Write::Delete(join.machine.clone()))]);
     }
-    Wait::new("BootDataOutdated", format!("{outdated}. Replacing the Machine"))
+    Wait::new(Reason::BootDataOutdated, format!("{outdated}. Replacing the Machine"))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use openshift_agent_api::check::host::HostSettings;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 
@@ -20,7 +21,8 @@ pub fn resume(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>
     open(join, settings, steps)?;
     let write = Write::edit(&metal3.machine, |machine| annotate(&mut machine.metadata, keys::PAUSED, None));
     steps.extend(write.map(|write| Step::Metal3Machine(metal3.resource.clone(), write)));
-    Err(Wait::new("WaitingForHost", format!("letting Metal3Machine {} take its host", metal3.machine.name())).into())
+    Err(Wait::new(Reason::WaitingForHost, format!("letting Metal3Machine {} take its host", metal3.machine.name()))
+        .into())
 }
 
 pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
@@ -29,7 +31,7 @@ pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
     let spec = &metal3.machine.spec;
     if settings.install_disk.is_some() {
         let advice = "is for hosts without a BareMetalHost. Remove it, and set spec.rootDeviceHints there";
-        return Err(Wait::new("InvalidSpec", format!("the annotation {} {advice}", keys::INSTALL_DISK)).into());
+        return Err(Wait::new(Reason::InvalidSpec, format!("the annotation {} {advice}", keys::INSTALL_DISK)).into());
     }
     if let Some(wait) = choose::iso_wait(spec, &metal3.supply) {
         return Err(wait.into());
@@ -40,7 +42,8 @@ pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
     match spec.automated_cleaning_mode {
         Some(_) => Ok(()),
         None => {
-            Err(Wait::new("WaitingForHost", format!("disabling the cleaning of BareMetalHost {}", host.name())).into())
+            Err(Wait::new(Reason::WaitingForHost, format!("disabling the cleaning of BareMetalHost {}", host.name()))
+                .into())
         }
     }
 }
@@ -53,7 +56,7 @@ fn spare_paused_pool(join: &JoinContext, settings: &HostSettings) -> Result<(), 
     }
     let paused = |until: &str| {
         let cause = "the installer would release the pool worker for a host with a pool of its own";
-        Wait::new("PoolPaused", format!("{cause}. It boots once {until}"))
+        Wait::new(Reason::PoolPaused, format!("{cause}. It boots once {until}"))
     };
     match &join.joining.cluster_snapshot {
         _ if control_plane.spec.upgrade.as_ref().is_some_and(|upgrade| upgrade.pause_worker_pools == Some(true)) => {
@@ -61,7 +64,7 @@ fn spare_paused_pool(join: &JoinContext, settings: &HostSettings) -> Result<(), 
         }
         Some(Ok(snapshot)) if snapshot.is_worker_pool_paused => Err(paused("that MachineConfigPool is not paused")),
         Some(Ok(_)) => Ok(()),
-        Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("the pool worker cannot be read: {error}"))),
-        None => Err(Wait::new("WaitingForHost", "reading the pool worker")),
+        Some(Err(error)) => Err(Wait::new(Reason::ConnectionDown, format!("the pool worker cannot be read: {error}"))),
+        None => Err(Wait::new(Reason::WaitingForHost, "reading the pool worker")),
     }
 }

@@ -2,14 +2,15 @@
 
 use openshift_agent_api::check::text::is_hostname;
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 
 use super::JoinContext;
-use super::host::choose::missing_host;
+use super::host::choose::{host_error, missing_host};
 
 fn waiting(message: String) -> Wait {
-    Wait::new("WaitingForHost", message)
+    Wait::new(Reason::WaitingForHost, message)
 }
 
 pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
@@ -25,11 +26,11 @@ pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
             Ok(host)
         };
     };
-    let expected = metal3.host.as_ref().ok_or_else(|| waiting(missing_host(metal3)))?;
+    let expected = metal3.host.as_ref().ok_or_else(|| missing_host(metal3))?;
     let (name, macs) = (expected.name(), expected.macs());
     if macs.is_empty() {
         return Err(Wait::new(
-            "HostUnidentified",
+            Reason::HostUnidentified,
             format!("BareMetalHost {name} has no MAC address to know it by. Set its spec.bootMACAddress"),
         ));
     }
@@ -38,15 +39,17 @@ pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
     matches.next().copied().ok_or_else(|| {
         let fault = expected.status.as_ref().map(|status| &status.error_message).filter(|message| !message.is_empty());
         let stranger = hosts.iter().find(|host| !host.macs.is_empty());
-        waiting(match (fault, stranger) {
-            (Some(fault), _) => format!("BareMetalHost {name} reports: {fault}"),
-            (None, Some(stranger)) => format!(
+        if let Some(fault) = fault {
+            return host_error(name, fault);
+        }
+        waiting(match stranger {
+            Some(stranger) => format!(
                 "BareMetalHost {name} has {}, but {} has booted with {}, so it is not approved",
                 macs.join(", "),
                 stranger.title(),
                 stranger.macs.join(", ")
             ),
-            (None, None) => format!("waiting for BareMetalHost {name} to boot and report to the installer"),
+            None => format!("waiting for BareMetalHost {name} to boot and report to the installer"),
         })
     })
 }
@@ -58,7 +61,7 @@ pub fn name(join: &JoinContext, host: &Host, asked: Option<String>) -> Result<St
     let peers = join.joining.peers.iter().filter(|peer| peer.id != host.id && !peer.is_deleting);
     let rivals: Vec<_> = peers.filter(|peer| peer.assignment.is_some()).filter(outranks).map(Host::name).collect();
     let is_free = |name: &str| !rivals.contains(&name) && !join.joining.node_names.iter().any(|node| node == name);
-    let invalid = |cause: String| Wait::new("InvalidSpec", format!("spec.nodeRegistration.name {cause}"));
+    let invalid = |cause: String| Wait::new(Reason::InvalidSpec, format!("spec.nodeRegistration.name {cause}"));
     match asked.map(|name| name.to_lowercase()) {
         Some(name) if !is_hostname(&name) => Err(invalid(format!("gives {name:?}, which is no valid host name"))),
         Some(name) if !is_free(&name) => Err(invalid(format!("gives {name}, which another host of the cluster has"))),

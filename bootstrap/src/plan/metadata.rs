@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use openshift_agent_api::check::host::NodeSettings;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::Wait;
 use serde_json::Value;
 
@@ -28,7 +29,7 @@ pub fn variables(join: &JoinContext, node: &NodeSettings) -> Result<Option<Varia
         let fields = data.and_then(|yaml| parse(&yaml.0)).ok_or_else(|| {
             let (secret, host) = (&reference.name, host.name());
             Wait::new(
-                "WaitingForMetadata",
+                Reason::WaitingForMetadata,
                 format!("Secret {secret}, the metadata of BareMetalHost {host}, has no YAML map in its key {KEY}"),
             )
         })?;

@@ -29,6 +29,7 @@ use openshift_agent_api::foreign::capi::{self, Machine};
 use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, add_finalizer};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::host::{Discovery, Host, HostChange, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -161,9 +162,9 @@ fn unowned(config: &OpenshiftAssistedConfig) -> Wait {
     match config.owner(capi::GROUP, "MachinePool") {
         Some(pool) => {
             let advice = "each host needs boot data of its own. Use a MachineDeployment";
-            Wait::new("Unsupported", format!("MachinePool {} is unsupported: {advice}", pool.name))
+            Wait::new(Reason::Unsupported, format!("MachinePool {} is unsupported: {advice}", pool.name))
         }
-        None => Wait::new("WaitingForMachine", "no Machine owns this config yet"),
+        None => Wait::new(Reason::WaitingForMachine, "no Machine owns this config yet"),
     }
 }
 
@@ -174,10 +175,10 @@ fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> Progress<'a> 
     });
     if let Some(write) = own_write {
         steps.push(Step::Config(write));
-        return Progress::waiting(join.is_handed_out(), Wait::new("Starting", "taking up the config"));
+        return Progress::waiting(join.is_handed_out(), Wait::new(Reason::Starting, "taking up the config"));
     }
     let settings = check::host::check("spec", &join.config.spec, join.config.all_annotations())
-        .map_err(|problems| Wait::new("InvalidSpec", problems.to_string()));
+        .map_err(|problems| Wait::new(Reason::InvalidSpec, problems.to_string()));
     if let Some(host) = join.hosts().iter().find(|host| host.has_started()) {
         return Progress::started(host, link::plan(join, settings.ok().as_ref(), steps));
     }

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::config::{ConfigStatus, condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, owner_reference};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::{HostChange, HostState, is_joined_stage};
 use openshift_agent_runtime::controller::Plan;
 use openshift_agent_runtime::write::Write;
@@ -43,26 +44,30 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
     status.host = latest.or(stored.clone());
     let (reason, message) = match (still_needed, hosts.first(), &seen.discovery) {
         (Some(machine), ..) => {
-            ("WaitingForMachineDeletion", format!("Machine {} still needs its host", machine.name()))
+            (Reason::WaitingForMachineDeletion, format!("Machine {} still needs its host", machine.name()))
         }
         (None, Some(first), _) if status.host != stored => {
-            ("WaitingForAssistedInstaller", format!("removing Agent {}", first.id))
+            (Reason::WaitingForAssistedInstaller, format!("removing Agent {}", first.id))
         }
         (None, Some(first), _) => {
             let present = hosts.iter().filter(|host| !host.is_deleting);
             steps.extend(present.map(|host| Step::Installer(HostChange::RemoveHost { host: host.id.clone() })));
-            ("WaitingForAssistedInstaller", format!("waiting for the installer to remove Agent {}", first.id))
+            (Reason::WaitingForAssistedInstaller, format!("waiting for the installer to remove Agent {}", first.id))
         }
         (None, None, Some(discovery)) => {
             steps.extend(
                 (!discovery.is_deleting)
                     .then(|| Step::Installer(HostChange::RemoveDiscovery { name: discovery.name.clone() })),
             );
-            ("WaitingForAssistedInstaller", format!("waiting for the installer to remove InfraEnv {}", discovery.name))
+            (
+                Reason::WaitingForAssistedInstaller,
+                format!("waiting for the installer to remove InfraEnv {}", discovery.name),
+            )
         }
-        (None, None, None) if let Some(machine) = awaited_machine(seen).filter(|_| seen.config.is_deleting()) => {
-            ("WaitingForMachineDeletion", format!("waiting for Metal3Machine {} to release its host", machine.name()))
-        }
+        (None, None, None) if let Some(machine) = awaited_machine(seen).filter(|_| seen.config.is_deleting()) => (
+            Reason::WaitingForMachineDeletion,
+            format!("waiting for Metal3Machine {} to release its host", machine.name()),
+        ),
         (None, None, None) => {
             // Core deletes the config after the host is gone. Until then, the finalizer stays.
             let finalizer =
@@ -75,7 +80,7 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
             let orphan = joined.filter(|_| is_unlinked && finalizer.is_some() && seen.access.is_some());
             steps.extend(orphan.map(|host| Step::RemoveUnlinkedNode(host.name.to_lowercase())));
             steps.extend(finalizer.map(Step::Config));
-            ("DeletionCompleted", String::new())
+            (Reason::DeletionCompleted, String::new())
         }
     };
     conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, reason, &message));

@@ -9,13 +9,11 @@ use openshift_agent_api::config::{
 use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
 
-use super::host::consent::{self, Refusal};
-use super::host::disks::OTHER_DISKS_AT_RISK;
-
-const USER_ACTION: &str = "WaitingForUserAction";
+use super::host::consent::Refusal;
 
 /// How far a Machine has come.
 pub struct Progress<'a> {
@@ -38,8 +36,9 @@ impl<'a> Progress<'a> {
 
     pub fn chosen(host: &'a Host, approval: Result<(), Wait>) -> Self {
         let installation = approval.clone().and(Err(match host.trouble() {
-            Some(trouble) => Wait::new("HostNotReady", trouble),
-            None => Wait::new("WaitingForInstall", format!("{} is ready to be installed", host.title())),
+            Some(trouble) if host.is_being_inspected() => Wait::new(Reason::HostInspecting, trouble),
+            Some(trouble) => Wait::new(Reason::HostNotReady, trouble),
+            None => Wait::new(Reason::WaitingForInstall, format!("{} is ready to be installed", host.title())),
         }));
         Self { approval, installation, ..Self::joined(Some(host)) }
     }
@@ -47,14 +46,16 @@ impl<'a> Progress<'a> {
     /// `link` is what the link to its Node is waiting for.
     pub fn started(host: &'a Host, link: Option<String>) -> Self {
         let wait = match (host.trouble(), link) {
-            (Some(failure), _) => Wait::new("HostFailed", failure),
-            (None, _) if host.awaits_user => Wait::new(USER_ACTION, format!("{}: {}", host.title(), host.info)),
-            (None, Some(link)) => Wait::new("WaitingForNode", link),
+            (Some(failure), _) => Wait::new(Reason::HostFailed, failure),
+            (None, _) if host.awaits_user => {
+                Wait::new(Reason::WaitingForUserAction, format!("{}: {}", host.title(), host.info))
+            }
+            (None, Some(link)) => Wait::new(Reason::WaitingForNode, link),
             (None, None) if host.state == HostState::Installed => Wait::new(
-                "WaitingForNode",
+                Reason::WaitingForNode,
                 format!("{} is installed. Waiting for the cluster's kubeconfig", host.title()),
             ),
-            (None, None) => Wait::new("Installing", format!("{}: {}", host.title(), host.info)),
+            (None, None) => Wait::new(Reason::Installing, format!("{}: {}", host.title(), host.info)),
         };
         Self { installation: Err(wait), ..Self::joined(Some(host)) }
     }
@@ -64,7 +65,7 @@ impl<'a> Progress<'a> {
         let advice = if is_single_node { "" } else { ". If its host has not joined, delete the Machine" };
         let cause = format!("the installer no longer knows this Machine's boot data{advice}");
         let message = link.map_or(cause.clone(), |link| format!("{link}; {cause}"));
-        Self { installation: Err(Wait::new("WaitingForNode", message)), ..Self::joined(None) }
+        Self { installation: Err(Wait::new(Reason::WaitingForNode, message)), ..Self::joined(None) }
     }
 
     pub fn joined(host: Option<&'a Host>) -> Self {
@@ -86,15 +87,15 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
     let needs_user = |wait: &&Wait| {
         matches!(
             wait.reason,
-            "InvalidSpec"
-                | "HostFailed"
-                | "HostUnidentified"
-                | "NoInstallationDisk"
-                | "AmbiguousInstallationDisk"
-                | "BootDataOutdated"
-                | OTHER_DISKS_AT_RISK
-                | USER_ACTION
-                | consent::REASON
+            Reason::InvalidSpec
+                | Reason::HostFailed
+                | Reason::HostUnidentified
+                | Reason::NoInstallationDisk
+                | Reason::AmbiguousInstallationDisk
+                | Reason::BootDataOutdated
+                | Reason::OtherDisksAtRisk
+                | Reason::WaitingForUserAction
+                | Reason::WaitingForEraseConsent
         )
     };
     ConfigStatus {
@@ -109,6 +110,13 @@ pub fn status(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigSt
         data_secret_name: progress.handed_out.then(|| config.name().to_owned()),
         initialization: progress.handed_out.then_some(ConfigInitialization { data_secret_created: Some(true) }),
         host: progress.host.and_then(host_status).or(before.host),
+        cause: progress
+            .installation
+            .as_ref()
+            .err()
+            .map(|wait| wait.reason)
+            .filter(|reason| *reason != reason.in_condition())
+            .map(|reason| reason.as_str().to_owned()),
         would_erase: progress.would_erase.clone(),
         ..before
     }
@@ -130,7 +138,7 @@ fn too_late(config: &OpenshiftAssistedConfig, progress: &Progress) -> Option<Wai
         None => progress.late_edits.join(", "),
     };
     let message = format!("{edited} changed too late for this host. Undo the edit, or replace the Machine");
-    (!edited.is_empty()).then(|| Wait::new("EditedTooLate", message))
+    (!edited.is_empty()).then(|| Wait::new(Reason::EditedTooLate, message))
 }
 
 /// The two conditions that the Go provider reports, where it reports them.

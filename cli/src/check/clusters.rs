@@ -210,10 +210,9 @@ impl<'a> Checker<'a, '_> {
             secrets.extend(found.and_then(|found| self.secret(found)));
         }
         if secrets.len() < spec.secret_names().count() {
-            return Some(Problem { field: "spec.installer.url".into(), message: installer::address(&spec.url).err()? });
+            return Some(Problem::new("spec.installer.url", installer::address(&spec.url).err()?));
         }
-        let refusal = Access::new(spec, &secrets, &Allowed::Any).err()?.to_string();
-        refusal.split_once(": ").map(|(field, message)| Problem { field: field.into(), message: message.into() })
+        Access::new(spec, &secrets, &Allowed::Any).err()
     }
 
     /// As the API server would store it.

@@ -11,6 +11,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::foreign::go_provider;
 use openshift_agent_api::foreign::metal3::INFRASTRUCTURE_GROUP;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 
 use super::{Check, Grade, Inspected};
 use crate::kinds::METAL3_TEMPLATE;
@@ -45,10 +46,11 @@ pub async fn check(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
     checks.extend(go.map(|go| {
         let conditions =
             inspected.control_planes.iter().flat_map(|it| &it.status).flat_map(|status| &status.conditions);
-        let (grade, effect) = match conditions.into_iter().any(|condition| condition.reason == "WaitingForGoProvider") {
-            true => (Grade::Failed, "so our providers stand still"),
-            false => (Grade::Warning, "and our providers stand still if it may change their kinds"),
-        };
+        let (grade, effect) =
+            match conditions.into_iter().any(|condition| condition.reason == Reason::WaitingForGoProvider) {
+                true => (Grade::Failed, "so our providers stand still"),
+                false => (Grade::Warning, "and our providers stand still if it may change their kinds"),
+            };
         let message = format!("Deployment {}/{} runs, {effect}", go.namespace(), go.name());
         Check::new("Go provider", grade, message, "Scale it to 0, as the manual's page on migration describes")
     }));

@@ -9,6 +9,7 @@ use openshift_agent_api::common::{LocalRef, referenced};
 use openshift_agent_api::control_plane::{ClusterConfig, OpenshiftAssistedControlPlane as ControlPlane};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, RecordedRelease};
 use openshift_agent_release::Request;
 
@@ -66,7 +67,9 @@ fn image(control_plane: &ControlPlane) -> Result<ImageName> {
 /// What the provider was told when it tried, from the management cluster's own network.
 fn refusal(control_plane: &ControlPlane) -> Option<&str> {
     conditions(control_plane)
-        .find(|it| ["ReleaseUnavailable", "UpgradeImageUnavailable"].contains(&it.reason.as_str()))
+        .find(|it| {
+            [Reason::ReleaseUnavailable, Reason::UpgradeImageUnavailable].iter().any(|reason| it.reason == *reason)
+        })
         .map(|it| it.message.as_str())
 }
 

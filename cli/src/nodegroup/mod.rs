@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use openshift_agent_api::config::condition::{CLEANING_ENABLED, HOST_INSTALLED};
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use serde_json::Value;
 
 use crate::Outcome;
@@ -129,9 +130,11 @@ impl Goal for Scaled {
             .filter(|machine| !machine.is_deleting() && !self.removed.iter().any(|it| it == machine.name()))
         {
             let told = seen.config_of(machine).and_then(|config| config.condition(HOST_INSTALLED));
-            if let Some(failed) =
-                told.filter(|it| ["HostFailed", "InvalidSpec", "ArchitectureMismatch"].contains(&it.reason.as_str()))
-            {
+            if let Some(failed) = told.filter(|it| {
+                [Reason::HostFailed, Reason::InvalidSpec, Reason::ArchitectureMismatch]
+                    .iter()
+                    .any(|reason| it.reason == *reason)
+            }) {
                 return Some(Err(anyhow!("Machine {} cannot join: {}", machine.name(), failed.message)));
             }
         }

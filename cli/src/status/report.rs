@@ -5,9 +5,11 @@ use openshift_agent_api::config::condition::{DATA_SECRET_AVAILABLE, HOST_APPROVE
 use openshift_agent_api::day2::PoolStatus;
 use openshift_agent_api::foreign::{self, capi::Machine};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use serde::Serialize;
 
 use super::Snapshot;
+use super::advice::{self, BecomesProblem};
 use super::verdict::{self, Wait};
 
 /// The installer's stages for a host. Each role skips some.
@@ -110,8 +112,9 @@ fn row(seen: &Snapshot, machine: &Machine, is_single_node: bool) -> Row {
     let host = seen.host_of(machine).or(approved.map(|host| host.name.as_str()));
     let condition = |type_| config.and_then(|config| config.condition(type_));
     let holds = |type_| condition(type_).is_some_and(|it| it.status == "True");
-    let (reason, message) = condition(HOST_INSTALLED).map_or(("", ""), |it| (it.reason.as_str(), it.message.as_str()));
-    let needs_user = super::advice::about(reason, message, is_single_node).0 == super::advice::Deadline::None;
+    let unmet = config.zip(condition(HOST_INSTALLED).filter(|installed| installed.status != "True"));
+    let reason = unmet.and_then(|(config, installed)| advice::reason_of(config, installed));
+    let needs_user = unmet.is_some() && advice::about(reason, is_single_node).0 == BecomesProblem::AtOnce;
     let is_false = |type_| foreign::condition(machine.conditions(), type_).is_some_and(|it| it.status == "False");
     let has_joined = holds(HOST_INSTALLED) || machine.node_name().is_some();
     let (stage, percent, is_problem) = match approved.and_then(|host| host.stage.as_deref()) {
@@ -119,17 +122,19 @@ fn row(seen: &Snapshot, machine: &Machine, is_single_node: bool) -> Row {
         _ if has_joined && is_false("EtcdMemberHealthy") => ("etcd not healthy", 95, true),
         _ if has_joined && foreign::is_true(machine.conditions(), "Ready") => ("Ready", 100, false),
         _ if holds(HOST_INSTALLED) => ("Not ready", 95, false),
-        stage if reason == "HostFailed" => ("Failed", stage.map_or(20, |it| share(it, is_single_node)), true),
+        stage if reason == Some(Reason::HostFailed) => {
+            ("Failed", stage.map_or(20, |it| share(it, is_single_node)), true)
+        }
         Some(stage) => (stage, share(stage, is_single_node && machine.is_control_plane()), needs_user),
         None if !holds(DATA_SECRET_AVAILABLE) => ("Pending", 0, needs_user),
         None if !holds(HOST_APPROVED) && host.is_none() && machine.is_on_metal3() => {
             ("Waiting for a host", 0, needs_user)
         }
         None if !holds(HOST_APPROVED) => (if needs_user { "Not approved" } else { "Booting" }, 5, needs_user),
-        None if reason == "HostNotReady" => {
+        None if reason.map(Reason::in_condition) == Some(Reason::HostNotReady) => {
             (if needs_user { "Failing validations" } else { "Validating" }, 10, needs_user)
         }
-        None if reason == "WaitingForInstall" => ("Ready to install", 15, false),
+        None if reason == Some(Reason::WaitingForInstall) => ("Ready to install", 15, false),
         None => ("Preparing", 20, false),
     };
     Row {

@@ -7,10 +7,11 @@ use openshift_agent_api::config::condition::{CLEANING_ENABLED, DATA_SECRET_AVAIL
 use openshift_agent_api::control_plane::{self, condition::*};
 use openshift_agent_api::foreign::{self, capi};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use serde::Serialize;
 
 use super::Snapshot;
-use super::advice::{self, Deadline};
+use super::advice::{self, BecomesProblem};
 
 const RECONCILED: &str = "Reconciled";
 const RUN_DOCTOR: &str = "If this lasts, run doctor and read the provider's log.";
@@ -41,8 +42,9 @@ pub fn verdict(seen: &Snapshot, now: Timestamp) -> (String, Option<Wait>) {
 /// What the user should know, although nothing waits for it.
 pub fn notes(seen: &Snapshot) -> Vec<String> {
     let own = [SPEC_APPLIED, WORKERS_UPDATED].into_iter().filter_map(|type_| seen.condition(type_));
-    let noted = ["EditedTooLate", "NoEffect", "WaitingForInstall", "PoolPaused", "RecordRebuilt"];
-    let own = own.filter(|condition| noted.contains(&condition.reason.as_str()));
+    let noted =
+        [Reason::EditedTooLate, Reason::NoEffect, Reason::WaitingForInstall, Reason::PoolPaused, Reason::RecordRebuilt];
+    let own = own.filter(|condition| noted.iter().any(|reason| condition.reason == *reason));
     let irreplaceable = seen.condition(MACHINES_REPLACEABLE).filter(|it| it.status == "False");
     let cleaned = seen.configs.iter().filter_map(|config| config.condition(CLEANING_ENABLED));
     own.chain(irreplaceable).chain(cleaned).map(|it| it.message.clone()).collect()
@@ -58,15 +60,15 @@ impl Judge<'_> {
         &self,
         reason: &str,
         message: String,
-        (deadline, advice): (Deadline, &'static str),
+        (becomes_problem, advice): (BecomesProblem, &'static str),
         since: Option<&Time>,
     ) -> Wait {
-        let is_problem = match deadline {
-            Deadline::Never => false,
-            Deadline::Minutes(minutes) => {
+        let is_problem = match becomes_problem {
+            BecomesProblem::Never => false,
+            BecomesProblem::AfterMinutes(minutes) => {
                 since.is_some_and(|since| self.now.duration_since(since.0).as_mins() >= minutes)
             }
-            Deadline::None => true,
+            BecomesProblem::AtOnce => true,
         };
         Wait { reason: reason.to_owned(), message, advice, is_problem }
     }
@@ -82,7 +84,7 @@ impl Judge<'_> {
         self.wait(
             reason,
             message.clone(),
-            advice::about(reason, message, self.is_single_node()),
+            advice::about(Reason::parse(reason), self.is_single_node()),
             Some(last_transition_time),
         )
     }
@@ -98,18 +100,19 @@ impl Judge<'_> {
             let advice = "Unset the Cluster's spec.paused, or remove the annotation cluster.x-k8s.io/paused.";
             return Some((
                 Some("Paused"),
-                self.wait("Paused", "the cluster is paused".into(), (Deadline::Never, advice), None),
+                self.wait("Paused", "the cluster is paused".into(), (BecomesProblem::Never, advice), None),
             ));
         }
-        let held =
-            seen.condition(DELETING).filter(|it| it.reason == "WaitingForClusterDeletion" && !cluster.is_deleting());
+        let held = seen
+            .condition(DELETING)
+            .filter(|it| it.reason == Reason::WaitingForClusterDeletion && !cluster.is_deleting());
         if let Some(held) = held {
             return Some((Some("Deleting"), self.told(held)));
         }
         if cluster.is_deleting() || seen.control_plane.as_ref().is_some_and(|it| it.is_deleting()) {
             let own = seen.condition(DELETING).filter(|it| it.status == "True").map(|it| it.message.clone());
             let message = own.unwrap_or_else(|| "Cluster API is removing the cluster, workers first".into());
-            let advice = (Deadline::Minutes(60), "If this lasts, describe the Machines that are left.");
+            let advice = (BecomesProblem::AfterMinutes(60), "If this lasts, describe the Machines that are left.");
             return Some((
                 Some("Deleting"),
                 self.wait("Deleting", message, advice, cluster.metadata.deletion_timestamp.as_ref()),
@@ -118,7 +121,7 @@ impl Judge<'_> {
         let topology =
             cluster.status.as_ref().and_then(|status| foreign::condition(&status.conditions, "TopologyReconciled"));
         if let Some(failed) = topology.filter(|it| it.status == "False" && it.reason.contains("Failed")) {
-            let advice = (Deadline::None, "Mend the Cluster's topology, or its ClusterClass.");
+            let advice = (BecomesProblem::AtOnce, "Mend the Cluster's topology, or its ClusterClass.");
             return Some((None, self.wait(&failed.reason, failed.message.clone(), advice, None)));
         }
         let Some(control_plane) = &seen.control_plane else {
@@ -137,7 +140,7 @@ impl Judge<'_> {
                 self.wait(
                     "NoControlPlane",
                     message,
-                    (Deadline::Minutes(1), advice),
+                    (BecomesProblem::AfterMinutes(1), advice),
                     cluster.metadata.creation_timestamp.as_ref(),
                 ),
             ));
@@ -147,7 +150,7 @@ impl Judge<'_> {
             self.wait(
                 "NoStatus",
                 message,
-                (Deadline::Minutes(1), RUN_DOCTOR),
+                (BecomesProblem::AfterMinutes(1), RUN_DOCTOR),
                 control_plane.metadata.creation_timestamp.as_ref(),
             )
         };
@@ -161,14 +164,16 @@ impl Judge<'_> {
             self.wait(
                 "NoStatus",
                 "the provider has not reported an install".into(),
-                (Deadline::Never, RUN_DOCTOR),
+                (BecomesProblem::Never, RUN_DOCTOR),
                 None,
             )
         });
         let mut waits = self.hosts();
-        waits.retain(|wait| !wait.reason.starts_with("WaitingForInstall"));
+        waits.retain(|wait| {
+            wait.reason != Reason::WaitingForInstall && wait.reason != Reason::WaitingForInstallComplete
+        });
         // That message lists every Machine, where one Machine's own says what to do.
-        waits.insert(if own.reason == "WaitingForHosts" { waits.len() } else { 0 }, own);
+        waits.insert(if own.reason == Reason::WaitingForHosts { waits.len() } else { 0 }, own);
         waits
     }
 
@@ -197,10 +202,15 @@ impl Judge<'_> {
         let running = changes().filter(|(_, it)| it.status == "True").map(|(state, it)| (state, self.told(it)));
         // False with a message is a change that is due and cannot start.
         let held = changes().filter(|(_, it)| it.status != "True" && !it.message.is_empty()).map(|(_, it)| {
-            self.wait(&it.reason, it.message.clone(), (Deadline::None, "Remove what holds the change up."), None)
+            self.wait(
+                &it.reason,
+                it.message.clone(),
+                (BecomesProblem::AtOnce, "Remove what holds the change up."),
+                None,
+            )
         });
         let upgrade = [UPGRADE_COMPLETED, WORKERS_UPDATED].into_iter().filter_map(|type_| self.unmet(type_));
-        let upgrade = upgrade.filter(|wait| wait.reason != "PoolPaused").map(|wait| ("Upgrading", wait));
+        let upgrade = upgrade.filter(|wait| wait.reason != Reason::PoolPaused).map(|wait| ("Upgrading", wait));
         let (upgrading, running): (Vec<_>, Vec<_>) = (upgrade.collect(), running.collect());
         let is_busy = !upgrading.is_empty() || !running.is_empty();
 
@@ -208,21 +218,22 @@ impl Judge<'_> {
         waits.extend(self.hosts().into_iter().map(|wait| ("Scaling", wait)));
         // A change takes parts of the control plane down, and its own message says which of them it waits for.
         let health = if is_busy { &[][..] } else { &[ETCD_HEALTHY, COMPONENTS_HEALTHY, MACHINES_READY] };
-        let invalid =
-            self.unmet(SPEC_APPLIED).filter(|wait| ["InvalidSpec", "MirrorsPending"].contains(&wait.reason.as_str()));
+        let invalid = self
+            .unmet(SPEC_APPLIED)
+            .filter(|wait| [Reason::InvalidSpec, Reason::MirrorsPending].iter().any(|reason| wait.reason == *reason));
         let faults = [KUBECONFIG_AVAILABLE, AVAILABLE].iter().chain(health).filter_map(|type_| self.unmet(type_));
         // A Node can outlast its Machine for a moment.
         let strays = self.unmet(NODES_HAVE_MACHINES).filter(|_| !is_busy);
         for mut wait in faults.chain(held).chain(invalid).chain(self.unmet(ACCEPTING_HOSTS)).chain(strays) {
             // A single node's API is away while it reboots into the new release.
             let is_rebooting = is_busy && seen.control_plane.as_ref().is_some_and(|it| it.spec.replicas == Some(1));
-            wait.is_problem &= !(is_rebooting && wait.reason == "ConnectionDown");
+            wait.is_problem &= !(is_rebooting && wait.reason == Reason::ConnectionDown);
             waits.push((if wait.is_problem { "Degraded" } else { "Installed" }, wait));
         }
         waits.extend(self.workers().map(|wait| (if wait.is_problem { "Degraded" } else { "Scaling" }, wait)));
         if !seen.is_current() {
             let message = "the provider has not seen the latest edit".into();
-            waits.push(("Installed", self.wait("Outdated", message, (Deadline::Never, RUN_DOCTOR), None)));
+            waits.push(("Installed", self.wait("Outdated", message, (BecomesProblem::Never, RUN_DOCTOR), None)));
         }
         (waits.first().map_or("Ready", |(state, _)| state), waits.into_iter().map(|(_, wait)| wait).collect())
     }
@@ -240,7 +251,7 @@ impl Judge<'_> {
                 return Some(self.wait(
                     "NoStatus",
                     message,
-                    (Deadline::Minutes(1), RUN_DOCTOR),
+                    (BecomesProblem::AfterMinutes(1), RUN_DOCTOR),
                     config.metadata.creation_timestamp.as_ref(),
                 ));
             }
@@ -251,7 +262,7 @@ impl Judge<'_> {
             let since = since.map(|condition| &condition.last_transition_time).max();
             let is_single_node =
                 self.is_single_node() && config.label(openshift_agent_api::keys::CONTROL_PLANE).is_some();
-            let advice = advice::about(&unmet.reason, &unmet.message, is_single_node);
+            let advice = advice::about(advice::reason_of(config, unmet), is_single_node);
             Some(self.wait(&unmet.reason, format!("Machine {machine}: {}", unmet.message), advice, since))
         };
         configs.into_iter().filter_map(|config| wait(config)).collect()
@@ -285,7 +296,8 @@ impl Judge<'_> {
                 }
                 None => return None,
             };
-            let advice = (Deadline::Minutes(20), "If this lasts, describe the MachineDeployment and its Machines.");
+            let advice =
+                (BecomesProblem::AfterMinutes(20), "If this lasts, describe the MachineDeployment and its Machines.");
             Some(self.wait("WaitingForWorkers", message, advice, since))
         })
     }

@@ -191,7 +191,7 @@ fn a_mistake_under_a_class_is_found_in_the_cluster() {
             ("      - {name: baseDomain, value: example.com}\n", "", "variables:", &["lacks baseDomain"]),
             ("value: 4.20.0", "value: 4.20", "4.20", &["variables[0].value", "must be text"]),
             ("value: 4.20.0", "value: 4.13.0", "4.13.0", &["variables[0].value", "older than 4.14.0"]),
-            ("192.0.2.11", "192.0.2.10", "192.0.2.10", &["is in both"]),
+            ("192.0.2.11", "192.0.2.10", "192.0.2.10", &["is both an API VIP"]),
             ("replicas: 3", "replicas: 2", "replicas: 2", &["controlPlane.replicas", "1, 3, 4 or 5"]),
             ("replicas: 2}", "replicas: 4}", "replicas: 4", &["machineDeployments[0].replicas", "needs 4 hosts"]),
             ("{class: worker", "{class: gpu", "gpu", &["Use one of worker"]),

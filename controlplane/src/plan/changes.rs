@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use openshift_agent_api::control_plane::condition::{REMEDIATING, ROLLING_OUT};
 use openshift_agent_api::day2::LastRemediation;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{false_, true_};
 
 use super::membership::{Decision, DeletionStage, Input, Topic};
@@ -32,8 +33,14 @@ pub fn activity(type_: &str, message: Option<String>) -> Condition {
 
 fn tell(type_: &str, activity: Option<&Activity>) -> Condition {
     match activity {
-        Some(Activity { is_running: true, message }) => true_(type_, type_, message),
-        other => false_(type_, &format!("Not{type_}"), other.map_or("", |it| &it.message)),
+        Some(Activity { is_running: true, message }) => {
+            true_(type_, Reason::parse(type_).unwrap_or(Reason::RollingOut), message)
+        }
+        other => false_(
+            type_,
+            Reason::parse(&format!("Not{type_}")).unwrap_or(Reason::NotRollingOut),
+            other.map_or("", |it| &it.message),
+        ),
     }
 }
 

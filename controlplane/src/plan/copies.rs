@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::ConfigMap;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
@@ -25,7 +26,7 @@ impl Planner<'_> {
                 self.steps
                     .extend(secrets::keep(stored, secrets::pull_secret_copy(metadata, content)).map(Step::Secret));
             }
-            None if stored.is_none() => return Err(Wait::new("InvalidSpec", self.inputs.problems.to_string())),
+            None if stored.is_none() => return Err(Wait::new(Reason::InvalidSpec, self.inputs.problems.to_string())),
             None => {}
         }
         Ok(name)
@@ -53,5 +54,8 @@ impl Planner<'_> {
 }
 
 pub fn name_taken(object: &str) -> Wait {
-    Wait::new("NameTaken", format!("{object} exists and does not belong to this control plane. Rename one of the two"))
+    Wait::new(
+        Reason::NameTaken,
+        format!("{object} exists and does not belong to this control plane. Rename one of the two"),
+    )
 }

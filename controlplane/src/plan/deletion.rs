@@ -6,6 +6,7 @@ use openshift_agent_api::control_plane::{
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::ClusterChange;
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -32,7 +33,7 @@ pub fn hold(seen: &Observed) -> Option<Wait> {
          cluster, remove the control plane's finalizer and apply it again. To end it, delete the Cluster",
         cluster.name()
     );
-    (may_run && ownership::has_a_host(seen)).then(|| Wait::new("WaitingForClusterDeletion", message))
+    (may_run && ownership::has_a_host(seen)).then(|| Wait::new(Reason::WaitingForClusterDeletion, message))
 }
 
 pub fn is_deletion_held(seen: &Observed) -> bool {
@@ -47,7 +48,7 @@ pub fn is_being_collected(seen: &Observed) -> bool {
 /// `Available` stays as it is, since the cluster runs on.
 pub fn report_hold(status: &mut ControlPlaneStatus, hold: &Wait) {
     conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, hold.reason, &hold.message));
-    conditions::set(&mut status.conditions, conditions::false_(condition::READY, "Deleting", &hold.message));
+    conditions::set(&mut status.conditions, conditions::false_(condition::READY, Reason::Deleting, &hold.message));
 }
 
 pub fn release_workers(seen: &Observed) -> impl Iterator<Item = Step> {
@@ -75,7 +76,7 @@ pub fn plan(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, Contr
     let Wait { reason, message } = next(seen, &mut steps);
     conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, reason, &message));
     for type_ in [condition::READY, condition::AVAILABLE] {
-        conditions::set(&mut status.conditions, conditions::false_(type_, "Deleting", &message));
+        conditions::set(&mut status.conditions, conditions::false_(type_, Reason::Deleting, &message));
     }
     status.replicas = Some(count(seen.members.len()));
     Plan { steps, status }
@@ -85,7 +86,7 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
     let is_foreign = ownership::foreign_record(seen).is_some();
     if let Some(step) = settle_owner(seen, is_foreign) {
         steps.push(step);
-        return Wait::new("WaitingForAssistedInstaller", "noting whose cluster the install record tells of");
+        return Wait::new(Reason::WaitingForAssistedInstaller, "noting whose cluster the install record tells of");
     }
     // The workers of a Cluster that names another control plane are not this one's concern.
     let is_in_use =
@@ -93,7 +94,7 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
     if is_in_use && !seen.workers.is_empty() && seen.control_plane.has_finalizer(keys::CONTROL_PLANE_FINALIZER) {
         steps.extend(release_workers(seen));
         let message = format!("the workers go first: {}. Deleting the Cluster deletes them", names(&seen.workers));
-        return Wait::new("WaitingForWorkersDeletion", message);
+        return Wait::new(Reason::WaitingForWorkersDeletion, message);
     }
     steps.extend(
         seen.members.iter().filter_map(|it| unprotect(it).or_else(|| Write::delete(&it.machine))).map(Step::Machine),
@@ -106,13 +107,13 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
         let also =
             if installer_is_done { String::new() } else { format!(", and of {}", removal_title(&seen.installer)) };
         return Wait::new(
-            "WaitingForMachineDeletion",
+            Reason::WaitingForMachineDeletion,
             format!("waiting for the removal of {}{also}", names(&seen.members)),
         );
     }
     if !installer_is_done {
         return Wait::new(
-            "WaitingForAssistedInstaller",
+            Reason::WaitingForAssistedInstaller,
             format!("waiting for the removal of {}", removal_title(&seen.installer)),
         );
     }
@@ -120,5 +121,5 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
     let secrets = kubeconfig::own_secrets(seen).filter(|_| is_in_use);
     steps.extend(secrets.filter_map(Write::delete).map(Step::Secret));
     steps.extend(Write::remove_finalizer(&seen.control_plane, keys::CONTROL_PLANE_FINALIZER).map(Step::ControlPlane));
-    Wait::new("DeletionCompleted", "")
+    Wait::new(Reason::DeletionCompleted, "")
 }

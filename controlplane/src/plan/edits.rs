@@ -5,6 +5,7 @@ use openshift_agent_api::common::filled;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_api::version::Architecture;
 use openshift_agent_runtime::conditions::Wait;
@@ -12,8 +13,6 @@ use openshift_agent_runtime::conditions::Wait;
 use super::inputs::install_fingerprints;
 use super::installed::Day2;
 use super::{Planner, mirrors};
-
-pub const RECORD_REBUILT: &str = "RecordRebuilt";
 
 impl Planner<'_> {
     /// True if the user has made a valid edit since the start.
@@ -70,15 +69,15 @@ impl Planner<'_> {
         }
         let mut waits = Vec::new();
         if !self.inputs.problems.is_empty() {
-            waits.push(Wait::new("InvalidSpec", self.inputs.problems.to_string()));
+            waits.push(Wait::new(Reason::InvalidSpec, self.inputs.problems.to_string()));
         }
-        waits.extend(self.version_ahead().map(|message| Wait::new("InvalidSpec", message)));
+        waits.extend(self.version_ahead().map(|message| Wait::new(Reason::InvalidSpec, message)));
         if !edits.is_empty() {
             let message = format!(
                 "{} changed after the install started, and the cluster does not have the change",
                 edits.join(", ")
             );
-            waits.push(Wait::new("EditedTooLate", message));
+            waits.push(Wait::new(Reason::EditedTooLate, message));
         }
         if record.phase == Phase::Installing {
             let other_version =
@@ -91,18 +90,18 @@ impl Planner<'_> {
             ];
             let deferred = deferred.into_iter().filter(|(changed, _)| *changed);
             waits.extend(deferred.map(|(_, what)| {
-                Wait::new("WaitingForInstall", format!("the change to {what} waits for the end of the install"))
+                Wait::new(Reason::WaitingForInstall, format!("the change to {what} waits for the end of the install"))
             }));
         }
         waits.extend(day2.and_then(|day2| day2.mirrors.clone()));
         waits.extend(self.idle_mirrors());
         let idle =
             self.inputs.settings.as_ref().map(|settings| cluster::without_effect(self.control_plane(), settings));
-        waits.extend(idle.filter(|idle| !idle.is_empty()).map(|idle| Wait::new("NoEffect", idle.to_string())));
+        waits.extend(idle.filter(|idle| !idle.is_empty()).map(|idle| Wait::new(Reason::NoEffect, idle.to_string())));
         if record.phase == Phase::Installed && spec.cluster_to_wipe().is_some_and(|id| Some(id) == record.cluster_id())
         {
             waits.push(Wait::new(
-                "NoEffect",
+                Reason::NoEffect,
                 "spec.reinstall: a cluster that this control plane manages is never wiped",
             ));
         }
@@ -110,7 +109,7 @@ impl Planner<'_> {
             let names = Vec::from_iter(start.unknown.iter().map(String::as_str)).join(", ");
             let message =
                 format!("the install record was rebuilt, and cannot tell whether the cluster has the spec's {names}");
-            Wait::new(RECORD_REBUILT, message)
+            Wait::new(Reason::RecordRebuilt, message)
         }));
         waits.into_iter().reduce(|first, next| Wait::new(first.reason, format!("{}; {}", first.message, next.message)))
     }

@@ -1,5 +1,6 @@
 //! A first install that has failed, and whether it may be started again.
 
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{Failure, Phase};
 use openshift_agent_api::redact::redact;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterView, Stage};
@@ -7,8 +8,6 @@ use openshift_agent_installer::host::HostState;
 use openshift_agent_runtime::conditions::Wait;
 
 use super::{Planner, Step, has_a_node};
-
-const REASON: &str = "InstallFailed";
 
 impl Planner<'_> {
     fn retries(&self) -> i32 {
@@ -37,7 +36,7 @@ impl Planner<'_> {
             self.record.failure =
                 Some(Failure { cause: cause.clone(), in_doubt_up_to: in_doubt.then(|| self.retries()) });
         }
-        Wait::new(REASON, cause)
+        Wait::new(Reason::InstallFailed, cause)
     }
 
     pub fn handle_failure(&mut self) -> Wait {
@@ -48,7 +47,7 @@ impl Planner<'_> {
         match view.map(|view| (view, view.stage)) {
             Some((_, Stage::Preparing | Stage::Installing | Stage::Finalizing)) => {
                 (self.record.phase, self.record.failure) = (Phase::Installing, None);
-                return Wait::new("Installing", "the installer has taken the install up again");
+                return Wait::new(Reason::Installing, "the installer has taken the install up again");
             }
             // A host's own report can arrive after the cluster's.
             Some((view, Stage::Failed)) if self.cause(view).len() > failure.cause.len() => {
@@ -66,7 +65,10 @@ impl Planner<'_> {
         if obstacle.is_none() {
             (self.record.phase, self.record.attempt) = (Phase::Restarting, self.record.attempt.saturating_add(1));
         }
-        Wait::new(REASON, format!("{message}. {}", obstacle.unwrap_or_else(|| "Starting again".to_owned())))
+        Wait::new(
+            Reason::InstallFailed,
+            format!("{message}. {}", obstacle.unwrap_or_else(|| "Starting again".to_owned())),
+        )
     }
 
     /// Another try wipes every host, so it needs either proof that there is no cluster or the user's own word.

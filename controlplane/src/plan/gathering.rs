@@ -2,6 +2,7 @@
 
 use openshift_agent_api::common::filled;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{Phase, RecordedRelease};
 use openshift_agent_installer::cluster::{ClusterChange, ClusterRequest, ClusterView, Presence, Stage};
 use openshift_agent_release::Release;
@@ -21,7 +22,7 @@ impl<'a> Planner<'a> {
                 self.record.phase = Phase::Installing;
                 self.record.start = Some(self.start_from_spec());
                 self.record.running_clusters.clear();
-                Wait::new("Starting", "all hosts are ready")
+                Wait::new(Reason::Starting, "all hosts are ready")
             }
             Err(wait) => wait,
         }
@@ -33,11 +34,11 @@ impl<'a> Planner<'a> {
         let (Some(settings), Some(target), true) =
             (&self.inputs.settings, &self.inputs.target, self.inputs.problems.is_empty())
         else {
-            return Err(Wait::new("InvalidSpec", self.inputs.problems.to_string()));
+            return Err(Wait::new(Reason::InvalidSpec, self.inputs.problems.to_string()));
         };
         if !self.cluster.is_provisioned() || !self.cluster.has_endpoint() {
             let message = format!("waiting for the infrastructure and the controlPlaneEndpoint of Cluster {name}");
-            return Err(Wait::new("WaitingForClusterInfrastructure", message));
+            return Err(Wait::new(Reason::WaitingForClusterInfrastructure, message));
         }
         // The two answers go into the record in one write.
         if seen.release.is_some() || self.record.release.as_ref().is_some_and(|pinned| is_pinned(pinned, target)) {
@@ -54,7 +55,7 @@ impl<'a> Planner<'a> {
             self.replace_outdated_workers();
         }
         self.check_roster(view?, settings)?;
-        if self.steps.is_empty() { Ok(()) } else { Err(Wait::new("Updating", "applying an edit")) }
+        if self.steps.is_empty() { Ok(()) } else { Err(Wait::new(Reason::Updating, "applying an edit")) }
     }
 
     /// The digest stays in the record, so a tag that moves changes nothing.
@@ -76,16 +77,16 @@ impl<'a> Planner<'a> {
         match &self.seen.release {
             Some(Ok(release)) if release.version == target.version.to_string() => Ok(release),
             Some(Ok(release)) => Err(Wait::new(
-                "ReleaseUnavailable",
+                Reason::ReleaseUnavailable,
                 format!("{} holds version {}, not {}", target.image, release.version, target.version),
             )),
-            Some(Err(error)) => Err(Wait::new("ReleaseUnavailable", error.to_string())),
-            None => Err(Wait::new("ReadingRelease", format!("reading the release image {}", target.image))),
+            Some(Err(error)) => Err(Wait::new(Reason::ReleaseUnavailable, error.to_string())),
+            None => Err(Wait::new(Reason::ReadingRelease, format!("reading the release image {}", target.image))),
         }
     }
 
     fn keep_installer_cluster(&mut self, request: ClusterRequest) -> Result<&'a ClusterView, Wait> {
-        let waiting = |message: String| Wait::new("WaitingForAssistedInstaller", message);
+        let waiting = |message: String| Wait::new(Reason::WaitingForAssistedInstaller, message);
         let view = match &self.seen.installer {
             Presence::Present(view) => view,
             Presence::Conflict(object) => return Err(name_taken(object)),
@@ -108,7 +109,7 @@ impl<'a> Planner<'a> {
         } else if request != view.stored || view.is_outdated {
             self.steps.push(Step::Installer(ClusterChange::Update(request)));
         } else if let Some(refusal) = &view.refusal {
-            return Err(Wait::new("InstallerRefused", format!("{}: {refusal}", view.title)));
+            return Err(Wait::new(Reason::InstallerRefused, format!("{}: {refusal}", view.title)));
         } else if view.stage == Stage::Unknown {
             return Err(waiting(unanswered(view)));
         } else {

@@ -4,15 +4,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::control_plane::condition::{AVAILABLE, COMPONENTS_HEALTHY, ETCD_HEALTHY};
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{self, false_, true_, unknown};
 
-use super::kubeconfig::WRONG_CLUSTER;
 use super::{Planner, seats};
 use crate::facts::{COMPONENTS, Component, EtcdSnapshot, WorkloadSnapshot};
 use crate::observe::MachineObjects;
 
 const MEMBER_HEALTHY: &str = "EtcdMemberHealthy";
-const UNINSPECTED: &str = "InspectionFailed";
 
 pub fn machine_condition_types() -> impl Iterator<Item = &'static str> {
     COMPONENTS.into_iter().map(|component| component.condition).chain([MEMBER_HEALTHY])
@@ -20,8 +19,8 @@ pub fn machine_condition_types() -> impl Iterator<Item = &'static str> {
 
 fn verdict(type_: &str, faults: impl Iterator<Item = String>) -> Condition {
     match faults.collect::<Vec<_>>().join("; ").as_str() {
-        "" => true_(type_, "Healthy", ""),
-        faults => false_(type_, "NotHealthy", faults),
+        "" => true_(type_, Reason::Healthy, ""),
+        faults => false_(type_, Reason::NotHealthy, faults),
     }
 }
 
@@ -30,12 +29,12 @@ fn pod_condition(facts: &WorkloadSnapshot, component: &Component, node: &str) ->
     match (facts.nodes.iter().find(|known| known.name == node), facts.pod(component, node)) {
         // Without its kubelet, a pod's status is only what it last was.
         (Some(known), _) if known.ready_since.is_none() => {
-            unknown(type_, UNINSPECTED, &format!("Node {node} is not ready"))
+            unknown(type_, Reason::InspectionFailed, &format!("Node {node} is not ready"))
         }
-        (_, None) => false_(type_, "DoesNotExist", &about("does not exist")),
-        (_, Some(pod)) if pod.is_ready => true_(type_, "Running", ""),
-        (_, Some(pod)) if pod.is_pending => false_(type_, "Provisioning", &about("is starting")),
-        (_, Some(_)) => false_(type_, "Failed", &about("is not ready")),
+        (_, None) => false_(type_, Reason::DoesNotExist, &about("does not exist")),
+        (_, Some(pod)) if pod.is_ready => true_(type_, Reason::Running, ""),
+        (_, Some(pod)) if pod.is_pending => false_(type_, Reason::Provisioning, &about("is starting")),
+        (_, Some(_)) => false_(type_, Reason::Failed, &about("is not ready")),
     }
 }
 
@@ -54,8 +53,8 @@ fn etcd_condition(
 ) -> Condition {
     match (&facts.look, facts.etcd_complaint(), &facts.etcd_operator) {
         (Some(Ok(look)), ..) => verdict(type_, faults(look).into_iter()),
-        (Some(Err(error)), ..) => unknown(type_, UNINSPECTED, &error.to_string()),
-        (None, _, None) => unknown(type_, UNINSPECTED, "the etcd operator reports nothing"),
+        (Some(Err(error)), ..) => unknown(type_, Reason::InspectionFailed, &error.to_string()),
+        (None, _, None) => unknown(type_, Reason::InspectionFailed, "the etcd operator reports nothing"),
         (None, complaint, Some(_)) => verdict(type_, complaint.map(|it| it.message.clone()).into_iter()),
     }
 }
@@ -89,15 +88,15 @@ impl Planner<'_> {
         let facts = match &self.seen.workload {
             Some(Ok(facts)) => facts,
             Some(Err(error)) => {
-                let reason = if error.is_wrong_cluster() { WRONG_CLUSTER } else { "ConnectionDown" };
+                let reason = if error.is_wrong_cluster() { Reason::WrongCluster } else { Reason::ConnectionDown };
                 return types.map(|type_| unknown(type_, reason, &error.to_string()));
             }
             None if self.seen.published_kubeconfig().is_none() => {
-                return types.map(|type_| unknown(type_, UNINSPECTED, "there is no kubeconfig"));
+                return types.map(|type_| unknown(type_, Reason::InspectionFailed, "there is no kubeconfig"));
             }
             // A visit is under way.
             None => {
-                let waiting = |type_| unknown(type_, "Inspecting", "waiting for the cluster's API to answer");
+                let waiting = |type_| unknown(type_, Reason::Inspecting, "waiting for the cluster's API to answer");
                 return types.map(|type_| conditions::find(before, type_).cloned().unwrap_or_else(|| waiting(type_)));
             }
         };
@@ -112,8 +111,10 @@ impl Planner<'_> {
         let mut faults: Vec<_> = pods.filter(|pod| !conditions::is_true(pod)).map(|pod| pod.message).collect();
         faults.dedup();
         [
-            outage(facts)
-                .map_or_else(|| true_(AVAILABLE, AVAILABLE, ""), |cause| false_(AVAILABLE, "NotAvailable", &cause)),
+            outage(facts).map_or_else(
+                || true_(AVAILABLE, Reason::Available, ""),
+                |cause| false_(AVAILABLE, Reason::NotAvailable, &cause),
+            ),
             etcd,
             verdict(COMPONENTS_HEALTHY, faults.into_iter()),
         ]
@@ -123,20 +124,25 @@ impl Planner<'_> {
         let all = |condition: &dyn Fn(&str) -> Condition| machine_condition_types().map(condition).collect();
         match (&self.seen.workload, seats::node_of(self.seen, member).filter(|_| member.machine.has_joined())) {
             _ if member.machine.is_deleting() => {
-                all(&|type_| false_(type_, "Deleting", "the Machine is being deleted"))
+                all(&|type_| false_(type_, Reason::Deleting, "the Machine is being deleted"))
             }
             (Some(Ok(facts)), Some(node)) => {
                 let etcd = etcd_condition(MEMBER_HEALTHY, facts, |look| Vec::from_iter(member_fault(look, node)));
                 COMPONENTS.into_iter().map(|component| pod_condition(facts, component, node)).chain([etcd]).collect()
             }
-            (Some(Ok(_)), None) => all(&|type_| unknown(type_, UNINSPECTED, "the Machine has no Node yet")),
-            (Some(Err(_)), _) => all(&|type_| unknown(type_, "ConnectionDown", "the cluster's API does not answer")),
+            (Some(Ok(_)), None) => {
+                all(&|type_| unknown(type_, Reason::InspectionFailed, "the Machine has no Node yet"))
+            }
+            (Some(Err(_)), _) => {
+                all(&|type_| unknown(type_, Reason::ConnectionDown, "the cluster's API does not answer"))
+            }
             (None, _) => {
                 let stored =
                     machine_condition_types().filter_map(|it| foreign::condition(member.machine.conditions(), it));
                 let keep = |it: &foreign::Condition| Condition {
                     status: it.status.clone(),
-                    ..true_(&it.type_, &it.reason, &it.message)
+                    reason: it.reason.clone(),
+                    ..true_(&it.type_, Reason::Healthy, &it.message)
                 };
                 stored.map(keep).collect()
             }

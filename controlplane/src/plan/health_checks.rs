@@ -2,6 +2,7 @@
 
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::Wait;
 
 use super::membership::{Blocked, Decision, Topic};
@@ -14,10 +15,10 @@ impl Planner<'_> {
         // While a visit is under way the last answer stands.
         for (at, member) in self.seen.members.iter().enumerate().filter(|_| self.seen.workload.is_some()) {
             let wait = match decision.blocked(Topic::Remediation(at)) {
-                _ if member.machine.is_deleting() => Wait::new("MachineDeleting", "the Machine is being deleted"),
-                Some(Blocked::Refused(cause)) => Wait::new("CannotBeRemediated", cause),
-                Some(blocked) => Wait::new("RemediationDeferred", blocked.message()),
-                None => Wait::new("RemediationDeferred", "the Machine is exempt from repair"),
+                _ if member.machine.is_deleting() => Wait::new(Reason::MachineDeleting, "the Machine is being deleted"),
+                Some(Blocked::Refused(cause)) => Wait::new(Reason::CannotBeRemediated, cause),
+                Some(blocked) => Wait::new(Reason::RemediationDeferred, blocked.message()),
+                None => Wait::new(Reason::RemediationDeferred, "the Machine is exempt from repair"),
             };
             self.answer_health_check(member, &wait);
         }

@@ -3,6 +3,7 @@
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::foreign::openshift::HistoryEntry;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::RecordedRelease;
 use openshift_agent_api::version::Architecture;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterRequest, Presence, Stage};
@@ -92,11 +93,11 @@ impl Planner<'_> {
         // Until it accepts hosts, the installer is still finishing the install, and its pull secret stays frozen.
         if view.stage != Stage::Installed || !view.accepts_hosts || view.stored.release_image.is_empty() {
             self.mend_installer(view);
-            return Err(Wait::new("WaitingForAssistedInstaller", unanswered(view)));
+            return Err(Wait::new(Reason::WaitingForAssistedInstaller, unanswered(view)));
         }
         self.keep_pull_secret()?;
         match &view.refusal {
-            Some(refusal) => Err(Wait::new("InstallerRefused", format!("{}: {refusal}", view.title))),
+            Some(refusal) => Err(Wait::new(Reason::InstallerRefused, format!("{}: {refusal}", view.title))),
             None => Ok(()),
         }
     }
@@ -104,7 +105,7 @@ impl Planner<'_> {
     fn import(&mut self) -> Result<Wait, Wait> {
         let lacks = |what: &str| {
             Wait::new(
-                "WaitingToImport",
+                Reason::WaitingToImport,
                 format!("the installer does not know this cluster, and importing it needs {what}"),
             )
         };
@@ -129,6 +130,6 @@ impl Planner<'_> {
             ClusterSettings { name: start.cluster_name, base_domain: start.base_domain, workers: 0, ..settings };
         let request = ClusterRequest { settings, release_image: release.image, pull_secret, manifests: Vec::new() };
         self.steps.push(Step::Installer(ClusterChange::Import(request, identity)));
-        Ok(Wait::new("WaitingToImport", "importing the cluster into the installer"))
+        Ok(Wait::new(Reason::WaitingToImport, "importing the cluster into the installer"))
     }
 }

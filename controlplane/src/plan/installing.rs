@@ -2,6 +2,7 @@
 
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterView, Stage};
 use openshift_agent_runtime::conditions::Wait;
@@ -13,7 +14,7 @@ impl Planner<'_> {
     pub fn follow_install(&mut self) -> Wait {
         self.note_outcome();
         self.rebuild_start();
-        let completed = Wait::new("Finalizing", "the install has completed");
+        let completed = Wait::new(Reason::Finalizing, "the install has completed");
         if self.record.phase == Phase::Installed {
             return completed;
         }
@@ -23,7 +24,7 @@ impl Planner<'_> {
             Stage::Failed => self.fail(view),
             Stage::Unknown => {
                 self.mend_installer(view);
-                Wait::new("WaitingForAssistedInstaller", unanswered(view))
+                Wait::new(Reason::WaitingForAssistedInstaller, unanswered(view))
             }
             // The installer has lost its database, and takes the cluster for a new one.
             Stage::Discovering if self.may_have_written_disks() => self.lose_track(),
@@ -33,7 +34,7 @@ impl Planner<'_> {
                 if view.preparation_failure.is_some() && !self.record.seen_complete && self.has_a_fix() =>
             {
                 self.record.phase = Phase::Restarting;
-                Wait::new("Restarting", "starting again with the edited spec")
+                Wait::new(Reason::Restarting, "starting again with the edited spec")
             }
             Stage::Preparing | Stage::Installing | Stage::Finalizing => {
                 self.mend_installer(view);
@@ -63,7 +64,7 @@ impl Planner<'_> {
     fn start(&mut self, view: &ClusterView) -> Wait {
         let mut trial = Planner { record: self.record.clone(), steps: Vec::new(), ..*self };
         let prepared = trial.prepare().and_then(|()| match trial.has_a_fix() {
-            true => Err(Wait::new("Updating", "applying an edit")),
+            true => Err(Wait::new(Reason::Updating, "applying an edit")),
             false => Ok(()),
         });
         match prepared {
@@ -95,7 +96,7 @@ impl Planner<'_> {
             view.preparation_failure.as_ref().filter(|_| matches!(view.stage, Stage::Discovering | Stage::Preparing))
         {
             return Wait::new(
-                "PreparationFailed",
+                Reason::PreparationFailed,
                 format!("the installer keeps trying to prepare the install: {failure}"),
             );
         }
@@ -109,10 +110,10 @@ impl Planner<'_> {
             .chain(hosts)
             .collect();
         let reason = match view.stage {
-            Stage::Discovering => "Starting",
-            Stage::Preparing => "Preparing",
-            Stage::Finalizing => "Finalizing",
-            _ => "Installing",
+            Stage::Discovering => Reason::Starting,
+            Stage::Preparing => Reason::Preparing,
+            Stage::Finalizing => Reason::Finalizing,
+            _ => Reason::Installing,
         };
         Wait::new(reason, parts.join("; "))
     }

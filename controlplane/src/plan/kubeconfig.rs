@@ -10,6 +10,7 @@ use openshift_agent_api::common::referenced;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, owner_reference};
 use openshift_agent_api::names::kubeconfig_secret_name;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::{Presence, Stage};
 use openshift_agent_runtime::conditions::Wait;
@@ -21,8 +22,6 @@ use super::ownership::is_ours;
 use super::{Planner, Step, has_a_node};
 use crate::observe::Observed;
 
-pub const WRONG_CLUSTER: &str = "WrongCluster";
-
 /// The installer's kubeconfig and the published one, unless they are the user's own.
 pub fn own_secrets(seen: &Observed) -> impl Iterator<Item = &Arc<Secret>> {
     let both = [seen.secrets.get(&seen.admin_kubeconfig_name), seen.published_kubeconfig()];
@@ -33,7 +32,7 @@ pub fn own_secrets(seen: &Observed) -> impl Iterator<Item = &Arc<Secret>> {
 }
 
 fn unavailable(message: impl Into<String>) -> Wait {
-    Wait::new("KubeconfigUnavailable", message)
+    Wait::new(Reason::KubeconfigUnavailable, message)
 }
 
 pub fn users_name(seen: &Observed) -> Option<&str> {
@@ -70,7 +69,10 @@ fn mismatch(seen: &Observed) -> Option<&Error> {
 }
 
 fn wrong_cluster(error: &Error) -> Wait {
-    Wait::new(WRONG_CLUSTER, format!("{error}. Nothing is done through it. Put this cluster's own kubeconfig there"))
+    Wait::new(
+        Reason::WrongCluster,
+        format!("{error}. Nothing is done through it. Put this cluster's own kubeconfig there"),
+    )
 }
 
 /// The Secrets that would be published, if they opened the right cluster.

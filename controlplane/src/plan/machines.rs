@@ -8,6 +8,7 @@ use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::foreign;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_runtime::conditions::{self, Wait};
 use openshift_agent_runtime::write::Write;
@@ -81,12 +82,13 @@ impl<'a> Planner<'a> {
             return;
         }
         if !is_installed && !self.writes_a_machine() {
-            let wait = Wait::new("RemediationDeferred", "health checks are ignored until the cluster is installed");
+            let wait =
+                Wait::new(Reason::RemediationDeferred, "health checks are ignored until the cluster is installed");
             self.answer_health_check(member, &wait);
         }
         let mut wanted = vec![match member.staleness(self.seen) {
-            Some(cause) => conditions::false_(UP_TO_DATE, "NotUpToDate", &cause),
-            None => conditions::true_(UP_TO_DATE, UP_TO_DATE, ""),
+            Some(cause) => conditions::false_(UP_TO_DATE, Reason::NotUpToDate, &cause),
+            None => conditions::true_(UP_TO_DATE, Reason::UpToDate, ""),
         }];
         if is_installed {
             wanted.extend(self.machine_health(member));

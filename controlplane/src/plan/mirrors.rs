@@ -8,6 +8,7 @@ use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::names::{mirror_manifests_name, mirrors_name};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, MirrorRecord, Phase};
 use openshift_agent_release::mirrors::{CERTIFICATES_KEY, CONF_KEY, Mirrors, Registry};
 use openshift_agent_runtime::conditions::Wait;
@@ -43,7 +44,7 @@ fn user_defines_image_config(seen: &Observed) -> bool {
 }
 
 fn pending(cause: &str) -> Wait {
-    Wait::new("MirrorsPending", format!("the cluster does not have the edited mirrors yet: {cause}"))
+    Wait::new(Reason::MirrorsPending, format!("the cluster does not have the edited mirrors yet: {cause}"))
 }
 
 pub fn revision(mirrors: &Mirrors) -> String {
@@ -54,7 +55,7 @@ impl Planner<'_> {
     /// The bootstrap provider puts these into the boot data. Returns them, with the record of a cluster that has them.
     fn publish_mirrors(&mut self, own: &Mirrors) -> Result<(Mirrors, MirrorRecord), Wait> {
         let inherited =
-            inheritance::mirrors(self.seen, &self.record).map_err(|cause| Wait::new("InvalidSpec", cause))?;
+            inheritance::mirrors(self.seen, &self.record).map_err(|cause| Wait::new(Reason::InvalidSpec, cause))?;
         let mirrors = own.above(&inherited);
         if !mirrors.is_empty() {
             let trust = mirrors.certificates.clone().map(|pem| (CERTIFICATES_KEY.to_owned(), pem));
@@ -73,7 +74,7 @@ impl Planner<'_> {
         let has_booted = self.seen.members.iter().any(|member| member.machine.has_bootstrap_data());
         let is_under_way = has_booted && self.record.mirrors.is_some() && !are_edited(self.seen, &self.record);
         match own.blocked_in_vain(user_manifests::files(self.seen, "")).first().filter(|_| !is_under_way) {
-            Some((source, cause)) => Err(Wait::new("InvalidSpec", format!("{FIELD}: {source} {cause}"))),
+            Some((source, cause)) => Err(Wait::new(Reason::InvalidSpec, format!("{FIELD}: {source} {cause}"))),
             None => Ok(()),
         }
     }
@@ -125,7 +126,7 @@ impl Planner<'_> {
         let behind = "an earlier edit never reached the cluster. The next one brings it along";
         let notes = [(is_displaced, displaced), (is_behind, behind)].into_iter().filter(|(applies, _)| *applies);
         let causes = unknown.chain(open).chain(notes.map(|(_, note)| note.to_owned()));
-        causes.map(|cause| Wait::new("NoEffect", format!("{FIELD}: {cause}"))).collect()
+        causes.map(|cause| Wait::new(Reason::NoEffect, format!("{FIELD}: {cause}"))).collect()
     }
 
     /// Returns the sources that the cluster never contacts, although they have mirrors.
@@ -158,7 +159,7 @@ impl Planner<'_> {
         match obstacle {
             _ if self.steps.len() > before => Err(pending("writing them")),
             Some(name) => Err(Wait::new(
-                "InvalidSpec",
+                Reason::InvalidSpec,
                 format!(
                     "the cluster's Image cluster trusts ConfigMap {name}, not {CERTIFICATES}. Put the CA there and take it out of {FIELD}"
                 ),

@@ -52,6 +52,7 @@ use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedCo
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, add_finalizer, annotate};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterChange, Stage};
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -127,7 +128,7 @@ pub fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
         let ready = conditions::find(&status.conditions, condition::READY);
         if ready.is_none_or(|ready| ready.observed_generation != seen.control_plane.metadata.generation) {
             let wait =
-                conditions::unknown(condition::READY, "Paused", "the spec is not looked at until the pause ends");
+                conditions::unknown(condition::READY, Reason::Paused, "the spec is not looked at until the pause ends");
             conditions::set(&mut status.conditions, wait);
         }
         return Plan { steps: Vec::new(), status };
@@ -162,7 +163,7 @@ fn care(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, ControlPl
     planner.keep_machines();
     let progress = match record.phase {
         _ if cluster.is_deleting() => {
-            Err(Wait::new("Deleting", format!("Cluster {} is being deleted", cluster.name())))
+            Err(Wait::new(Reason::Deleting, format!("Cluster {} is being deleted", cluster.name())))
         }
         Phase::Discovering => Err(planner.gather()),
         Phase::Installing => Err(planner.follow_install()),
@@ -201,7 +202,7 @@ fn own_cluster(seen: &Observed) -> Result<&Cluster, Wait> {
     let name = seen.control_plane.name();
     let cluster = seen.cluster.as_deref().filter(|cluster| cluster.control_plane() == Some(name));
     cluster.ok_or_else(|| {
-        Wait::new("WaitingForCluster", format!("waiting for a Cluster whose controlPlaneRef names {name}"))
+        Wait::new(Reason::WaitingForCluster, format!("waiting for a Cluster whose controlPlaneRef names {name}"))
     })
 }
 
@@ -221,7 +222,7 @@ fn record(seen: &Observed) -> Result<InstallRecord, Wait> {
 
 /// The stored record, or else the one that the evidence supports, as for a cluster of the Go provider.
 fn record_by_evidence(seen: &Observed) -> Result<InstallRecord, Wait> {
-    let stored = InstallRecord::of(&seen.control_plane).map_err(|cause| Wait::new("RecordUnreadable", cause))?;
+    let stored = InstallRecord::of(&seen.control_plane).map_err(|cause| Wait::new(Reason::RecordUnreadable, cause))?;
     let lost_its_installer =
         seen.installer.view().is_none() && seen.members.iter().any(|it| it.machine.has_bootstrap_data());
     let mut record = stored.filter(|record| !ownership::is_contradicted(seen, record)).unwrap_or_else(|| {

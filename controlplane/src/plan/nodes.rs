@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::control_plane::condition::NODES_HAVE_MACHINES;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{self, Wait};
 
 use super::seats::node_of;
@@ -30,6 +31,6 @@ pub fn condition(seen: &Observed, before: &[Condition]) -> Option<Condition> {
     );
     Some(conditions::from_wait(
         NODES_HAVE_MACHINES,
-        (!strays.is_empty()).then(|| Wait::new("NodeWithoutMachine", message)).as_ref(),
+        (!strays.is_empty()).then(|| Wait::new(Reason::NodeWithoutMachine, message)).as_ref(),
     ))
 }

@@ -7,6 +7,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{
     control_plane_secrets, installer_object_name, kubeconfig_secret_name, kubeconfig_secrets,
 };
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Owner, Phase};
 use openshift_agent_installer::cluster::Stage;
 use openshift_agent_runtime::conditions::Wait;
@@ -71,7 +72,7 @@ fn copy(seen: &Observed) -> Option<Wait> {
          site, give it a spec.config.clusterName, a controlPlaneEndpoint and hosts of its own, and run: kubectl -n \
          {namespace} delete secret --ignore-not-found {secrets}; kubectl -n {namespace} annotate oacp {name} {key}-"
     );
-    Some(Wait::new("RecordCopied", message))
+    Some(Wait::new(Reason::RecordCopied, message))
 }
 
 /// True for another cluster's record, as when that one's exported manifest was applied over this control plane.
@@ -96,7 +97,7 @@ fn duplicate(seen: &Observed) -> Option<Wait> {
         older.namespace(),
         older.name()
     );
-    Some(Wait::new("DuplicateCluster", message))
+    Some(Wait::new(Reason::DuplicateCluster, message))
 }
 
 /// Why the cluster that the record tells of is another control plane's.
@@ -125,7 +126,7 @@ pub fn name_collision(seen: &Observed) -> Option<Wait> {
         "this control plane needs a Secret named {secret}, which is the name of the kubeconfig for {other}. \
          Make this cluster again under another name, or in another namespace"
     );
-    Some(Wait::new("NameTaken", message))
+    Some(Wait::new(Reason::NameTaken, message))
 }
 
 /// Makes a record that is not [foreign](foreign_record) this control plane's.

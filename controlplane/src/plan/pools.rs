@@ -7,6 +7,7 @@ use openshift_agent_api::control_plane::condition::WORKERS_UPDATED;
 use openshift_agent_api::day2::PoolStatus;
 use openshift_agent_api::foreign::openshift::MachineConfigPool;
 use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::{foreign, keys};
 use openshift_agent_runtime::conditions::{Wait, from_wait};
 use openshift_agent_runtime::write::Write;
@@ -14,8 +15,6 @@ use openshift_agent_runtime::write::Write;
 use super::{Planner, Step};
 use crate::change::Change;
 use crate::facts::WorkloadSnapshot;
-
-pub const PAUSED: &str = "PoolPaused";
 
 fn worker_pools(facts: &WorkloadSnapshot) -> impl Iterator<Item = &Arc<MachineConfigPool>> {
     facts.pools.iter().filter(|pool| pool.is_for_workers())
@@ -52,14 +51,14 @@ pub fn condition(facts: &WorkloadSnapshot) -> Condition {
         let state = pool.state.to_lowercase();
         format!("pool {} is {state}, with {} of {} nodes updated", pool.name, pool.updated_machines, pool.machines)
     };
-    let reasons = [("Degraded", "PoolDegraded"), ("Updating", "PoolUpdating"), ("Paused", PAUSED)];
+    let reasons =
+        [("Degraded", Reason::PoolDegraded), ("Updating", Reason::PoolUpdating), ("Paused", Reason::PoolPaused)];
     let wait = match reasons.into_iter().find(|(state, _)| behind.iter().any(|pool| pool.state == *state)) {
         Some((_, reason)) => Some(Wait::new(reason, behind.iter().map(tell).collect::<Vec<_>>().join("; "))),
         // The pools hear of a new release only near the end of its upgrade.
-        None => facts
-            .version
-            .applying()
-            .map(|it| Wait::new("WaitingForControlPlane", format!("{} has not reached the pools yet", it.version))),
+        None => facts.version.applying().map(|it| {
+            Wait::new(Reason::WaitingForControlPlane, format!("{} has not reached the pools yet", it.version))
+        }),
     };
     from_wait(WORKERS_UPDATED, wait.as_ref())
 }

@@ -6,6 +6,7 @@ use openshift_agent_api::config::condition::HOST_APPROVED;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, owner_reference};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_runtime::secrets;
 
@@ -46,7 +47,8 @@ impl Planner<'_> {
 
 fn may_be_in_etcd(member: &MachineObjects) -> bool {
     let was_approved = |config: &OpenshiftAssistedConfig| {
-        let is_waiting = config.condition(HOST_APPROVED).is_some_and(|approved| approved.reason == "WaitingForHost");
+        let is_waiting =
+            config.condition(HOST_APPROVED).is_some_and(|approved| approved.reason == Reason::WaitingForHost);
         !is_waiting || config.status.as_ref().is_some_and(|status| status.host.is_some())
     };
     member.machine.has_joined()

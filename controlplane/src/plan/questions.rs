@@ -6,11 +6,12 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::control_plane::condition::*;
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_release::Request;
 use openshift_agent_runtime::conditions;
 
-use super::{Inputs, groups, has_a_node, inputs, mirrors, own_cluster, pools, record, seats, signatures, upgrade};
+use super::{Inputs, groups, has_a_node, inputs, mirrors, own_cluster, record, seats, signatures, upgrade};
 use crate::observe::{MachineObjects, Observed};
 use crate::visit::{Etcdctl, Scope, SnapshotKey};
 
@@ -100,7 +101,7 @@ fn day2(seen: &Observed, record: &InstallRecord) -> (Scope, PollInterval) {
     let mirrors = mirrors::are_edited(seen, record);
     let pace = if etcdctl == Etcdctl::Always || record.requested_upgrade.is_some() {
         PollInterval::Eager(WHILE_CHANGING)
-    } else if !is_reached || mirrors || unsettled.any(|it| it.reason != pools::PAUSED) {
+    } else if !is_reached || mirrors || unsettled.any(|it| it.reason != Reason::PoolPaused) {
         PollInterval::Eager(WHILE_UNSETTLED)
     } else {
         PollInterval::Every(WHEN_SETTLED)

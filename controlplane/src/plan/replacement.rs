@@ -5,6 +5,7 @@ use openshift_agent_api::config::condition::REPLACEABLE;
 use openshift_agent_api::control_plane::condition::MACHINES_REPLACEABLE;
 use openshift_agent_api::foreign::metal3;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions;
 
 use crate::observe::{MachineObjects, Observed};
@@ -31,7 +32,10 @@ pub fn condition(seen: &Observed) -> Option<Condition> {
         true => conditions::from_wait(MACHINES_REPLACEABLE, None),
         false => {
             let message = format!("Machine {machine} cannot be replaced or remediated: {}", worst.message);
-            conditions::false_(MACHINES_REPLACEABLE, &worst.reason, &message)
+            Condition {
+                reason: worst.reason.clone(),
+                ..conditions::false_(MACHINES_REPLACEABLE, Reason::WaitingForHost, &message)
+            }
         }
     })
 }

@@ -8,12 +8,12 @@ use openshift_agent_api::control_plane::{
 use openshift_agent_api::foreign;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_installer::cluster::Stage;
 use openshift_agent_runtime::conditions::{self, Wait, false_, from_wait, true_, unknown};
 
 use super::changes::{Changes, activity};
-use super::edits::RECORD_REBUILT;
 use super::inputs::count;
 use super::installed::Day2;
 use super::machines::names;
@@ -24,7 +24,10 @@ use crate::observe::Observed;
 pub fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait) -> ControlPlaneStatus {
     let unmet = [READY, INSTALLED, AVAILABLE].map(|type_| wait.to_condition(type_));
     ControlPlaneStatus {
-        conditions: unmet.into_iter().chain([false_(DELETING, "NotDeleting", ""), conditions::paused(false)]).collect(),
+        conditions: unmet
+            .into_iter()
+            .chain([false_(DELETING, Reason::NotDeleting, ""), conditions::paused(false)])
+            .collect(),
         install: Some(InstallStatus { stage: "Pending".to_owned(), percent: 0, attempt: 1 }),
         replicas: Some(count(seen.members.len())),
         observed_generation: before.observed_generation,
@@ -44,25 +47,25 @@ impl Planner<'_> {
         let mut all = vec![
             from_wait(INSTALLED, wait),
             if initialized {
-                true_(INITIALIZED, INITIALIZED, "")
+                from_wait(INITIALIZED, None)
             } else {
-                false_(INITIALIZED, "NotInitialized", "the install has not completed")
+                false_(INITIALIZED, Reason::NotInitialized, "the install has not completed")
             },
             from_wait(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
             self.kubernetes_version(wait),
             match self.unapplied(progress.as_ref().ok()) {
-                Some(wait) if wait.reason == RECORD_REBUILT => unknown(SPEC_APPLIED, wait.reason, &wait.message),
+                Some(wait) if wait.reason == Reason::RecordRebuilt => unknown(SPEC_APPLIED, wait.reason, &wait.message),
                 wait => from_wait(SPEC_APPLIED, wait.as_ref()),
             },
-            false_(DELETING, "NotDeleting", ""),
+            false_(DELETING, Reason::NotDeleting, ""),
             conditions::paused(false),
         ];
         all.push(match &kubeconfig {
-            Ok(()) => true_(CERTIFICATES_AVAILABLE, AVAILABLE, ""),
-            Err(wait) => false_(CERTIFICATES_AVAILABLE, "NotAvailable", &wait.message),
+            Ok(()) => true_(CERTIFICATES_AVAILABLE, Reason::Available, ""),
+            Err(wait) => false_(CERTIFICATES_AVAILABLE, Reason::NotAvailable, &wait.message),
         });
         match wait {
-            Some(wait) => all.push(false_(AVAILABLE, "ControlPlaneInstalling", &wait.message)),
+            Some(wait) => all.push(false_(AVAILABLE, Reason::ControlPlaneInstalling, &wait.message)),
             None => all.extend(self.health(&before.conditions)),
         }
         let before_install = Changes { growth: wait.map(|wait| wait.message.clone()), ..Default::default() };
@@ -129,15 +132,15 @@ impl Planner<'_> {
         if is_owed && conditions::find(&kept, UPGRADE_COMPLETED).is_none_or(conditions::is_true) {
             conditions::set(
                 &mut kept,
-                false_(UPGRADE_COMPLETED, upgrade::IN_PROGRESS, "waiting for the cluster's API to answer"),
+                false_(UPGRADE_COMPLETED, Reason::UpgradeInProgress, "waiting for the cluster's API to answer"),
             );
         }
         upgrade::Report { conditions: kept, status: before.upgrade.clone() }
     }
 
     fn kubernetes_version(&self, wait: Option<&Wait>) -> Condition {
-        let failure = wait.filter(|wait| wait.reason == "ReleaseUnavailable" || self.record.release.is_none());
-        let failure = failure.map(|wait| Wait::new("KubernetesVersionUnavailable", &wait.message));
+        let failure = wait.filter(|wait| wait.reason == Reason::ReleaseUnavailable || self.record.release.is_none());
+        let failure = failure.map(|wait| Wait::new(Reason::KubernetesVersionUnavailable, &wait.message));
         from_wait(KUBERNETES_VERSION_AVAILABLE, failure.as_ref())
     }
 
@@ -153,9 +156,9 @@ impl Planner<'_> {
         let missing = is_short.then(|| because(&counts, &changes.growth));
         let not_ready = missing.clone().or((!unready.is_empty()).then(|| format!("not ready: {unready}")));
         let not_created = match (&self.seen.template, &not_ready) {
-            (Some(Err(cause)), _) if is_short => Some(Wait::new("InfrastructureTemplateCloningFailed", cause)),
+            (Some(Err(cause)), _) if is_short => Some(Wait::new(Reason::InfrastructureTemplateCloningFailed, cause)),
             // As with the Go provider, this holds only once the Machines are ready too.
-            (_, not_ready) => not_ready.as_ref().map(|message| Wait::new("MachinesNotReady", message)),
+            (_, not_ready) => not_ready.as_ref().map(|message| Wait::new(Reason::MachinesNotReady, message)),
         };
         let is_leaving = members.iter().any(|member| member.machine.is_deleting());
         let leaving = if self.record.phase != Phase::Installed && !held.is_empty() {
@@ -167,10 +170,10 @@ impl Planner<'_> {
         let [rolling_out, remediating] = changes.conditions();
         vec![
             from_wait(MACHINES_CREATED, not_created.as_ref()),
-            from_wait(MACHINES_READY, not_ready.map(|message| Wait::new("MachinesNotReady", message)).as_ref()),
+            from_wait(MACHINES_READY, not_ready.map(|message| Wait::new(Reason::MachinesNotReady, message)).as_ref()),
             match outdated.as_str() {
-                "" => true_(MACHINES_UP_TO_DATE, "UpToDate", ""),
-                _ => false_(MACHINES_UP_TO_DATE, "NotUpToDate", &format!("not up to date: {outdated}")),
+                "" => true_(MACHINES_UP_TO_DATE, Reason::UpToDate, ""),
+                _ => false_(MACHINES_UP_TO_DATE, Reason::NotUpToDate, &format!("not up to date: {outdated}")),
             },
             rolling_out,
             remediating,
@@ -189,9 +192,10 @@ impl Planner<'_> {
             unmet(SPEC_APPLIED).filter(|part| matches!(part.reason.as_str(), "InvalidSpec" | "MirrorsPending"));
         match basics.or(invalid).or(unmet(UPGRADE_COMPLETED).filter(|_| is_owed)) {
             Some(part) => Condition { type_: READY.to_owned(), observed_generation: None, ..part.clone() },
-            None => busy(ROLLING_OUT)
-                .or(busy(SCALING_DOWN))
-                .map_or_else(|| true_(READY, READY, ""), |it| false_(READY, &it.reason, &it.message)),
+            None => busy(ROLLING_OUT).or(busy(SCALING_DOWN)).map_or_else(
+                || from_wait(READY, None),
+                |it| false_(READY, Reason::parse(&it.reason).unwrap_or(Reason::RollingOut), &it.message),
+            ),
         }
     }
 }

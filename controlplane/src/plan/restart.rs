@@ -1,6 +1,7 @@
 //! Clears away an install that never completed, for another try or for an edit that the installer cannot take.
 
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterChange, Presence};
 use openshift_agent_runtime::conditions::Wait;
@@ -54,14 +55,14 @@ impl Planner<'_> {
         }
         let cause = self.record.failure.as_ref().map_or("an edit needs it", |failure| &failure.cause);
         Wait::new(
-            "Restarting",
+            Reason::Restarting,
             format!("starting again ({cause}). Waiting for the removal of {}", remaining.join(", ")),
         )
     }
 
     pub fn await_removal(&mut self, object: &str) -> Wait {
         self.steps.push(Step::Installer(ClusterChange::Remove));
-        Wait::new("WaitingForAssistedInstaller", format!("waiting for the installer to remove {object}"))
+        Wait::new(Reason::WaitingForAssistedInstaller, format!("waiting for the installer to remove {object}"))
     }
 }
 

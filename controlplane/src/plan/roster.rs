@@ -6,6 +6,7 @@ use openshift_agent_api::config::condition::{HOST_APPROVED, READY};
 use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::version::Version;
 use openshift_agent_installer::cluster::ClusterView;
 use openshift_agent_installer::host::{Host, HostState};
@@ -44,7 +45,7 @@ impl<'a> Planner<'a> {
         let others = others.filter_map(|member| Some(format!(". {}", obstacle(member, &self.seen.hosts)?)));
         let (disks, others) = (disks.join("; "), others.collect::<String>());
         let message = format!("the hosts do not boot, because {missing}. The install would erase {disks}{others}");
-        Err(Wait::new("WaitingForEraseConsent", message))
+        Err(Wait::new(Reason::WaitingForEraseConsent, message))
     }
 
     pub fn check_roster(&self, view: &ClusterView, settings: &ClusterSettings) -> Result<(), Wait> {
@@ -75,14 +76,14 @@ impl<'a> Planner<'a> {
             let all_reported = count(hosts.len()) >= expected && hosts.iter().all(|host| !host.macs.is_empty());
             obstacles.extend(cluster_validations(view).filter(|_| all_reported));
             return Err(Wait::new(
-                "WaitingForHosts",
+                Reason::WaitingForHosts,
                 format!("{ready} of {expected} hosts are ready: {}", obstacles.join("; ")),
             ));
         }
         match (view.ready, cluster_validations(view)) {
             (true, _) => Ok(()),
             (false, failing) => Err(Wait::new(
-                "WaitingForValidations",
+                Reason::WaitingForValidations,
                 failing.unwrap_or_else(|| format!("{}: {}", view.title, view.info)),
             )),
         }
@@ -96,7 +97,7 @@ fn cluster_validations(view: &ClusterView) -> Option<String> {
 impl MachineObjects {
     pub fn is_outdated_worker(&self) -> bool {
         let up_to_date = foreign::condition(self.machine.conditions(), "UpToDate");
-        !self.machine.is_control_plane() && up_to_date.is_some_and(|it| it.reason == "NotUpToDate")
+        !self.machine.is_control_plane() && up_to_date.is_some_and(|it| it.reason == Reason::NotUpToDate)
     }
 
     pub fn is_for(&self, host: &Host) -> bool {

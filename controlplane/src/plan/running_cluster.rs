@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::foreign::capi::Cluster;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{FoundBy, InstallRecord, Phase, RunningCluster};
 use openshift_agent_runtime::conditions::Wait;
 
@@ -78,7 +79,7 @@ fn refusal(all: &[RunningCluster], consent: Option<&str>) -> Option<Wait> {
         Vec::from_iter(all.iter().map(describe)).join("; "),
         other.unwrap_or_default()
     );
-    Some(Wait::new("ClusterAlreadyRunning", message))
+    Some(Wait::new(Reason::ClusterAlreadyRunning, message))
 }
 
 impl Planner<'_> {
@@ -114,7 +115,7 @@ impl Planner<'_> {
         }
         if seen.running_clusters.is_none() {
             return Err(Wait::new(
-                "CheckingSite",
+                Reason::CheckingSite,
                 format!("checking whether a cluster already runs as {}", site.api_name),
             ));
         }

@@ -9,6 +9,7 @@ use openshift_agent_api::control_plane::ControlPlaneSpec;
 use openshift_agent_api::control_plane::condition::{UPGRADE_AVAILABLE, UPGRADE_COMPLETED};
 use openshift_agent_api::day2::UpgradeStatus;
 use openshift_agent_api::foreign::openshift::{ClusterVersion, Update};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::InstallRecord;
 use openshift_agent_api::version::Version;
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -16,10 +17,6 @@ use openshift_agent_runtime::conditions::{self, Wait};
 use super::{Planner, Step, pools, progress};
 use crate::change::Change;
 use crate::facts::WorkloadSnapshot;
-
-pub const IN_PROGRESS: &str = "UpgradeInProgress";
-const FAILED: &str = "UpgradeFailed";
-const IMAGE_UNAVAILABLE: &str = "UpgradeImageUnavailable";
 
 pub struct Report {
     pub conditions: Vec<Condition>,
@@ -87,10 +84,14 @@ fn answer(cluster: &ClusterVersion, whose: &str) -> Option<Wait> {
     let asked = cluster.outstanding()?;
     let release = if asked.version.is_empty() { &asked.image } else { &asked.version };
     Some(match cluster.refusal() {
-        Some(it) => {
-            Wait::new(FAILED, format!("OpenShift refuses {whose} upgrade to {release}: {}: {}", it.reason, it.message))
-        }
-        None => Wait::new(IN_PROGRESS, format!("waiting for the cluster to accept {whose} upgrade to {release}")),
+        Some(it) => Wait::new(
+            Reason::UpgradeFailed,
+            format!("OpenShift refuses {whose} upgrade to {release}: {}: {}", it.reason, it.message),
+        ),
+        None => Wait::new(
+            Reason::UpgradeInProgress,
+            format!("waiting for the cluster to accept {whose} upgrade to {release}"),
+        ),
     })
 }
 
@@ -101,7 +102,7 @@ impl Planner<'_> {
         self.record.requested_force &= self.record.requested_upgrade.is_some();
         let unavailable = wait
             .iter()
-            .filter(|wait| wait.reason == IMAGE_UNAVAILABLE)
+            .filter(|wait| wait.reason == Reason::UpgradeImageUnavailable)
             .map(|wait| wait.to_condition(UPGRADE_AVAILABLE));
         let (workers, progress) = (pools::condition(facts), progress::of(&facts.version).unwrap_or_default());
         let status = (!conditions::is_true(&workers)).then(|| UpgradeStatus {
@@ -127,7 +128,10 @@ impl Planner<'_> {
                 if asked.version != spec.distribution_version || wanted_image.is_some_and(|it| it != Some(&asked.image))
                 {
                     self.steps.push(Step::Cluster(Change::RequestUpgrade(None)));
-                    return Err(Wait::new(IN_PROGRESS, format!("withdrawing the upgrade to {}", asked.version)));
+                    return Err(Wait::new(
+                        Reason::UpgradeInProgress,
+                        format!("withdrawing the upgrade to {}", asked.version),
+                    ));
                 }
             }
             Some(asked) if wanted_image != Some(Some(&asked.image)) => {
@@ -138,7 +142,7 @@ impl Planner<'_> {
             None if cluster.applying().is_some_and(|entry| is_ours(&entry.image)) => {}
             None if matches!(wanted, Ok(Some(_))) => {}
             // A new process is still reading the release, and would only note the same request again.
-            None if wanted.as_ref().is_err_and(|wait| wait.reason == IN_PROGRESS) => {}
+            None if wanted.as_ref().is_err_and(|wait| wait.reason == Reason::UpgradeInProgress) => {}
             None => self.record.requested_upgrade = None,
         }
         match wanted? {
@@ -146,7 +150,7 @@ impl Planner<'_> {
             None => progress::of(cluster).map_or(Ok(()), |progress| {
                 let is_foreign = cluster.running().is_some() && self.record.requested_upgrade.is_none();
                 let origin = if is_foreign { "an upgrade that was started on the cluster itself: " } else { "" };
-                Err(Wait::new(IN_PROGRESS, format!("{origin}{}", progress.message)))
+                Err(Wait::new(Reason::UpgradeInProgress, format!("{origin}{}", progress.message)))
             }),
         }
     }
@@ -155,15 +159,17 @@ impl Planner<'_> {
     fn wanted_update(&mut self, cluster: &ClusterVersion) -> Result<Option<Update>, Wait> {
         let (spec, problems) = (&self.control_plane().spec, &self.inputs.problems);
         let Some(running) = cluster.running().filter(|_| !is_reached(spec, &self.record)) else { return Ok(None) };
-        let target = self.inputs.target.as_ref().ok_or_else(|| Wait::new(FAILED, problems.to_string()))?;
+        let target =
+            self.inputs.target.as_ref().ok_or_else(|| Wait::new(Reason::UpgradeFailed, problems.to_string()))?;
         if !is_due(spec, &self.record, &target.version, cluster) {
             let refusal = refusal(spec, &target.version, cluster).filter(|_| cluster.applying().is_none());
-            return refusal.map_or(Ok(None), |cause| Err(Wait::new(FAILED, cause)));
+            return refusal.map_or(Ok(None), |cause| Err(Wait::new(Reason::UpgradeFailed, cause)));
         }
         if self.inputs.release_request(self.seen, &self.record).is_none() {
-            return Err(Wait::new(IMAGE_UNAVAILABLE, problems.to_string()));
+            return Err(Wait::new(Reason::UpgradeImageUnavailable, problems.to_string()));
         }
-        let reason = if self.seen.release.is_some() { IMAGE_UNAVAILABLE } else { IN_PROGRESS };
+        let reason =
+            if self.seen.release.is_some() { Reason::UpgradeImageUnavailable } else { Reason::UpgradeInProgress };
         let release = self.looked_up(target).cloned().map_err(|wait| Wait::new(reason, wait.message))?;
         if digest(&release.image) == digest(&running.image) {
             self.record.release_image = filled(&spec.release_image).map(str::to_owned);
@@ -183,13 +189,13 @@ impl Planner<'_> {
             may_start(facts, members_are_changing, update.force)
                 .inspect_err(|_| self.record.requested_upgrade = None)?;
         }
-        self.send_signatures(facts).map_err(|cause| Wait::new(FAILED, cause))?;
+        self.send_signatures(facts).map_err(|cause| Wait::new(Reason::UpgradeFailed, cause))?;
         self.record.requested_upgrade = Some(update.image.clone());
         // Only a force that we have set is ours to take back.
         let is_forced = cluster.outstanding().is_some_and(|asked| asked.image == update.image && asked.force);
         self.record.requested_force = update.force || (is_forced && self.record.requested_force);
         update.force |= is_forced && !self.record.requested_force;
-        let asking = Wait::new(IN_PROGRESS, format!("asking the cluster for {}", update.version));
+        let asking = Wait::new(Reason::UpgradeInProgress, format!("asking the cluster for {}", update.version));
         if cluster.spec.desired_update.as_ref() != Some(&update) {
             self.steps.push(Step::Cluster(Change::RequestUpgrade(Some(update))));
             return Err(asking);
@@ -201,7 +207,10 @@ impl Planner<'_> {
 /// The cluster itself would start, and then be stuck. `oc adm upgrade` makes such checks too.
 fn may_start(facts: &WorkloadSnapshot, members_are_changing: bool, is_forced: bool) -> Result<(), Wait> {
     if members_are_changing {
-        return Err(Wait::new(IN_PROGRESS, "waiting until no control-plane Machine is joining or leaving"));
+        return Err(Wait::new(
+            Reason::UpgradeInProgress,
+            "waiting until no control-plane Machine is joining or leaving",
+        ));
     }
     let failing =
         facts.version.condition("Failing").filter(|it| it.is_true()).map(|it| format!("{}: {}", it.reason, it.message));
@@ -211,7 +220,9 @@ fn may_start(facts: &WorkloadSnapshot, members_are_changing: bool, is_forced: bo
         .find(|node| node.ready_since.is_none())
         .map(|node| format!("Node {} is not ready", node.name));
     match failing.or(down).filter(|_| !is_forced) {
-        Some(cause) => Err(Wait::new(FAILED, format!("the upgrade starts once the cluster is healthy: {cause}"))),
+        Some(cause) => {
+            Err(Wait::new(Reason::UpgradeFailed, format!("the upgrade starts once the cluster is healthy: {cause}")))
+        }
         None => Ok(()),
     }
 }

@@ -1,11 +1,11 @@
 //! Where an installer's REST API is and how to log in there, from `spec.installer` and its Secrets.
 
 use k8s_openapi::api::core::v1::Secret;
+use openshift_agent_api::check::Problem;
 use openshift_agent_api::check::installer::address;
 use openshift_agent_api::check::text;
 use openshift_agent_api::common::referenced;
 use openshift_agent_api::control_plane::InstallerApi;
-use openshift_agent_runtime::{Error, Result};
 use url::Url;
 
 use super::options::Allowed;
@@ -48,9 +48,9 @@ impl Access {
         spec: &InstallerApi,
         secrets: impl IntoIterator<Item = &'a Secret>,
         allowed: &Allowed,
-    ) -> Result<Self> {
+    ) -> Result<Self, Problem> {
         let secrets: Vec<_> = secrets.into_iter().collect();
-        let wrong = |field: &'static str| move |cause: String| Error::new(format!("spec.installer.{field}: {cause}"));
+        let wrong = |field: &'static str| move |cause: String| Problem::new(format!("spec.installer.{field}"), cause);
         let find = |name: &str| {
             let found = secrets.iter().find(|secret| secret.metadata.name.as_deref() == Some(name));
             found.copied().ok_or_else(|| format!("Secret {name} does not exist"))
@@ -106,7 +106,7 @@ mod tests {
     use k8s_openapi::ByteString;
     use serde_json::json;
 
-    fn access(url: &str, data: &[(&str, &str)]) -> Result<Access> {
+    fn access(url: &str, data: &[(&str, &str)]) -> Result<Access, Problem> {
         let spec = serde_json::from_value(json!({"url": url, "credentialsSecretRef": {"name": "login"}})).unwrap();
         let mut secret: Secret = serde_json::from_value(json!({"metadata": {"name": "login"}})).unwrap();
         secret.data = Some(data.iter().map(|(key, value)| (key.to_string(), ByteString((*value).into()))).collect());

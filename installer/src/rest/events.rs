@@ -27,5 +27,7 @@ pub async fn events(client: &kube::Client, control_plane: &ControlPlane, limit: 
     for name in spec.secret_names() {
         secrets.extend(read(name).await?);
     }
-    Session::new(&Access::new(spec, &secrets, &Allowed::Any)?)?.events(&id, limit).await
+    Session::new(&Access::new(spec, &secrets, &Allowed::Any).map_err(|problem| Error::new(problem.to_string()))?)?
+        .events(&id, limit)
+        .await
 }

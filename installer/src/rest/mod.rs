@@ -113,7 +113,7 @@ impl Rest {
             secrets.extend(ledger::secret(&self.hub, namespace, name, trigger).await?);
         }
         let secrets = secrets.iter().map(AsRef::as_ref);
-        let access = Arc::new(Access::new(spec, secrets, allowed)?);
+        let access = Arc::new(Access::new(spec, secrets, allowed).map_err(|problem| Error::new(problem.to_string()))?);
         let (mut sessions, now) = (self.sessions.lock(), Instant::now());
         sessions.retain(|(_, used)| now < *used + KEEP_SESSIONS_FOR);
         if let Some((connection, used)) = sessions.iter_mut().find(|(connection, _)| connection.access == access) {

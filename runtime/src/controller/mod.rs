@@ -14,6 +14,7 @@ use kube::api::{Patch, PatchParams};
 use kube::core::object::HasStatus;
 use kube::{Client, Resource};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::Instant;
@@ -150,9 +151,9 @@ fn finish<P: Reconciler>(object: &P::Object, mut status: P::Status, failure: Opt
     if let Some(message) = failure.map(Error::to_string) {
         // A passing fault must not make a running Machine unready, but it is the best account of one that is.
         if !conditions::find(all, READY).is_some_and(conditions::is_true) {
-            conditions::set(all, conditions::false_(READY, "StepFailed", &message));
+            conditions::set(all, conditions::false_(READY, Reason::StepFailed, &message));
         }
-        all.push(conditions::false_(RECONCILED, "StepFailed", &message));
+        all.push(conditions::false_(RECONCILED, Reason::StepFailed, &message));
     }
     conditions::stamp(all, P::conditions(&mut stored), generation, Timestamp::now());
     P::complete(&mut status, generation.filter(|_| failure.is_none()));

@@ -8,6 +8,7 @@ use kube::Resource;
 use kube::api::{Patch, PatchParams};
 use kube::core::object::HasStatus;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::Instant;
@@ -30,7 +31,7 @@ impl Standstill {
         let message = format!(
             "nothing is done for this cluster while the Go provider runs, as {sign} shows. Remove one of the two providers"
         );
-        Self { wait: Wait::new("WaitingForGoProvider", message), written: Mutex::default() }
+        Self { wait: Wait::new(Reason::WaitingForGoProvider, message), written: Mutex::default() }
     }
 
     pub async fn report<P: Reconciler>(&self, reconciler: &P, key: &Key, trigger: &Trigger) -> Result<()> {

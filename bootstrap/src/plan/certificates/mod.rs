@@ -12,6 +12,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use openshift_agent_api::config::condition::CERTIFICATES_APPROVED;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::{self, Wait};
 
@@ -22,7 +23,6 @@ use rules::{JoiningNode, Purpose};
 
 /// Kubernetes deletes an approved request after this long, so an older Node may have had one that we never saw.
 const APPROVED_ARE_KEPT: SignedDuration = SignedDuration::from_hours(1);
-const REASON: &str = "WaitingForCertificateRequest";
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -45,8 +45,10 @@ pub fn plan(seen: &Observed, steps: &mut Vec<Step>) -> Option<Condition> {
             steps.extend(action.map(Step::Csr));
             outcome
         }
-        Some(Err(error)) => Err(Wait::new("ConnectionDown", error.to_string())),
-        None => Err(Wait::new(REASON, format!("waiting for the kubelet of {}", host.title()))),
+        Some(Err(error)) => Err(Wait::new(Reason::ConnectionDown, error.to_string())),
+        None => {
+            Err(Wait::new(Reason::WaitingForCertificateRequest, format!("waiting for the kubelet of {}", host.title())))
+        }
     };
     Some(conditions::from_wait(CERTIFICATES_APPROVED, outcome.err().as_ref()))
 }
@@ -61,7 +63,10 @@ fn next_action(host: &Host, machine: &Machine, snapshot: &CsrSnapshot) -> (Optio
         let answers: Vec<_> = answers.map(|answer| answer.type_.as_str()).collect();
         match (rules::check(request, &joining), answers.as_slice()) {
             (Some(Ok(_)), []) => {
-                let approving = Wait::new(REASON, format!("approving certificate request {}", request.name()));
+                let approving = Wait::new(
+                    Reason::WaitingForCertificateRequest,
+                    format!("approving certificate request {}", request.name()),
+                );
                 return (Some(Action::Approve(Box::new(request.clone()))), Err(approving));
             }
             (Some(Ok(Purpose::Serving)), ["Approved"]) => is_served = true,
@@ -70,7 +75,9 @@ fn next_action(host: &Host, machine: &Machine, snapshot: &CsrSnapshot) -> (Optio
             _ => {}
         }
     }
-    let waiting = |what: &str| Err(Wait::new(REASON, format!("waiting for {} to {what}{refusal}", host.title())));
+    let waiting = |what: &str| {
+        Err(Wait::new(Reason::WaitingForCertificateRequest, format!("waiting for {} to {what}{refusal}", host.title())))
+    };
     let Some(node) = &snapshot.node else {
         return (None, waiting(if is_let_in { "register its Node" } else { "ask for its client certificate" }));
     };
@@ -81,7 +88,10 @@ fn next_action(host: &Host, machine: &Machine, snapshot: &CsrSnapshot) -> (Optio
     let mut labels = host.assignment.as_ref().map(|it| it.node_labels.clone()).unwrap_or_default();
     labels.retain(|key, _| node.label(key).is_none());
     if !labels.is_empty() {
-        return (Some(Action::Label(labels)), Err(Wait::new(REASON, format!("labelling Node {name}"))));
+        return (
+            Some(Action::Label(labels)),
+            Err(Wait::new(Reason::WaitingForCertificateRequest, format!("labelling Node {name}"))),
+        );
     }
     let is_over = is_served || snapshot.seen_at.duration_since(born) > APPROVED_ARE_KEPT;
     (None, if is_over { Ok(()) } else { waiting("ask for its serving certificate") })

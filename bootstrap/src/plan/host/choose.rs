@@ -10,6 +10,7 @@ use openshift_agent_api::foreign::metal3::{self, BareMetalHost, ConsumerRef, Met
 use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 
@@ -18,6 +19,8 @@ use super::disks::DiskRules;
 use super::marks::give_back;
 use crate::metal3::{Metal3, Supply};
 use crate::plan::{JoinContext, Step};
+
+const MOST_HOSTS_NAMED: usize = 10;
 
 /// The value of the label by which CAPM3's `nodeReuse` keeps a host for this Machine's group.
 fn reuse_group(machine: &Machine, control_plane: &str) -> String {
@@ -51,33 +54,44 @@ pub fn iso_wait(spec: &Metal3MachineSpec, supply: &Supply) -> Option<Wait> {
     let cause = match supply.boots_once.as_ref() {
         _ if !spec.boots_live_iso() => return None,
         Some(answer) => answer.as_ref().err()?,
-        None => return Some(Wait::new("WaitingForHost", "looking for the baremetal-operator's boot setting")),
+        None => return Some(Wait::new(Reason::WaitingForHost, "looking for the baremetal-operator's boot setting")),
     };
     let message = format!(
         "the host might boot the live ISO again and never start its installed system: {cause}. Set \
          {BOOT_VARIABLE}={BOOTS_ONCE} on the baremetal-operator. If the ISO is a one-time boot by other means, set \
          {OWN_VARIABLE}=true on the bootstrap manager"
     );
-    Some(Wait::new("LiveISOMayBootAgain", message))
+    Some(Wait::new(Reason::LiveISOMayBootAgain, message))
 }
 
 fn no_host(metal3: &Metal3) -> Wait {
     let selected = metal3.supply.free_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
     let mut faults = selected.filter_map(|host| Some((host.name(), &host.status.as_ref()?.error_message)));
-    let message = match faults.find(|(_, fault)| !fault.is_empty()) {
-        Some((name, fault)) => format!("BareMetalHost {name} reports: {fault}"),
-        None => missing_host(metal3),
-    };
+    if let Some((name, fault)) = faults.find(|(_, fault)| !fault.is_empty()) {
+        return host_error(name, fault);
+    }
     let reserved = metal3.reserved_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
     let reserved = reserved.filter_map(|host| {
         Some(format!(". BareMetalHost {} is reserved for Metal3Machine {}", host.name(), host.consumer()?))
     });
-    Wait::new("WaitingForHost", message + &reserved.collect::<String>())
+    Wait::new(Reason::NoMatchingHost, missing_host(metal3).message + &reserved.collect::<String>())
 }
 
-pub fn missing_host(metal3: &Metal3) -> String {
-    let machine = metal3.machine.name();
-    format!("Metal3Machine {machine} has no host. Check that a BareMetalHost is available and matches its hostSelector")
+pub fn host_error(name: &str, fault: &str) -> Wait {
+    Wait::new(Reason::BareMetalHostError, format!("BareMetalHost {name} reports: {fault}"))
+}
+
+pub fn missing_host(metal3: &Metal3) -> Wait {
+    let (machine, selector) = (metal3.machine.name(), &metal3.machine.spec.host_selector);
+    let mut message = format!(
+        "Metal3Machine {machine} has no host. No available BareMetalHost matches its hostSelector ({selector})"
+    );
+    let missed = metal3.supply.free_hosts.iter().filter(|host| !host.matches(selector));
+    let missed = Vec::from_iter(missed.map(|host| host.name()).take(MOST_HOSTS_NAMED));
+    if !missed.is_empty() {
+        message += &format!(". Free hosts that it does not match: {}", missed.join(", "));
+    }
+    Wait::new(Reason::NoMatchingHost, message)
 }
 
 /// The host that is reserved for the Machine. The reservation moves only to a host that is certain to wait for less.
@@ -135,7 +149,7 @@ pub fn reserve<'a>(
     steps.extend(writes.into_iter().map(Step::BareMetalHost));
     match best {
         Some(host) if is_reserved => Ok(host),
-        Some(host) => Err(Wait::new("WaitingForHost", format!("reserving BareMetalHost {}", host.name()))),
+        Some(host) => Err(Wait::new(Reason::WaitingForHost, format!("reserving BareMetalHost {}", host.name()))),
         None => Err(no_host(metal3)),
     }
 }

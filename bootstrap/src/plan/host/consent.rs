@@ -7,13 +7,12 @@ use openshift_agent_api::foreign::kubernetes::Node;
 use openshift_agent_api::foreign::metal3::{BareMetalHost, UUID_LABEL};
 use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::plan::JoinContext;
-
-pub const REASON: &str = "WaitingForEraseConsent";
 
 /// A wait, and what would be erased if it is for consent.
 pub struct Refusal {
@@ -29,7 +28,7 @@ impl From<Wait> for Refusal {
 
 /// `missing` says why there is no consent.
 pub fn refusal(would_erase: String, missing: &str) -> Refusal {
-    let wait = Wait::new(REASON, format!("this would erase {would_erase}, and {missing}"));
+    let wait = Wait::new(Reason::WaitingForEraseConsent, format!("this would erase {would_erase}, and {missing}"));
     Refusal { wait, would_erase: Some(would_erase) }
 }
 
@@ -79,8 +78,10 @@ fn node_without_machine(join: &JoinContext, is_it: impl Fn(&Node) -> bool) -> Re
             let node = snapshot.nodes_without_machine.iter().find(|node| is_it(node));
             Ok(node.map(|node| node.name().to_owned()))
         }
-        Some(Err(error)) => Err(Wait::new("ConnectionDown", format!("{need}, and that cannot be checked: {error}"))),
-        None => Err(Wait::new("WaitingForHost", format!("{need}, which is being checked"))),
+        Some(Err(error)) => {
+            Err(Wait::new(Reason::ConnectionDown, format!("{need}, and that cannot be checked: {error}")))
+        }
+        None => Err(Wait::new(Reason::WaitingForHost, format!("{need}, which is being checked"))),
     }
 }
 

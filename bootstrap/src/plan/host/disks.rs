@@ -7,12 +7,11 @@ use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3MachineSpec};
 use openshift_agent_api::host_history::reported_disks;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::{Disk, Host};
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::plan::JoinContext;
-
-pub const OTHER_DISKS_AT_RISK: &str = "OtherDisksAtRisk";
 
 pub struct DiskRules<'a> {
     pub cluster: &'a Cluster,
@@ -29,13 +28,13 @@ pub struct DiskPlan<'a> {
 
 fn uncertain(uncertain: Uncertain) -> Wait {
     match uncertain {
-        Uncertain::NoDisk(message) => Wait::new("NoInstallationDisk", message),
-        Uncertain::SeveralDisks(message) => Wait::new("AmbiguousInstallationDisk", message),
+        Uncertain::NoDisk(message) => Wait::new(Reason::NoInstallationDisk, message),
+        Uncertain::SeveralDisks(message) => Wait::new(Reason::AmbiguousInstallationDisk, message),
     }
 }
 
 fn at_risk(message: String) -> Wait {
-    Wait::new(OTHER_DISKS_AT_RISK, message)
+    Wait::new(Reason::OtherDisksAtRisk, message)
 }
 
 impl<'a> DiskRules<'a> {

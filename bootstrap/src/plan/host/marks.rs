@@ -7,6 +7,7 @@ use openshift_agent_api::config::condition::CLEANING_ENABLED;
 use openshift_agent_api::foreign::metal3::{BareMetalHost, CLEANING_DISABLED, Metal3Machine};
 use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::meta::{Meta, annotate};
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::record::Phase;
 use openshift_agent_api::{disks, keys};
 use openshift_agent_runtime::conditions;
@@ -173,5 +174,5 @@ pub fn cleaning_condition(seen: &Observed) -> Option<Condition> {
         host.name(),
         disks::every_disk(host)
     );
-    Some(conditions::true_(CLEANING_ENABLED, CLEANING_ENABLED, &message))
+    Some(conditions::true_(CLEANING_ENABLED, Reason::CleaningEnabled, &message))
 }
