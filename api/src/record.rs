@@ -131,9 +131,6 @@ pub struct MirrorRecord {
     pub origin: Option<String>,
     /// The hash of those that the cluster has, or is being installed with.
     pub applied: String,
-    /// They were edited under a provider that sent no edits, so the cluster has older ones than `applied` says.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_behind: bool,
     /// The sources that an edit has given the policy `NeverContactSource` in the cluster.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub blocked_sources: BTreeSet<String>,
@@ -146,6 +143,12 @@ pub struct MembershipRecord {
     /// The Nodes of deleted Machines, until each is seen to be gone together with its etcd member.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub leaving_nodes: Vec<String>,
+    /// The Machines that were added to the installed cluster, until each has a voting etcd member.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub joining_machines: Vec<String>,
+    /// The last `spec.replicas` that the cluster could have. It stands in for one that it cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<usize>,
     /// Oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "repairs")]
@@ -210,6 +213,13 @@ pub struct Failure {
     pub in_doubt_up_to: Option<i32>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topology {
+    SingleNode,
+    /// Three to five control-plane nodes.
+    HighlyAvailable,
+}
+
 impl InstallRecord {
     pub fn new(phase: Phase) -> Self {
         Self {
@@ -260,6 +270,13 @@ impl InstallRecord {
         self.identity.as_ref().map(|identity| identity.cluster_id.as_str()).filter(|id| !id.is_empty())
     }
 
+    /// `None` until the install has started. It never changes afterwards.
+    pub fn topology(&self) -> Option<Topology> {
+        self.start
+            .as_ref()
+            .map(|start| if start.single_node { Topology::SingleNode } else { Topology::HighlyAvailable })
+    }
+
     pub fn has_checked_site(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
         self.site_checked_by.as_deref() == Some(control_plane.uid())
     }
@@ -307,7 +324,7 @@ mod tests {
         let stored = serde_json::json!({
             "format": 1, "phase": "Installed", "attempt": 1,
             "releaseImage": "r:nightly", "leavingNodes": ["n"], "repairs": [repair],
-            "mirrors": {"any": true, "origin": "uid", "isBehind": true, "applied": "0123456789", "blockedSources": ["q"]},
+            "mirrors": {"any": true, "origin": "uid", "applied": "0123456789", "blockedSources": ["q"]},
         });
         let record = read(&stored.to_string()).unwrap().unwrap();
         assert_eq!(serde_json::from_str::<serde_json::Value>(&record.to_annotation()).unwrap(), stored);

@@ -10,8 +10,8 @@ use openshift_agent_runtime::{Error, Result};
 use serde_json::json;
 
 use crate::Bootstrap;
-use crate::observe::Observed;
-use crate::plan::Step;
+use crate::observed::Observed;
+use crate::plan::step::{CsrAction, Step};
 
 pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result<()> {
     let calls_cluster = matches!(step, Step::Csr(_) | Step::RemoveUnlinkedNode(_) | Step::LinkNode { .. });
@@ -27,7 +27,7 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
         Step::BareMetalHost(write) => provider.bare_metal_hosts.cache(&provider.hub).write(write).await,
         Step::NmStateConfig(write) => provider.sites.addresses(&provider.hub).write(write).await,
         Step::Installer(change) => provider.installer.change(&seen.config, seen.control_plane.as_ref(), change).await,
-        Step::Csr(action) => crate::csrs::apply(provider, seen, action).await,
+        Step::Csr(action) => apply_csr_action(provider, seen, action).await,
         Step::ConfirmDiscovering { control_plane } => {
             let live = provider.control_planes.get_live(seen.config.namespace(), control_plane).await?;
             match live.and_then(|live| Some((InstallRecord::of(&live).ok()??, live))) {
@@ -42,8 +42,7 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
             Ok(())
         }
         Step::LinkNode { labels, provider_id, taints } => {
-            let read = seen.joining.iter().flatten().find_map(|joining| joining.node.as_ref());
-            let read = read.ok_or_else(|| Error::stale("no Node was seen"))?;
+            let read = seen.node().ok_or_else(|| Error::stale("no Node was seen"))?;
             let (mut metadata, mut spec) = (BTreeMap::from([("labels", json!(labels))]), BTreeMap::new());
             spec.extend(provider_id.as_ref().map(|id| ("providerID", json!(id))));
             if let Some((taints, version)) = taints {
@@ -64,4 +63,20 @@ async fn remove_unlinked_node(seen: &Observed, name: &str) -> Result<()> {
         Some(node) => cluster.delete(&node).await,
         None => Ok(()),
     }
+}
+
+async fn apply_csr_action(provider: &Bootstrap, seen: &Observed, action: &CsrAction) -> Result<()> {
+    let read = seen.csrs.as_ref().ok_or_else(|| Error::stale("the cluster has not been read"))?;
+    let cluster = read.access.connect().await?;
+    match action {
+        CsrAction::Approve(request) => {
+            cluster.approve(request, &format!("the host of config {} is joining", seen.config.name())).await?;
+        }
+        CsrAction::Label(labels) => {
+            cluster.merge::<Node>(&read.key.node, &json!({"metadata": {"labels": labels}})).await?;
+        }
+    }
+    provider.csr_snapshots.forget(&read.key);
+    provider.nodes.forget(&read.key);
+    Ok(())
 }

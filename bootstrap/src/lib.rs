@@ -1,15 +1,11 @@
 //! The bootstrap provider. It owns all that is per host: boot data, the host's approval, and its Node's link.
 
 mod apply;
-mod csrs;
-mod day2;
 mod events;
-mod live_iso;
-mod metal3;
 mod observe;
+mod observed;
 mod on_host;
 mod plan;
-mod site;
 mod workload;
 
 use std::sync::Arc;
@@ -25,15 +21,19 @@ use openshift_agent_installer::{HostInstallers, rest};
 use openshift_agent_runtime::cache::lazy::LazyCache;
 use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::controller::Reconciler;
 use openshift_agent_runtime::controller::debounce::Urgency;
 use openshift_agent_runtime::controller::events::Event;
 use openshift_agent_runtime::controller::limiter::Limiter;
-use openshift_agent_runtime::controller::{Plan, Reconciler};
+use openshift_agent_runtime::controller::plan::Plan;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::{Result, Trigger, claims};
 
-use observe::{NodeKey, NodeSnapshot, Observed};
-use plan::Step;
+use observe::workload::ClusterKey;
+use observe::{live_iso, metal3, site};
+use observed::Observed;
+use observed::workload::{ClusterSnapshot, CsrSnapshot, NodeKey, NodeSnapshot};
+use plan::step::Step;
 
 pub struct Bootstrap {
     hub: Arc<Hub>,
@@ -47,9 +47,9 @@ pub struct Bootstrap {
     sites: site::Sites,
     bare_metal_hosts: metal3::BareMetalHosts,
     live_iso: live_iso::LiveIso,
-    cluster_snapshots: AsyncCache<day2::SnapshotKey, Arc<day2::ClusterSnapshot>>,
+    cluster_snapshots: AsyncCache<ClusterKey, Arc<ClusterSnapshot>>,
     nodes: AsyncCache<NodeKey, NodeSnapshot>,
-    csr_snapshots: AsyncCache<NodeKey, Arc<csrs::CsrSnapshot>>,
+    csr_snapshots: AsyncCache<NodeKey, Arc<CsrSnapshot>>,
     machine_config_cas: AsyncCache<workload::AccessKey, String>,
     /// For the steps that call a workload cluster, of which there can be one for each of its hosts.
     limiter: Limiter,
@@ -116,7 +116,7 @@ impl Reconciler for Bootstrap {
     }
 
     fn complete(status: &mut ConfigStatus, handled: Option<i64>) {
-        status.v1beta1_conditions = plan::old_style(&status.conditions);
+        status.v1beta1_conditions = plan::status::v1beta1_conditions(&status.conditions);
         status.observed_generation = handled.or(status.observed_generation);
     }
 }

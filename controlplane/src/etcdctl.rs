@@ -7,7 +7,8 @@ use openshift_agent_runtime::{Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::facts::{ETCD, EtcdMember, NodeState};
+use crate::observed::etcd::EtcdMember;
+use crate::observed::workload::{ETCD, NodeState};
 
 #[derive(Deserialize)]
 struct MemberList {

@@ -9,6 +9,9 @@ use openshift_agent_runtime::conditions::{READY, find, has_flipped, have_same_re
 use openshift_agent_runtime::controller::debounce::Urgency;
 use openshift_agent_runtime::controller::events::Event;
 
+use crate::observed::Observed;
+use crate::plan::step::{Step, WorkloadChange};
+
 pub const INSTALL_COMPLETED: &str = "InstallCompleted";
 pub const UPGRADED: &str = "UpgradeCompleted";
 
@@ -24,6 +27,10 @@ pub fn urgency(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Urgen
 
 /// A status that is being rebuilt, as after a restore, has no earlier stage and so passes no milestone.
 pub fn between(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Event> {
+    let unreadable = |status| find(status, READY).filter(|ready| ready.reason == Reason::RecordUnreadable);
+    if let Some(ready) = unreadable(&after.conditions).filter(|_| unreadable(&before.conditions).is_none()) {
+        return Some(Event::warning(Reason::RecordUnreadable.as_str(), ready));
+    }
     let is_running = |stage: &str| matches!(stage, "Preparing" | "Installing" | "Finalizing");
     let (old, new) = (before.install.as_ref()?, after.install.as_ref()?);
     let (installed, version) =
@@ -42,6 +49,13 @@ pub fn between(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Optio
         }
     }
     of_members(before, after).or_else(|| of_upgrade(before, after))
+}
+
+/// An upgrade is announced when it is sent. Until then it may yet be refused.
+pub fn of_step(seen: &Observed, step: &Step) -> Option<Event> {
+    let Step::Workload(WorkloadChange::RequestUpgrade(Some(update))) = step else { return None };
+    let running = &seen.snapshot()?.version.running()?.version;
+    Some(Event::normal("UpgradeStarted", format!("upgrading from {running} to {}", update.version)))
 }
 
 fn of_members(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Event> {
@@ -64,7 +78,7 @@ fn of_upgrade(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option
             Some(Event::normal(UPGRADED, format!("the cluster runs {version}")))
         }
         _ if old.reason == new.reason || is_true(new) => None,
-        Some(Reason::UpgradeInProgress) => Some(Event::normal("UpgradeStarted", format!("upgrading from {version}"))),
+        Some(Reason::UpgradeInProgress) => None,
         _ => Some(Event::warning("UpgradeFailed", new)),
     }
 }

@@ -2,16 +2,14 @@
 //! the kubeconfig, upgrades and etcd's members.
 
 mod apply;
-mod change;
+mod context;
 mod etcdctl;
 mod events;
-mod facts;
-mod hub_mirrors;
 mod metrics;
 mod observe;
+mod observed;
 mod plan;
 mod probe;
-mod visit;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,18 +27,20 @@ use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::cache::lazy::LazyCache;
 use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::cache::{Cache, no_index};
+use openshift_agent_runtime::controller::Reconciler;
 use openshift_agent_runtime::controller::debounce::Urgency;
 use openshift_agent_runtime::controller::events::Event;
-use openshift_agent_runtime::controller::{Plan, Reconciler};
+use openshift_agent_runtime::controller::plan::Plan;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::workload::identity::ClusterIdentity;
 use openshift_agent_runtime::{Result, Trigger, claims};
 use prometheus_client::registry::Registry;
 
-use facts::WorkloadSnapshot;
-use observe::{Observed, ProbeKey, SecretVersion};
-use plan::Step;
-use visit::SnapshotKey;
+use context::PlanInput;
+use observe::ProbeKey;
+use observe::hub_mirrors::HubMirrors;
+use observed::workload::{SecretVersion, SnapshotKey, WorkloadSnapshot};
+use plan::step::Step;
 
 /// Long enough to span a fleet's rollout, and short enough that a moved tag is noticed by the next day's installs.
 const KEEP_RELEASES_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -58,9 +58,9 @@ pub struct ControlPlanes {
     secrets: Arc<LazyCache<Secret>>,
     config_maps: Arc<LazyCache<ConfigMap>>,
     installer: ClusterInstallers,
-    hub_mirrors: hub_mirrors::HubMirrors,
+    hub_mirrors: HubMirrors,
     releases: AsyncCache<Request, Release>,
-    visits: AsyncCache<SnapshotKey, Arc<WorkloadSnapshot>>,
+    snapshots: AsyncCache<SnapshotKey, Arc<WorkloadSnapshot>>,
     identities: AsyncCache<SecretVersion, ClusterIdentity>,
     probes: AsyncCache<ProbeKey, Vec<RunningCluster>>,
     durations: metrics::Durations,
@@ -95,9 +95,9 @@ impl ControlPlanes {
             secrets: hub.lazy_cache(),
             config_maps: hub.lazy_cache(),
             installer: ClusterInstallers::new(hub.clone(), options),
-            hub_mirrors: hub_mirrors::HubMirrors::watch(&hub),
+            hub_mirrors: HubMirrors::watch(&hub),
             releases: AsyncCache::new(KEEP_RELEASES_FOR),
-            visits: AsyncCache::new(Duration::ZERO),
+            snapshots: AsyncCache::new(Duration::ZERO),
             identities: AsyncCache::new(Duration::ZERO),
             probes: AsyncCache::new(Duration::ZERO),
             hub,
@@ -108,7 +108,7 @@ impl ControlPlanes {
 impl Reconciler for ControlPlanes {
     type Object = OpenshiftAssistedControlPlane;
     type Status = ControlPlaneStatus;
-    type Observed = Observed;
+    type Observed = PlanInput;
     type Step = Step;
 
     const REPORTS_STANDSTILL: bool = true;
@@ -117,16 +117,16 @@ impl Reconciler for ControlPlanes {
         &self.control_planes
     }
 
-    async fn observe(&self, control_plane: Arc<Self::Object>, trigger: &Trigger) -> Result<Observed> {
+    async fn observe(&self, control_plane: Arc<Self::Object>, trigger: &Trigger) -> Result<PlanInput> {
         observe::observe(self, control_plane, trigger).await
     }
 
-    fn plan(seen: &Observed) -> Plan<Step, ControlPlaneStatus> {
-        plan::plan(seen)
+    fn plan(input: &PlanInput) -> Plan<Step, ControlPlaneStatus> {
+        plan::plan(input)
     }
 
-    async fn apply(&self, seen: &Observed, step: &Step) -> Result<()> {
-        apply::apply(self, seen, step).await
+    async fn apply(&self, input: &PlanInput, step: &Step) -> Result<()> {
+        apply::apply(self, &input.seen, step).await
     }
 
     fn conditions(status: &mut ControlPlaneStatus) -> &mut Vec<Condition> {
@@ -135,6 +135,10 @@ impl Reconciler for ControlPlanes {
 
     fn urgency(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Urgency {
         events::urgency(before, after)
+    }
+
+    fn event_of_step(input: &PlanInput, step: &Step) -> Option<Event> {
+        events::of_step(&input.seen, step)
     }
 
     fn event(&self, before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Event> {

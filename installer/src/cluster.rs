@@ -29,7 +29,7 @@ impl Presence {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Stage {
     /// The installer has not taken the cluster up, or cannot say. This can happen at any time.
     #[default]

@@ -1,5 +1,6 @@
 //! The Assisted Installer behind one interface. Planners see only the types of [`cluster`] and [`host`].
 
+pub mod capabilities;
 mod choice;
 pub mod cluster;
 pub mod host;

@@ -120,6 +120,11 @@ impl Registry {
     }
 }
 
+/// OpenShift keeps each registry's CA under its host, with two dots for the colon before the port.
+pub fn certificate_key(location: &str) -> Option<String> {
+    location.split('/').next().filter(|host| !host.starts_with(['[', '*'])).map(|host| host.replace(':', ".."))
+}
+
 impl Mirrors {
     pub fn parse(conf: &str, certificates: Option<&str>) -> Result<Self, String> {
         let located = |error: toml::de::Error| {

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::cache::crds::{Crds, crd_name};
 use crate::cache::lazy::LazyCache;
 use crate::cache::watch;
+use crate::cache::watch_status::WatchStatus;
 use crate::cache::{Cache, Index, no_index};
 use crate::write::Endpoint;
 use crate::{Key, Kind, Result};
@@ -41,6 +42,7 @@ pub struct Hub {
     watch_filter: String,
     /// One for each cache, cancelled when it has filled.
     fillings: Mutex<Vec<CancellationToken>>,
+    watches: Mutex<Vec<Arc<WatchStatus>>>,
     lazy_cache: Mutex<HashMap<(TypeId, ApiResource), Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -48,12 +50,21 @@ impl Hub {
     pub(crate) fn new(client: Client, namespace: String, watch_filter: String) -> Self {
         let resource = ApiResource::erase::<CustomResourceDefinition>(&());
         // CRDs are large, and a list that is a moment old does no harm here, so the API server's cache may answer.
-        let changes = watch::changes(&client, &resource, "", Config::default().any_semantic());
-        let crds = Arc::new(Cache::new(Endpoint { client: client.clone(), resource }, no_index));
+        let status = Arc::new(WatchStatus::default());
+        let changes = watch::changes(&client, &resource, "", Config::default().any_semantic(), status.clone());
+        let crds = Arc::new(Cache::new(Endpoint { client: client.clone(), resource }, no_index, status.clone()));
         let (followed, swept) = (crds.clone(), crds.clone());
         keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
         let fillings = Mutex::new(vec![crds.filled()]);
-        Self { client, crds: Crds(crds), namespace, watch_filter, fillings, lazy_cache: Mutex::default() }
+        Self {
+            client,
+            crds: Crds(crds),
+            namespace,
+            watch_filter,
+            fillings,
+            watches: Mutex::new(vec![status]),
+            lazy_cache: Mutex::default(),
+        }
     }
 
     /// True if [`WatchScope::Reconciled`] leaves out objects that [`WatchScope::Namespace`] has.
@@ -89,9 +100,11 @@ impl Hub {
             WatchScope::Cluster => ("", Config::default()),
             WatchScope::Named(name) => ("", Config::default().fields(&format!("metadata.name={name}"))),
         };
-        let changes = watch::changes(&self.client, &resource, namespace, config);
+        let status = self.new_watch();
+        let changes = watch::changes(&self.client, &resource, namespace, config, status.clone());
         let (crd, crds) = (crd_name(&resource), self.crds.clone());
-        let (cache, signs) = (Cache::new(Endpoint { client: self.client.clone(), resource }, index), crds.clone());
+        let (cache, signs) =
+            (Cache::new(Endpoint { client: self.client.clone(), resource }, index, status.clone()), crds.clone());
         let cache = Arc::new(match sign {
             Some(sign) => cache.optional(move || signs.has(sign)),
             None => cache,
@@ -105,7 +118,7 @@ impl Hub {
             if sign.is_some_and(|sign| !crds.has(sign)) {
                 awaited.cancel();
             } else if is_missing() {
-                tracing::warn!("waiting for the CRD {crd}, which is not installed");
+                status.fail(&format!("waiting for the CRD {crd}, which is not installed"));
             }
             while is_missing() {
                 tokio::time::sleep(Duration::from_millis(500)).await;
@@ -124,7 +137,7 @@ impl Hub {
             return known;
         }
         let lazy_cache = Arc::new(LazyCache::new(Endpoint { client: self.client.clone(), resource: resource.clone() }));
-        let changes = watch::changes(&self.client, resource, &self.namespace, Config::default());
+        let changes = watch::changes(&self.client, resource, &self.namespace, Config::default(), self.new_watch());
         let (followed, swept) = (lazy_cache.clone(), lazy_cache.clone());
         keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
         started.insert(key, lazy_cache.clone());
@@ -139,6 +152,21 @@ impl Hub {
     pub async fn get<K: Kind + Resource<DynamicType = ()>>(&self, namespace: &str, name: &str) -> Result<Option<K>> {
         let endpoint = Endpoint { client: self.client.clone(), resource: ApiResource::erase::<K>(&()) };
         endpoint.get(&Key::new(namespace, name)).await
+    }
+
+    fn new_watch(&self) -> Arc<WatchStatus> {
+        let status = Arc::new(WatchStatus::default());
+        self.watches.lock().push(status.clone());
+        status
+    }
+
+    pub(crate) fn failing_watch(&self) -> Option<String> {
+        self.watches.lock().iter().find_map(|watch| watch.failure())
+    }
+
+    /// Why a cache has long stopped following the API server.
+    pub(crate) fn frozen_cache(&self) -> Option<String> {
+        self.watches.lock().iter().find_map(|watch| watch.frozen())
     }
 
     /// Waits until every cache holds a full list. An unfilled cache would look like an empty fleet.

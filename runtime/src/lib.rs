@@ -20,7 +20,6 @@ use std::fmt::Debug;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use controller::queue::backoff;
 pub use controller::trigger::Trigger;
 pub use error::{Error, Result};
 

@@ -1,44 +1,46 @@
 //! Takes a Machine's hosts and discovery environment out of the installer.
 
-use std::sync::Arc;
-
 use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::config::{ConfigStatus, condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, owner_reference};
 use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::{HostChange, HostState, is_joined_stage};
-use openshift_agent_runtime::controller::Plan;
 use openshift_agent_runtime::write::Write;
 use openshift_agent_runtime::{conditions, secrets};
 
-use super::Step;
-use super::host::marks::awaited_machine;
-use super::report::host_status;
-use crate::observe::Observed;
+use crate::observed::Observed;
+use crate::plan::host::marks::awaited_machine;
+use crate::plan::status::host_status;
+use crate::plan::step::Step;
 
 /// A restore can drop owner references, and garbage collection needs them.
-fn adopt_orphaned_secrets(seen: &Observed) -> impl Iterator<Item = Step> {
-    let cluster = seen.config.label(keys::CLUSTER_NAME);
-    let is_orphan = move |secret: &&Arc<Secret>| {
-        secret.metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
-            && secrets::is_ours(&***secret, &*seen.config)
-            && secret.label(keys::CLUSTER_NAME) == cluster
-    };
+fn is_orphan(seen: &Observed, secret: &Secret) -> bool {
+    secret.metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
+        && secrets::is_ours(secret, &*seen.config)
+        && secret.label(keys::CLUSTER_NAME) == seen.config.label(keys::CLUSTER_NAME)
+}
+
+pub fn adopt_orphaned_secrets(seen: &Observed) -> Vec<Step> {
     let adopt = |secret: &mut Secret| secrets::own(&mut secret.metadata, &owner_reference(&*seen.config, true));
-    seen.last_secrets.iter().filter(is_orphan).filter_map(move |secret| Write::edit(secret, adopt)).map(Step::Secret)
+    seen.last_secrets
+        .iter()
+        .filter(|secret| is_orphan(seen, secret))
+        .filter_map(move |secret| Write::edit(secret, adopt))
+        .map(Step::Secret)
+        .collect()
 }
 
 /// This starts with the Machine's deletion, and does not wait for the config's. Core deletes the config only after
 /// the host is free, and a host that boots again while its old Agent exists gets no new one.
-pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatus> {
+pub fn plan(seen: &Observed, is_host_marked: bool, status: &mut ConfigStatus) -> Vec<Step> {
     let hosts = seen.hosts();
     status.would_erase = None;
     let is_installing = hosts.iter().any(|host| host.state == HostState::Installing);
     let still_needed = seen.machine.as_ref().filter(|machine| {
         machine.is_protected() || (!machine.is_deleting() && (machine.is_control_plane() || is_installing))
     });
-    let mut steps: Vec<_> = adopt_orphaned_secrets(seen).collect();
+    let mut steps = Vec::new();
     // The host goes on installing while a hook holds its Machine, and its Agent is gone before its Node is removed.
     let (stored, latest) = (status.host.clone(), hosts.iter().find_map(host_status));
     status.host = latest.or(stored.clone());
@@ -70,8 +72,8 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
         ),
         (None, None, None) => {
             // Core deletes the config after the host is gone. Until then, the finalizer stays.
-            let finalizer =
-                Write::remove_finalizer(&seen.config, keys::CONFIG_FINALIZER).filter(|_| seen.config.is_deleting());
+            let may_go = seen.config.is_deleting() && !seen.last_secrets.iter().any(|secret| is_orphan(seen, secret));
+            let finalizer = Write::remove_finalizer(&seen.config, keys::CONFIG_FINALIZER).filter(|_| may_go);
             // Core removes only a Node that it had linked to the Machine.
             let is_unlinked = seen.machine.as_ref().is_some_and(|machine| {
                 machine.is_deleting() && machine.node_name().is_none() && !machine.is_control_plane()
@@ -84,5 +86,5 @@ pub fn plan(seen: &Observed, mut status: ConfigStatus) -> Plan<Step, ConfigStatu
         }
     };
     conditions::set(&mut status.conditions, conditions::true_(condition::DELETING, reason, &message));
-    Plan { steps, status }
+    if is_host_marked { steps } else { Vec::new() }
 }

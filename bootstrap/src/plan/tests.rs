@@ -1,16 +1,19 @@
 //! The safety rules, checked over every combination of the facts that they depend on.
 
+use std::sync::Arc;
+
 use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::keys;
 use openshift_agent_api::pull_secret::PullSecret;
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterView, Presence, Stage};
-use openshift_agent_installer::host::HostState;
+use openshift_agent_installer::host::{Discovery, Host, HostState};
 use openshift_agent_runtime::secrets;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::observe::PullSecretSource;
+use crate::observed::{Joining, PullSecretSource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Environment {
@@ -110,7 +113,7 @@ impl World {
             joining: Some(Ok(joining)),
             ..Default::default()
         };
-        plan(&seen).steps
+        plan(&seen).into_steps()
     }
 
     fn is_discovering(self) -> bool {
@@ -181,7 +184,7 @@ fn an_unlinked_node_is_removed_only_with_its_machine() {
             access: Some(Default::default()),
             ..Default::default()
         };
-        let removal = plan(&seen).steps.into_iter().find(|step| matches!(step, Step::RemoveUnlinkedNode(_)));
+        let removal = plan(&seen).into_steps().into_iter().find(|step| matches!(step, Step::RemoveUnlinkedNode(_)));
         assert_eq!(removal, expected.map(|name| Step::RemoveUnlinkedNode(name.to_owned())));
     }
 }

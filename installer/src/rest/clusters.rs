@@ -148,17 +148,13 @@ impl ClusterInstaller for RestCluster {
             }
             _ => None,
         };
-        let sent = contents.as_ref().map(|contents| (&contents.pull_secret, &contents.manifests));
-        let identity = (owner.uid(), &connection.access, format!("{change:?}"), sent);
-        let run = async {
-            let (ledger, urls) = (self.ledger.clone().unwrap_or_default(), connection.access.urls());
-            let mut executor = Executor { rest, session: &connection.session, owner, ledger, urls };
-            let outcome = executor.apply(change, contents.as_ref()).await;
-            if let Some(id) = &executor.ledger.id {
-                rest.refresh(connection, id).await;
-            }
-            outcome
-        };
-        rest.pacing.run(owner.namespace(), identity, run).await
+        let _permit = rest.limiter.take(format!("an installer of the namespace {}", owner.namespace()))?;
+        let (ledger, urls) = (self.ledger.clone().unwrap_or_default(), connection.access.urls());
+        let mut executor = Executor { rest, session: &connection.session, owner, ledger, urls };
+        let outcome = executor.apply(change, contents.as_ref()).await;
+        if let Some(id) = &executor.ledger.id {
+            rest.refresh(connection, id).await;
+        }
+        outcome
     }
 }

@@ -120,16 +120,13 @@ impl HostInstaller for RestHost {
 
     async fn change(&self, config: &Config, change: &HostChange) -> Result<()> {
         let (rest, connection) = (&*self.cluster.rest, self.cluster.connection.as_ref().map_err(Error::clone)?);
-        let run = async {
-            let control_plane = &self.control_plane;
-            let mut executor =
-                Executor { rest, session: &connection.session, config, control_plane, ledger: self.ledger.clone() };
-            let outcome = executor.apply(change).await;
-            if let Some(ledger) = &executor.ledger {
-                rest.refresh(connection, &ledger.cluster).await;
-            }
-            outcome
-        };
-        rest.pacing.run(config.namespace(), (config.uid(), &connection.access, format!("{change:?}")), run).await
+        let _permit = rest.limiter.take(format!("an installer of the namespace {}", config.namespace()))?;
+        let (session, control_plane) = (&*connection.session, &self.control_plane);
+        let mut executor = Executor { rest, session, config, control_plane, ledger: self.ledger.clone() };
+        let outcome = executor.apply(change).await;
+        if let Some(ledger) = &executor.ledger {
+            rest.refresh(connection, &ledger.cluster).await;
+        }
+        outcome
     }
 }

@@ -15,7 +15,6 @@ mod host_changes;
 mod hosts;
 mod ledger;
 mod options;
-mod pacing;
 mod replies;
 mod requests;
 mod session;
@@ -28,6 +27,7 @@ use std::time::Duration;
 
 use openshift_agent_api::control_plane::InstallerApi;
 use openshift_agent_runtime::cache::remote::AsyncCache;
+use openshift_agent_runtime::controller::limiter::Limiter;
 use openshift_agent_runtime::hub::Hub;
 use openshift_agent_runtime::{Error, Result, Trigger};
 use parking_lot::Mutex;
@@ -64,7 +64,8 @@ pub(crate) struct Rest {
     ignitions: AsyncCache<Question, String>,
     /// Each with the age at which it is replaced, if it expires.
     iso_urls: AsyncCache<Question, (String, Option<Duration>)>,
-    pacing: pacing::Pacing,
+    /// Keeps one tenant's installer from taking up every worker.
+    limiter: Limiter,
 }
 
 /// The way to one installer.
@@ -96,7 +97,7 @@ impl Rest {
             snapshots: AsyncCache::new(options.installer_poll_interval),
             ignitions: AsyncCache::new(Duration::ZERO),
             iso_urls: AsyncCache::new(Duration::ZERO),
-            pacing: pacing::Pacing::new(options.installer_poll_interval),
+            limiter: Limiter::default(),
             options,
         })
     }

@@ -118,12 +118,17 @@ impl<K: Kind> LazyCache<K> {
 
     fn apply(&self, event: Event<Decoded<Metadata>>) {
         let mut entries = self.entries.lock();
+        let is_relisted = matches!(event, Event::InitApply(_));
         match event {
             Event::Init => entries.values_mut().for_each(|entry| entry.listed = false),
             Event::InitApply(object) | Event::Apply(object) => {
                 let Some(entry) = entries.get_mut(&Key::of(&object)) else { return };
                 entry.listed = true;
-                if entry.version.is_none() || entry.version < version(&object) {
+                // A relist may go back in time, as after a restore of etcd.
+                if entry.version.is_none()
+                    || entry.version < version(&object)
+                    || (is_relisted && entry.version != version(&object))
+                {
                     entry.outdate();
                 }
             }

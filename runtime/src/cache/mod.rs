@@ -5,6 +5,7 @@ pub mod crds;
 pub mod lazy;
 pub mod remote;
 pub(crate) mod watch;
+pub(crate) mod watch_status;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -21,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cache::compressed::{Compressed, OPEN_LIMIT, Opened};
 use crate::cache::watch::{Decoded, version};
+use crate::cache::watch_status::WatchStatus;
 use crate::controller::trigger::{Readers, Requests};
 use crate::error::call;
 use crate::write::{DEADLINE, Endpoint, Write};
@@ -45,6 +47,7 @@ pub struct Cache<K> {
     endpoint: Endpoint,
     state: Mutex<State<K>>,
     filled: CancellationToken,
+    watch: Arc<WatchStatus>,
     /// For a kind that the manager does without: whether its program is installed by now.
     is_expected: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
@@ -77,9 +80,9 @@ struct State<K> {
 }
 
 impl<K: Kind> Cache<K> {
-    pub(crate) fn new(endpoint: Endpoint, index: Index<K>) -> Self {
+    pub(crate) fn new(endpoint: Endpoint, index: Index<K>, watch: Arc<WatchStatus>) -> Self {
         let state = Mutex::new(State::new(endpoint.resource.kind.clone(), index));
-        Self { endpoint, state, filled: CancellationToken::new(), is_expected: None }
+        Self { endpoint, state, filled: CancellationToken::new(), watch, is_expected: None }
     }
 
     pub(crate) fn optional(self, is_expected: impl Fn() -> bool + Send + Sync + 'static) -> Self {
@@ -90,7 +93,8 @@ impl<K: Kind> Cache<K> {
     fn check_filled(&self) -> Result<()> {
         match !self.filled.is_cancelled() && self.is_expected.as_ref().is_some_and(|is_expected| is_expected()) {
             true => {
-                Err(Error::stale(format!("waiting for the CRD of {} and its objects", self.endpoint.resource.kind)))
+                let listing = || format!("waiting for the list of {}", self.endpoint.resource.plural);
+                Err(Error::stale(self.watch.failure().unwrap_or_else(listing)))
             }
             false => Ok(()),
         }
@@ -140,6 +144,16 @@ impl<K: Kind> Cache<K> {
     }
 
     pub async fn write(&self, write: &Write<K>) -> Result<()> {
+        // Two features may write one object in a pass. The API server would refuse the second.
+        if let Write::Update { old, .. } | Write::Delete(old) = write
+            && self.state.lock().objects.get(&Key::of(&**old)).is_some_and(|stored| stored.version > version(&**old))
+        {
+            return Err(Error::stale(format!(
+                "{} {} has changed since it was read",
+                self.endpoint.resource.kind,
+                old.name()
+            )));
+        }
         let stored = self.endpoint.send(write).await?;
         let mut state = self.state.lock();
         match stored {
@@ -247,7 +261,10 @@ impl<K: Kind> State<K> {
 
     fn apply(&mut self, event: Event<Decoded<K>>) {
         match event {
-            Event::Init => self.unlisted = self.objects.keys().cloned().collect(),
+            Event::Init => {
+                self.unlisted = self.objects.keys().cloned().collect();
+                self.watched_to = None;
+            }
             Event::InitApply(object) | Event::Apply(object) => {
                 self.watched_to = self.watched_to.max(version(&object));
                 self.put(object);
@@ -288,8 +305,9 @@ impl<K: Kind> State<K> {
         if self.gone.contains(object.uid()) {
             return;
         }
-        self.unlisted.remove(&key);
-        if version.is_some() && self.objects.get(&key).is_some_and(|stored| stored.version >= version) {
+        // A relist may go back in time, as after a restore of etcd. But it must not undo what we have written since.
+        let is_relisted = self.unlisted.remove(&key);
+        if !is_relisted && version.is_some() && self.objects.get(&key).is_some_and(|stored| stored.version >= version) {
             return;
         }
         let groups = match &object {
@@ -424,6 +442,24 @@ mod tests {
             }
             assert_eq!(decoded(&state), OPEN_LIMIT);
         }
+    }
+
+    #[test]
+    fn a_relist_takes_older_versions_unless_we_have_written_since_it_began() {
+        let mut state = state();
+        ["restored", "written"]
+            .iter()
+            .for_each(|name| state.apply(Event::Apply(Decoded::Whole(machine(name, "lost", 9)))));
+        state.apply(Event::Init);
+        state.written(machine("written", "new", 5));
+        ["restored", "written"]
+            .iter()
+            .for_each(|name| state.apply(Event::InitApply(Decoded::Whole(machine(name, "old", 3)))));
+        state.apply(Event::InitDone);
+        assert_eq!(
+            ["old", "new", "lost"].map(|cluster| members(&mut state, cluster).join(" ")),
+            ["restored", "written", ""]
+        );
     }
 
     #[test]

@@ -10,11 +10,10 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use crate::controller::queue::backoff;
+use crate::controller::backoff::{FIRST_READ_RETRY, backoff};
 use crate::controller::trigger::Readers;
 use crate::{Result, Trigger};
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
 const FIRST_POLL: Duration = Duration::from_millis(500);
 const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 /// After a restart every cluster of a fleet is asked at once, and each connection costs memory.
@@ -119,7 +118,7 @@ impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> AsyncCach
             _ if entry.running => None,
             None => Some(now),
             Some(Ok(_)) => max_age(entry.answered - entry.first_asked).map(|age| entry.answered + age),
-            Some(Err(_)) => Some(entry.answered + backoff(FIRST_RETRY, entry.failures)),
+            Some(Err(_)) => Some(entry.answered + backoff(FIRST_READ_RETRY, entry.failures)),
         };
         match due {
             Some(due) if due > now => trigger.wake_at(due),
@@ -191,10 +190,10 @@ mod tests {
     async fn a_slow_answer_does_not_undo_one_that_replaced_it() {
         let (cache, (trigger, mut woken)) = (AsyncCache::new(Duration::ZERO), for_test());
         cache.get("q", None, &trigger, || async {
-            tokio::time::sleep(FIRST_RETRY * 2).await;
+            tokio::time::sleep(FIRST_READ_RETRY * 2).await;
             Ok("before")
         });
-        tokio::time::sleep(FIRST_RETRY).await;
+        tokio::time::sleep(FIRST_READ_RETRY).await;
         cache.replace(&"q", Ok("after"));
         for _ in 0..2 {
             woken.recv().await;
@@ -206,10 +205,10 @@ mod tests {
     async fn a_read_that_began_before_a_write_is_not_believed() {
         let (cache, (trigger, mut woken)) = (AsyncCache::new(Duration::ZERO), for_test());
         cache.get("q", None, &trigger, || async {
-            tokio::time::sleep(FIRST_RETRY * 2).await;
+            tokio::time::sleep(FIRST_READ_RETRY * 2).await;
             Ok("before")
         });
-        tokio::time::sleep(FIRST_RETRY).await;
+        tokio::time::sleep(FIRST_READ_RETRY).await;
         cache.forget(&"q");
         for expected in [None, None, Some(Ok("after"))] {
             woken.recv().await;
@@ -272,8 +271,8 @@ mod tests {
         cache.get("q", None, &trigger, || async { Err(Error::new("down")) });
         woken.recv().await;
         assert_eq!(cache.get("q", None, &trigger, || async { Ok(1) }), Some(Err(Error::new("down"))));
-        assert_eq!(woken.try_recv().unwrap().1, Some(Instant::now() + FIRST_RETRY));
-        tokio::time::advance(FIRST_RETRY).await;
+        assert_eq!(woken.try_recv().unwrap().1, Some(Instant::now() + FIRST_READ_RETRY));
+        tokio::time::advance(FIRST_READ_RETRY).await;
         cache.get("q", None, &trigger, || async { Ok(2) });
         woken.recv().await;
         assert_eq!(cache.get("q", None, &trigger, || async { Ok(3) }), Some(Ok(2)));

@@ -1,23 +1,28 @@
 //! The one place where watches are made.
 
 use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
 
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::{Api, ApiResource};
 use kube::core::DynamicResourceScope;
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::runtime::watcher;
 use kube::{Client, Resource};
 use openshift_agent_api::check::text::{causes, without_quotes};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::redact::redact;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use crate::cache::watch_status::WatchStatus;
+use crate::controller::backoff::{FIRST_READ_RETRY, backoff};
 use crate::{Error, Kind, Result};
 
 /// Every kind is listed at once at the start, and each page is held whole, as text and decoded.
 const PAGE_SIZE: u32 = 100;
+const PAGE_DEADLINE: Duration = Duration::from_secs(60);
 
 /// An object, or the metadata of one that does not fit its type. So one bad object cannot fail a whole list.
 #[derive(Clone, Debug)]
@@ -118,24 +123,119 @@ pub(crate) fn version(object: &impl Meta) -> Option<u64> {
     object.metadata().resource_version.as_ref()?.parse().ok()
 }
 
-/// An endless stream of changes. A failure is logged and retried.
+/// An endless stream of changes. A failure goes into `status`, and is retried with backoff.
 pub(crate) fn changes<K: Kind>(
     client: &Client,
     resource: &ApiResource,
     namespace: &str,
     config: watcher::Config,
+    status: Arc<WatchStatus>,
 ) -> impl Stream<Item = watcher::Event<Decoded<K>>> + Send + use<K> {
-    let kind = resource.kind.clone();
-    watcher(api(client, resource, namespace), config.page_size(PAGE_SIZE)).default_backoff().filter_map(move |event| {
-        let event = event.map_err(|error| tracing::warn!(kind, "watch failed: {}", redact(&causes(&error))));
-        std::future::ready(event.ok())
-    })
+    let (api, config) = (api(client, resource, namespace), config.page_size(PAGE_SIZE));
+    with_backoff(move || watcher(api.clone(), config.clone()).boxed(), resource.plural.clone(), status)
+}
+
+type Events<K> = BoxStream<'static, Result<watcher::Event<K>, watcher::Error>>;
+
+struct Watch<K, Start> {
+    start: Start,
+    events: Events<K>,
+    plural: String,
+    status: Arc<WatchStatus>,
+    is_listing: bool,
+    failures: usize,
+}
+
+/// kube's own backoff starts anew with each list, so it would repeat a refused one every second.
+fn with_backoff<K>(
+    start: impl Fn() -> Events<K>,
+    plural: String,
+    status: Arc<WatchStatus>,
+) -> impl Stream<Item = watcher::Event<K>> {
+    let watch = Watch { events: start(), start, plural, status, is_listing: true, failures: 0 };
+    futures::stream::unfold(watch, |mut watch| async { Some((watch.next().await?, watch)) })
+}
+
+impl<K, Start: Fn() -> Events<K>> Watch<K, Start> {
+    async fn next(&mut self) -> Option<watcher::Event<K>> {
+        loop {
+            let (cause, retry_after) = match tokio::time::timeout(PAGE_DEADLINE, self.events.next()).await {
+                Ok(None) => return None,
+                Ok(Some(Ok(event))) => {
+                    self.is_listing = matches!(event, watcher::Event::Init | watcher::Event::InitApply(_));
+                    if !self.is_listing {
+                        self.succeed();
+                    }
+                    return Some(event);
+                }
+                Ok(Some(Err(error))) => explain(&error),
+                Err(_) if self.is_listing => {
+                    self.events = (self.start)();
+                    (format!("no answer within {} s", PAGE_DEADLINE.as_secs()), Duration::ZERO)
+                }
+                // A watch that is open again says nothing until an object changes.
+                Err(_) => {
+                    self.succeed();
+                    continue;
+                }
+            };
+            self.failures += 1;
+            let verb = if self.is_listing { "list" } else { "watch" };
+            self.status.fail(&format!("cannot {verb} {}: {cause}", self.plural));
+            tokio::time::sleep(backoff(FIRST_READ_RETRY, self.failures).max(retry_after)).await;
+        }
+    }
+
+    fn succeed(&mut self) {
+        self.failures = 0;
+        self.status.succeed();
+    }
+}
+
+/// The cause, and how long the API server asks us to wait.
+fn explain(error: &watcher::Error) -> (String, Duration) {
+    use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
+    match error {
+        InitialListFailed(kube::Error::Api(status))
+        | WatchStartFailed(kube::Error::Api(status))
+        | WatchFailed(kube::Error::Api(status))
+        | WatchError(status) => {
+            let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
+            (status.message.clone(), Duration::from_secs(seconds.into()))
+        }
+        other => (causes(other), Duration::ZERO),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use openshift_agent_api::foreign::capi::MachineDeployment;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_list_that_is_refused_or_hangs_backs_off_and_names_its_cause() {
+        for (retry_after, starts, cause) in [
+            (Some(0), [0, 1, 3, 7], "cannot list machines: refused"),
+            (Some(3), [0, 3, 6, 10], "cannot list machines: refused"),
+            (None, [0, 61, 123, 187], "cannot list machines: no answer within 60 s"),
+        ] {
+            let start = move || -> Events<()> {
+                let refusal = move |seconds: u32| {
+                    let status = serde_json::json!({"message": "refused", "details": {"retryAfterSeconds": seconds}});
+                    Err(watcher::Error::InitialListFailed(kube::Error::Api(serde_json::from_value(status).unwrap())))
+                };
+                let attempt = move |_| {
+                    futures::stream::iter([Ok(watcher::Event::Init)].into_iter().chain(retry_after.map(refusal)))
+                };
+                let attempts = futures::stream::iter(0..retry_after.map_or(1, |_| 9));
+                attempts.flat_map(attempt).chain(futures::stream::pending()).boxed()
+            };
+            let (status, began) = (Arc::new(WatchStatus::default()), tokio::time::Instant::now());
+            let lists = with_backoff(start, "machines".to_owned(), status.clone()).take(4);
+            assert_eq!(lists.map(|_| began.elapsed().as_secs()).collect::<Vec<_>>().await, starts);
+            assert_eq!(status.failure().as_deref(), Some(cause));
+        }
+    }
 
     #[test]
     fn managed_fields_are_dropped_and_text_that_looks_like_them_is_kept() {

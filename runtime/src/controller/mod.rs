@@ -1,11 +1,15 @@
 //! The shape of every reconcile: observe, plan, apply, then at most one status write.
 
+pub(crate) mod backoff;
 pub mod debounce;
 pub mod events;
 pub mod limiter;
+pub mod plan;
 pub(crate) mod queue;
 pub(crate) mod trigger;
 
+use std::fmt::Debug;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
@@ -21,28 +25,22 @@ use tokio::time::Instant;
 
 use crate::cache::Cache;
 use crate::conditions::{self, READY, RECONCILED};
+use crate::controller::backoff::{FailedFeatures, QUIET_CONFLICTS};
 use crate::controller::debounce::Urgency;
 use crate::controller::events::Event;
+use crate::controller::plan::{Feature, Plan};
 use crate::controller::queue::{History, Outcome};
 use crate::write::FIELD_MANAGER;
 use crate::{Error, Key, Kind, Result, Trigger};
 
 /// One step often clears the way for the next. Planning again at once saves the status writes in between.
 const PASSES: usize = 8;
-/// A conflict is routine, and is reported only once it has come this often in a row.
-const QUIET_CONFLICTS: usize = 8;
-
-pub struct Plan<Step, Status> {
-    /// Applied in order, up to the first that fails.
-    pub steps: Vec<Step>,
-    pub status: Status,
-}
 
 pub trait Reconciler: Send + Sync + 'static {
     type Object: Kind + Resource<DynamicType = ()> + HasStatus<Status = Self::Status>;
     type Status: Clone + Default + PartialEq + Serialize + Send + Sync;
     type Observed: Send + Sync;
-    type Step: Send + Sync;
+    type Step: Debug + Send + Sync;
 
     /// Whether each object says so while the manager waits for the Go provider.
     const REPORTS_STANDSTILL: bool;
@@ -58,7 +56,7 @@ pub trait Reconciler: Send + Sync + 'static {
     /// Decides everything, from the snapshot alone.
     fn plan(seen: &Self::Observed) -> Plan<Self::Step, Self::Status>;
 
-    /// Decides nothing.
+    /// Decides nothing, but for how the installer is made to carry a change out.
     fn apply(&self, seen: &Self::Observed, step: &Self::Step) -> impl Future<Output = Result<()>> + Send;
 
     fn conditions(status: &mut Self::Status) -> &mut Vec<Condition>;
@@ -71,101 +69,148 @@ pub trait Reconciler: Send + Sync + 'static {
         Urgency::Now
     }
 
+    /// Called once for each step that was applied.
+    fn event_of_step(_seen: &Self::Observed, _step: &Self::Step) -> Option<Event> {
+        None
+    }
+
     /// Called once for each change of status that was stored.
     fn event(&self, before: &Self::Status, after: &Self::Status) -> Option<Event>;
 }
 
-pub(crate) async fn reconcile<P: Reconciler>(
-    reconciler: &P,
+/// Where the passes of one reconcile ended.
+struct Progress<R: Reconciler> {
+    /// The object and its newest status. `None` if the object is gone.
+    planned: Option<(Arc<R::Object>, R::Status)>,
+    /// A step of the last pass was planned from an outdated view, and so was the status.
+    is_outdated: bool,
+}
+
+pub(crate) async fn reconcile<R: Reconciler>(
+    reconciler: &R,
     client: &Client,
-    key: &Key,
-    trigger: &Trigger,
+    (key, trigger): (&Key, &Trigger),
     history: History,
+    failed: &mut FailedFeatures,
 ) -> Outcome {
-    let mut planned = None;
-    let result = advance(reconciler, key, trigger, &mut planned).await;
-    let failure = match &result {
-        Ok(()) if planned.is_none() => return Outcome::Gone,
+    let mut progress = Progress { planned: None, is_outdated: false };
+    let failure = match advance(reconciler, client, (key, trigger), failed, &mut progress).await {
+        Ok(()) if progress.planned.is_none() => return Outcome::Gone,
+        Ok(()) => failed.message(),
         Err(error) if error.is_stale() && history.failures < QUIET_CONFLICTS => {
             tracing::debug!("planning again: {error}");
             return Outcome::Failed;
         }
-        other => other.as_ref().err(),
-    };
-    let mut debounce = history.debounce;
-    let change = planned.map(|(object, status)| (finish::<P>(&object, status, failure), object));
-    let reported = match change.filter(|((before, after), _)| before != after) {
-        Some(((before, after), object)) => {
-            let urgency = if failure.is_some() { Urgency::Now } else { P::urgency(&before, &after) };
-            match debounce.hold(urgency, Instant::now(), history.holding) {
-                Some(due) => {
-                    trigger.wake_at(due);
-                    Ok(())
-                }
-                None => report(reconciler, client, &object, &before, &after).await,
-            }
-        }
-        None => {
-            debounce.rest();
-            Ok(())
-        }
-    };
-    match result.and(reported) {
-        Ok(()) => Outcome::Done(debounce),
         Err(error) => {
             tracing::warn!("{error}");
-            Outcome::Failed
+            Some(error.to_string())
+        }
+    };
+    let Some((object, status)) = progress.planned.filter(|_| failure.is_some() || !progress.is_outdated) else {
+        return Outcome::Failed;
+    };
+    let (before, after) = finish::<R>(&object, status, failure.as_deref());
+    let mut debounce = history.debounce;
+    if before == after {
+        debounce.rest();
+    } else {
+        let urgency = if failure.is_some() { Urgency::Now } else { R::urgency(&before, &after) };
+        if let Some(due) = debounce.hold(urgency, Instant::now(), history.holding) {
+            trigger.wake_at(due);
+        } else if let Err(error) = report(reconciler, client, &object, &before, &after).await {
+            tracing::warn!("{error}");
+            return Outcome::Failed;
         }
     }
+    if failure.is_some() { Outcome::Failed } else { Outcome::Done(debounce) }
 }
 
-/// Leaves the object and its newest status in `planned`, also when a step fails.
-async fn advance<P: Reconciler>(
-    reconciler: &P,
-    key: &Key,
-    trigger: &Trigger,
-    planned: &mut Option<(Arc<P::Object>, P::Status)>,
+/// Fails only if the object cannot be observed. The failure of a step goes into `failed`.
+async fn advance<R: Reconciler>(
+    reconciler: &R,
+    client: &Client,
+    (key, trigger): (&Key, &Trigger),
+    failed: &mut FailedFeatures,
+    progress: &mut Progress<R>,
 ) -> Result<()> {
     for _ in 0..PASSES {
-        *planned = None;
-        let Some(object) = reconciler.objects().get(&key.namespace, &key.name, trigger)? else { return Ok(()) };
-        *planned = Some((object.clone(), object.status().cloned().unwrap_or_default()));
+        *progress = Progress { planned: None, is_outdated: false };
+        let Some(object) = reconciler.objects().get(&key.namespace, &key.name, trigger)? else {
+            failed.retain(|_| false);
+            return Ok(());
+        };
+        progress.planned = Some((object.clone(), object.status().cloned().unwrap_or_default()));
         let seen = reconciler.observe(object.clone(), trigger).await?;
-        let Plan { steps, status } = P::plan(&seen);
-        *planned = Some((object, status));
-        for step in &steps {
-            reconciler.apply(&seen, step).await?;
+        let Plan { mut features, status, is_partial } = R::plan(&seen);
+        progress.planned = Some((object.clone(), status));
+        features.retain(|feature| !feature.steps.is_empty());
+        failed.retain(|name| is_partial || features.iter().any(|feature| feature.name == name));
+
+        let mut has_advanced = false;
+        for Feature { name, steps } in &features {
+            let hash = || {
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(format!("{:?}", (object.meta().generation, steps)))
+            };
+            if let Some(due) = failed.retry_at(name, hash, Instant::now()) {
+                trigger.wake_at(due);
+                continue;
+            }
+            match apply(reconciler, client, (&object, &seen), steps).await {
+                Ok(()) => {
+                    failed.retain(|other| other != *name);
+                    has_advanced = true;
+                }
+                Err(error) => {
+                    progress.is_outdated |= error.is_stale();
+                    trigger.wake_at(failed.record(name, hash(), error, Instant::now()));
+                }
+            }
         }
-        if steps.is_empty() {
+        if !has_advanced {
             break;
         }
     }
     Ok(())
 }
 
+async fn apply<R: Reconciler>(
+    reconciler: &R,
+    client: &Client,
+    (object, seen): (&R::Object, &R::Observed),
+    steps: &[R::Step],
+) -> Result<()> {
+    for step in steps {
+        reconciler.apply(seen, step).await?;
+        if let Some(event) = R::event_of_step(seen, step) {
+            events::publish(client, object, event).await;
+        }
+    }
+    Ok(())
+}
+
 /// The stored status, and the planned one with its dates and any failure.
-fn finish<P: Reconciler>(object: &P::Object, mut status: P::Status, failure: Option<&Error>) -> (P::Status, P::Status) {
+fn finish<R: Reconciler>(object: &R::Object, mut status: R::Status, failure: Option<&str>) -> (R::Status, R::Status) {
     let mut stored = object.status().cloned().unwrap_or_default();
-    let (all, generation) = (P::conditions(&mut status), object.meta().generation);
+    let (all, generation) = (R::conditions(&mut status), object.meta().generation);
     all.retain(|condition| condition.type_ != RECONCILED);
-    if let Some(message) = failure.map(Error::to_string) {
+    if let Some(message) = failure {
         // A passing fault must not make a running Machine unready, but it is the best account of one that is.
         if !conditions::find(all, READY).is_some_and(conditions::is_true) {
-            conditions::set(all, conditions::false_(READY, Reason::StepFailed, &message));
+            conditions::set(all, conditions::false_(READY, Reason::StepFailed, message));
         }
-        all.push(conditions::false_(RECONCILED, Reason::StepFailed, &message));
+        all.push(conditions::false_(RECONCILED, Reason::StepFailed, message));
     }
-    conditions::stamp(all, P::conditions(&mut stored), generation, Timestamp::now());
-    P::complete(&mut status, generation.filter(|_| failure.is_none()));
+    conditions::stamp(all, R::conditions(&mut stored), generation, Timestamp::now());
+    R::complete(&mut status, generation.filter(|_| failure.is_none()));
     (stored, status)
 }
 
-async fn report<P: Reconciler>(
-    reconciler: &P,
+async fn report<R: Reconciler>(
+    reconciler: &R,
     client: &Client,
-    object: &P::Object,
-    before: &P::Status,
-    status: &P::Status,
+    object: &R::Object,
+    before: &R::Status,
+    status: &R::Status,
 ) -> Result<()> {
     if reconciler.objects().peek(object.namespace(), object.name())?.is_none() {
         return Ok(());

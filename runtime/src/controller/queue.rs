@@ -1,18 +1,17 @@
 //! The work queue: no object is reconciled twice at once, and no request is lost.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use crate::controller::backoff::{FIRST_WRITE_RETRY, backoff};
 use crate::controller::debounce::Debounce;
 use crate::controller::trigger::Requests;
 use crate::{Key, Trigger};
 
-/// Slow reads run in the background. A write to an installer or a workload cluster holds its place until it ends.
+/// Slow reads run in the background. A write to an installer or a workload cluster holds its worker until it ends.
 pub(crate) const CONCURRENCY: usize = 32;
 
 pub(crate) enum Outcome {
@@ -20,13 +19,6 @@ pub(crate) enum Outcome {
     Failed,
     /// The object no longer exists.
     Gone,
-}
-
-/// The wait after `failures` failures in a row, doubling from `first` up to a minute.
-pub fn backoff(first: Duration, failures: usize) -> Duration {
-    let longest = Duration::from_secs(60);
-    let delays = ExponentialBuilder::new().with_min_delay(first).with_max_delay(longest).with_max_times(16);
-    delays.build().nth(failures.saturating_sub(1)).unwrap_or(longest)
 }
 
 /// What a reconcile knows of the earlier ones for its object.
@@ -103,7 +95,7 @@ impl Queue {
             Outcome::Done(debounce) if debounce.is_holding() => self.holding.insert(key.clone()),
             _ => self.holding.remove(&key),
         };
-        let retry = Instant::now() + backoff(Duration::from_millis(100), *failures);
+        let retry = Instant::now() + backoff(FIRST_WRITE_RETRY, *failures);
         entry.behind = entry.wanted || *failures > 0 || self.holding.contains(&key);
         self.backlog -= usize::from(!entry.behind);
         match outcome {
@@ -208,12 +200,6 @@ mod tests {
         });
         assert_eq!(backlogs, [(1, 1), (1, 1), (1, 0), (1, 0)]);
         queue.request(key(), Some(Instant::now()));
-        assert_eq!(queue.backlog, 0, "a visit that is not yet due");
-    }
-
-    #[test]
-    fn waits_double_up_to_a_minute() {
-        let waits = [1, 2, 3, 7, 100].map(|failures| backoff(Duration::from_secs(1), failures).as_secs());
-        assert_eq!(waits, [1, 2, 4, 60, 60]);
+        assert_eq!(queue.backlog, 0, "a reconcile that is not yet due");
     }
 }

@@ -10,6 +10,7 @@ mod standstill;
 mod tls;
 mod webhook;
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,11 +19,13 @@ use anyhow::{Context, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
 use openshift_agent_api::fingerprint::short_hash;
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use crate::controller::backoff::FailedFeatures;
 use crate::controller::queue::{self, Outcome};
 use crate::controller::{Reconciler, reconcile};
 use crate::hub::Hub;
@@ -94,7 +97,11 @@ async fn manage<P: Reconciler>(
 
     let metrics = Metrics::register(&mut registry);
     let ready = CancellationToken::new();
-    let health = servers::serve(servers::bind(&flags.health_probe_bind_address)?, None, servers::health(ready.clone()));
+    let health = servers::serve(
+        servers::bind(&flags.health_probe_bind_address)?,
+        None,
+        servers::health(ready.clone(), hub.clone()),
+    );
     let secured = |directory| tls::follow(hub.clone(), directory, flags.enable_http2);
     let webhook_listener = servers::bind(&flags.webhook_address())?;
     let tls = webhook_listener.as_ref().map(|_| secured(Some(flags.webhook_cert_dir.clone()))).transpose()?;
@@ -174,12 +181,16 @@ async fn stand_still<P: Reconciler>(reconciler: &Arc<P>, sign: &str) -> anyhow::
 }
 
 async fn control<P: Reconciler>(reconciler: &Arc<P>, client: &Client, metrics: &Metrics) -> anyhow::Result<()> {
+    let failed = Arc::new(Mutex::new(HashMap::<_, FailedFeatures>::new()));
     let run = |key: crate::Key, trigger, history| {
+        let failed = failed.clone();
         let (reconciler, client, metrics) = (reconciler.clone(), client.clone(), metrics.clone());
         let span = tracing::warn_span!("reconcile", namespace = %key.namespace, name = %key.name);
         let timed = async move {
             let began = Instant::now();
-            let outcome = reconcile(&*reconciler, &client, &key, &trigger, history).await;
+            let mut features = failed.lock().remove(&key).unwrap_or_default();
+            let outcome = reconcile(&*reconciler, &client, (&key, &trigger), history, &mut features).await;
+            failed.lock().extend((!features.is_empty()).then_some((key, features)));
             metrics.count(began.elapsed(), matches!(outcome, Outcome::Failed));
             outcome
         };

@@ -11,6 +11,8 @@ use axum_server::tls_rustls::RustlsConfig;
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
 
+use crate::hub::Hub;
+
 /// Binds an address as Go writes it: `host:port`, or `:port` for every interface. `0` means no server.
 pub(crate) fn bind(address: &str) -> anyhow::Result<Option<TcpListener>> {
     let listener = match address.strip_prefix(':') {
@@ -27,12 +29,18 @@ pub(crate) fn bind(address: &str) -> anyhow::Result<Option<TcpListener>> {
     Ok(Some(listener))
 }
 
-pub(crate) fn health(ready: CancellationToken) -> Router {
-    let readiness = async move || match ready.is_cancelled() {
-        true => (StatusCode::OK, "ok"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "the caches are filling; the log names any missing CRD"),
+pub(crate) fn health(ready: CancellationToken, hub: Arc<Hub>) -> Router {
+    let answer = |fault: Option<String>| match fault {
+        None => (StatusCode::OK, "ok".to_owned()),
+        Some(fault) => (StatusCode::SERVICE_UNAVAILABLE, fault),
     };
-    Router::new().route("/healthz", get("ok")).route("/readyz", get(readiness))
+    let watched = hub.clone();
+    let liveness = async move || answer(watched.frozen_cache());
+    let readiness = async move || {
+        let filling = || hub.failing_watch().unwrap_or_else(|| "the caches are filling".to_owned());
+        answer((!ready.is_cancelled()).then(filling))
+    };
+    Router::new().route("/healthz", get(liveness)).route("/readyz", get(readiness))
 }
 
 pub(crate) fn metrics(registry: Arc<Registry>) -> Router {

@@ -17,8 +17,9 @@ use openshift_agent_runtime::write::Write;
 use super::consent;
 use super::disks::DiskRules;
 use super::marks::give_back;
-use crate::metal3::{Metal3, Supply};
-use crate::plan::{JoinContext, Step};
+use crate::observed::metal3::{Metal3, Supply};
+use crate::plan::context::JoinContext;
+use crate::plan::step::Step;
 
 const MOST_HOSTS_NAMED: usize = 10;
 

@@ -12,7 +12,7 @@ use openshift_agent_api::record::{InstallRecord, Phase};
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 
-use crate::plan::JoinContext;
+use crate::plan::context::JoinContext;
 
 /// A wait, and what would be erased if it is for consent.
 pub struct Refusal {

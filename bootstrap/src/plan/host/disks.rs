@@ -8,15 +8,15 @@ use openshift_agent_api::host_history::reported_disks;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_installer::capabilities::Capabilities;
 use openshift_agent_installer::host::{Disk, Host};
 use openshift_agent_runtime::conditions::Wait;
 
-use crate::plan::JoinContext;
+use crate::plan::context::JoinContext;
 
 pub struct DiskRules<'a> {
     pub cluster: &'a Cluster,
-    /// Only the installer's REST API can spare a disk.
-    pub is_over_rest: bool,
+    pub installer: Capabilities,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -39,7 +39,7 @@ fn at_risk(message: String) -> Wait {
 
 impl<'a> DiskRules<'a> {
     pub fn of(join: &JoinContext<'a>) -> Self {
-        Self { cluster: &join.joining.cluster, is_over_rest: join.joining.control_plane.spec.installer.is_some() }
+        Self { cluster: &join.joining.cluster, installer: join.installer() }
     }
 
     fn choice(&self, host: Option<&BareMetalHost>) -> Result<Option<OtherDisks>, Wait> {
@@ -150,7 +150,7 @@ impl<'a> DiskRules<'a> {
             disks::list(zeroed.iter().copied())
         );
         let (erase, unplug) = (self.how_to_choose(host, "erase"), "unplug them and reboot the host");
-        match (self.choice(host)?, self.is_over_rest) {
+        match (self.choice(host)?, self.installer.can_keep_disks) {
             (Some(OtherDisks::Erase), _) => Ok(Vec::new()),
             (Some(OtherDisks::Keep), true) => Ok(zeroed),
             (Some(OtherDisks::Keep), false) => Err(at_risk(format!(

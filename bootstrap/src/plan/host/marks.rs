@@ -14,9 +14,9 @@ use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::write::Write;
 use serde_json::json;
 
-use crate::metal3::{PAUSED_BY_US, is_paused_by_us};
-use crate::observe::Observed;
-use crate::plan::Step;
+use crate::observed::Observed;
+use crate::observed::metal3::{PAUSED_BY_US, is_paused_by_us};
+use crate::plan::step::Step;
 
 /// A host that is not provisioned obeys only a forced reboot annotation.
 const FORCED: &str = r#"{"force":true}"#;
@@ -30,10 +30,6 @@ pub fn give_back(host: &mut BareMetalHost) {
 
 fn metal3_machine(seen: &Observed) -> Option<&Metal3Machine> {
     seen.metal3.machine.as_ref().map(|(_, machine)| &**machine)
-}
-
-fn is_leaving(seen: &Observed) -> bool {
-    seen.config.is_deleting() || seen.machine.as_ref().is_some_and(|machine| machine.is_deleting())
 }
 
 /// True from the moment that CAPM3 takes the host for this Machine until it lets go of it.
@@ -53,14 +49,14 @@ fn is_reserved_in_vain(seen: &Observed, host: &BareMetalHost) -> bool {
     let has_data = seen.machine.as_ref().is_some_and(|machine| machine.has_bootstrap_data());
     let is_over = match metal3_machine(seen) {
         Some(machine) if machine.has_claimed_a_host() => true,
-        Some(machine) => machine.is_deleting() || (is_leaving(seen) && !has_data),
-        None => is_leaving(seen),
+        Some(machine) => machine.is_deleting() || (seen.is_leaving() && !has_data),
+        None => seen.is_leaving(),
     };
     is_over && host.annotation(keys::RESERVED_FOR) == Some(seen.config.name()) && host.spec.image.is_none()
 }
 
 fn used_by(seen: &Observed, disks_noted: bool) -> Option<UsedBy> {
-    let (cluster, is_leaving) = (seen.cluster.as_ref()?, is_leaving(seen));
+    let (cluster, is_leaving) = (seen.cluster.as_ref()?, seen.is_leaving());
     let node = seen.machine.as_ref().and_then(|machine| machine.node_name());
     Some(UsedBy {
         cluster: cluster.name().to_owned(),
@@ -108,16 +104,17 @@ fn must_stay_off(seen: &Observed, host: &BareMetalHost) -> bool {
     let lives_on = seen.cluster.as_ref().is_some_and(|cluster| !cluster.is_deleting())
         && seen.record.as_ref().is_some_and(|record| record.phase == Phase::Installed);
     let was_ours = UsedBy::of(host).is_some_and(|used_by| used_by.config == seen.config.name());
-    lives_on && is_leaving(seen) && was_ours && host.is_deprovisioned()
+    lives_on && seen.is_leaving() && was_ours && host.is_deprovisioned()
 }
 
 /// True if CAPM3 would take any host that comes free, unjudged. The Go provider hands out bootstrap data before a host
 /// is chosen, and a reserved host can be deleted or lose its labels.
-fn would_take_any_host(seen: &Observed, machine: &Metal3Machine) -> bool {
+pub fn needs_pause(seen: &Observed, machine: &Metal3Machine) -> bool {
     let is_reserved = |host: &Arc<BareMetalHost>| {
         host.consumer() == Some(machine.name()) && host.matches(&machine.spec.host_selector)
     };
     seen.machine.as_ref().is_some_and(|owner| owner.has_bootstrap_data() && !owner.has_joined())
+        && !machine.is_paused()
         && !machine.has_claimed_a_host()
         && claimed_host(seen).is_none()
         && !seen.metal3.hosts.iter().any(is_reserved)
@@ -133,7 +130,7 @@ fn update_machine(seen: &Observed, machine: &mut Metal3Machine) {
     }
     // Metal3's default erases every disk of a host, whenever it is provisioned or released.
     machine.spec.automated_cleaning_mode.get_or_insert_with(|| CLEANING_DISABLED.to_owned());
-    if would_take_any_host(seen, machine) && !machine.is_paused() {
+    if needs_pause(seen, machine) {
         annotate(&mut machine.metadata, keys::PAUSED, Some(PAUSED_BY_US));
     }
 }
@@ -145,11 +142,15 @@ pub fn awaited_machine(seen: &Observed) -> Option<&Metal3Machine> {
     metal3_machine(seen).filter(|machine| is_deleting || is_paused_by_us(machine))
 }
 
-pub fn plan(seen: &Observed) -> Vec<Step> {
-    let machine = seen.metal3.machine.iter().filter_map(|(resource, machine)| {
+pub fn plan_machine(seen: &Observed) -> Vec<Step> {
+    let steps = seen.metal3.machine.iter().filter_map(|(resource, machine)| {
         let write = Write::edit(machine, |machine| update_machine(seen, machine))?;
         Some(Step::Metal3Machine(resource.clone(), write))
     });
+    steps.collect()
+}
+
+pub fn plan_hosts(seen: &Observed) -> Vec<Step> {
     let update = |host: &mut BareMetalHost| {
         if is_claimed(seen, host) {
             update_claimed(seen, host);
@@ -160,8 +161,7 @@ pub fn plan(seen: &Observed) -> Vec<Step> {
             annotate(&mut host.metadata, keys::KEEP_OFF, Some(FORCED));
         }
     };
-    let hosts = seen.metal3.hosts.iter().filter_map(|host| Write::edit(host, update));
-    machine.chain(hosts.map(Step::BareMetalHost)).collect()
+    seen.metal3.hosts.iter().filter_map(|host| Write::edit(host, update)).map(Step::BareMetalHost).collect()
 }
 
 /// Only a Machine whose deletion would erase disks has this condition.

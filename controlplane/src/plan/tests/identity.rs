@@ -30,7 +30,7 @@ fn a_record_is_a_copy_only_if_it_is_not_bound_and_no_machine_has_a_host() {
         stored.mirrors = Some(MirrorRecord { origin: Some(origin.to_owned()), ..Default::default() });
         stored.pending_machines.push("original-abcde".to_owned());
         store(&mut seen, &stored);
-        seen.members.retain(|_| has_machines);
+        seen.machines.retain(|_| has_machines);
         assert_eq!(reason_of(&seen, condition::INSTALLED) == "RecordCopied", is_copy, "{case}");
         let (settled, steps) = settle(seen);
         let after = InstallRecord::of(&settled.control_plane).unwrap().unwrap();
@@ -58,7 +58,7 @@ fn another_clusters_record_that_is_applied_over_this_one_is_dropped() {
 fn without_a_record_or_a_host_our_kubeconfig_shows_a_copy_and_the_users_calls_for_a_look_at_the_site() {
     for (labels, reason) in [(json!({keys::MANAGED: ""}), "RecordCopied"), (json!({}), "CheckingSite")] {
         let mut seen = World { phase: None, ..plain(Phase::Discovering, None) }.observed();
-        seen.members.clear();
+        seen.machines.clear();
         seen.secrets.insert(kubeconfig_secret_name("edge"), object(json!({"metadata": {"labels": labels}})));
         assert_eq!(reason_of(&seen, condition::INSTALLED), reason);
     }
@@ -85,7 +85,7 @@ fn a_control_plane_that_is_deleted_alone_gives_up_no_machine_of_a_cluster_that_m
         let (mut seen, _) = settle(world.observed());
         Arc::make_mut(&mut seen.control_plane).metadata.deletion_timestamp = Some(Time(Default::default()));
         let (seen, steps) = settle(seen);
-        assert!(seen.members.iter().all(|it| it.machine.is_protected()) && !steps.iter().any(wipes), "{world:?}");
+        assert!(seen.machines.iter().all(|it| it.machine.is_protected()) && !steps.iter().any(wipes), "{world:?}");
         assert_eq!(reason_of(&seen, condition::DELETING), "WaitingForClusterDeletion", "{world:?}");
     }
 }
@@ -106,7 +106,7 @@ fn a_running_cluster_stops_the_install_until_consent_names_it_even_if_it_goes_si
         (vec![found("a")], None, Some("b"), false),
     ] {
         let (world, case) = (plain(Phase::Discovering, None), format!("{answers:?} {consent:?} {discarded:?}"));
-        let mut seen = Observed { members: Vec::new(), running_clusters: Some(answers), ..world.observed() };
+        let mut seen = Observed { machines: Vec::new(), running_clusters: Some(answers), ..world.observed() };
         let mut stored = world.record(Phase::Discovering);
         stored.discarded_cluster_ids.extend(discarded.map(str::to_owned));
         store(&mut seen, &stored);
@@ -124,6 +124,9 @@ fn a_record_without_a_cluster_id_learns_it_only_from_a_cluster_with_our_nodes() 
         let identity = ClusterIdentity { cluster_id: "found".to_owned(), provider_ids: vec![provider_id.to_owned()] };
         seen.identities.insert(kubeconfig_secret_name("edge"), Ok(identity));
         let (seen, _) = settle(seen);
-        assert_eq!((record(&seen).unwrap().cluster_id(), wanted_visit(&seen).is_some()), (learnt, learnt.is_some()));
+        let input = PlanInput::resolve(seen);
+        let cx = input.context().ok().unwrap();
+        let is_read = crate::observe::next::snapshot(cx, &Default::default()).is_some();
+        assert_eq!((cx.record.cluster_id(), is_read), (learnt, learnt.is_some()));
     }
 }

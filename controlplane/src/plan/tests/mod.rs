@@ -2,20 +2,33 @@
 
 mod identity;
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::ApiResource;
 use openshift_agent_api::control_plane::Reinstall;
+use openshift_agent_api::control_plane::{ControlPlaneStatus, condition};
+use openshift_agent_api::foreign::capi::Machine;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::names::kubeconfig_secret_name;
 use openshift_agent_api::record::{Failure, FoundBy, Identity, MirrorRecord, Owner, RecordedRelease, RunningCluster};
+use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_installer::cluster::{ClusterChange, Stage};
 use openshift_agent_installer::cluster::{ClusterView, Presence};
 use openshift_agent_release::Release;
 use openshift_agent_runtime::Error;
+use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::workload::identity::ClusterIdentity;
+use openshift_agent_runtime::write::Write;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::facts::WorkloadSnapshot;
-use crate::observe::Template;
+use super::step::Step;
+use crate::context::{PlanInput, ownership};
+use crate::observed::Observed;
+use crate::observed::machines::{MachineObjects, Template};
+use crate::observed::workload::WorkloadSnapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Api {
@@ -38,6 +51,21 @@ struct World {
 
 fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
     Arc::new(serde_json::from_value(json).unwrap())
+}
+
+pub struct Planned {
+    pub steps: Vec<Step>,
+    pub status: ControlPlaneStatus,
+}
+
+pub fn plan(seen: &Observed) -> Planned {
+    let plan = super::plan(&PlanInput::resolve(seen.clone()));
+    Planned { status: plan.status.clone(), steps: plan.into_steps() }
+}
+
+/// The record that the planner would start from.
+pub fn record(seen: &Observed) -> Option<InstallRecord> {
+    PlanInput::resolve(seen.clone()).context().ok().map(|cx| cx.record.clone())
 }
 
 fn worlds() -> Vec<World> {
@@ -101,7 +129,7 @@ impl World {
         };
         let state = if self.api == Api::Completed { "Completed" } else { "Partial" };
         let version = json!({"metadata": {}, "spec": {"clusterID": "c"}, "status": {"history": [{"state": state, "version": "4.20.0"}]}});
-        let facts = WorkloadSnapshot { version: serde_json::from_value(version).unwrap(), ..Default::default() };
+        let snapshot = WorkloadSnapshot { version: serde_json::from_value(version).unwrap(), ..Default::default() };
         let has_kubeconfig = self.joined || self.api != Api::Unasked;
         let view = |stage| ClusterView { stage, held: true, accepts_hosts: true, ..Default::default() };
         let mut view = self.installer.map(view);
@@ -123,7 +151,7 @@ impl World {
                 },
                 "status": {"initialization": {"infrastructureProvisioned": true}},
             }))),
-            members: ["a", "b", "c"].map(member).into(),
+            machines: ["a", "b", "c"].map(member).into(),
             template: Some(Ok(Template {
                 object: object(json!({"metadata": {"name": "t"}})),
                 resource: ApiResource::erase::<Machine>(&()),
@@ -140,7 +168,7 @@ impl World {
             workload: match self.api {
                 Api::Unasked => None,
                 Api::Down => Some(Err(Error::new("down"))),
-                Api::Installing | Api::Completed => Some(Ok(Arc::new(facts))),
+                Api::Installing | Api::Completed => Some(Ok(Arc::new(snapshot))),
             },
             ..Default::default()
         }
@@ -160,12 +188,12 @@ pub fn settle(mut seen: Observed) -> (Observed, Vec<Step>) {
             match step {
                 Step::ControlPlane(Write::Update { new, .. }) => (seen.control_plane, changed) = (Arc::new(new), true),
                 Step::Machine(Write::Update { new, .. }) => {
-                    let member = seen.members.iter_mut().find(|member| member.machine.name() == new.name()).unwrap();
+                    let member = seen.machines.iter_mut().find(|member| member.machine.name() == new.name()).unwrap();
                     (member.machine, changed) = (Arc::new(new), true);
                 }
                 Step::MachineConditions(machine, conditions) => {
                     let member =
-                        seen.members.iter_mut().find(|member| member.machine.name() == machine.name()).unwrap();
+                        seen.machines.iter_mut().find(|member| member.machine.name() == machine.name()).unwrap();
                     Arc::make_mut(&mut member.machine).status =
                         serde_json::from_value(json!({"conditions": conditions})).unwrap();
                     changed = true;
@@ -256,8 +284,8 @@ fn the_machines_of_an_installed_cluster_are_protected_and_no_upgrade_is_asked_of
     for world in worlds() {
         let (seen, steps) = settle(world.observed());
         let is_installed = record(&seen).unwrap().phase == Phase::Installed;
-        assert!(!is_installed || seen.members.iter().all(|member| member.machine.is_protected()), "{world:?}");
-        assert!(is_installed || !steps.iter().any(|step| matches!(step, Step::Cluster(_))), "{world:?}");
+        assert!(!is_installed || seen.machines.iter().all(|member| member.machine.is_protected()), "{world:?}");
+        assert!(is_installed || !steps.iter().any(|step| matches!(step, Step::Workload(_))), "{world:?}");
     }
 }
 
@@ -265,7 +293,7 @@ fn the_machines_of_an_installed_cluster_are_protected_and_no_upgrade_is_asked_of
 fn an_import_that_fails_holds_up_no_upgrade() {
     let seen = Observed { installer: Presence::Absent, ..installed(json!({"distributionVersion": "4.21.0"})) };
     let steps = settle(seen).1;
-    assert!(steps.iter().any(|step| matches!(step, Step::Cluster(_))), "{steps:?}");
+    assert!(steps.iter().any(|step| matches!(step, Step::Workload(_))), "{steps:?}");
     assert!(matches!(steps.last(), Some(Step::Installer(ClusterChange::Import(..)))), "{steps:?}");
 }
 
@@ -310,14 +338,17 @@ fn a_kubeconfig_that_we_published_beats_a_record_from_before_the_install() {
 }
 
 #[test]
-fn a_rebuilt_record_without_a_release_can_go_back_to_gathering() {
+fn a_rebuilt_record_without_a_release_can_go_back_to_discovering() {
     for (phase, installer) in [(Phase::Installing, Some(Stage::Discovering)), (Phase::Restarting, None)] {
         let world = plain(phase, installer);
-        let mut seen = Observed { members: Vec::new(), release: None, ..world.observed() };
+        let mut seen = Observed { machines: Vec::new(), release: None, ..world.observed() };
         let mut rebuilt = InstallRecord::new(phase);
         ownership::bind(&mut rebuilt, &seen.control_plane);
         store(&mut seen, &rebuilt);
-        assert!(wanted_release(&settle(seen).0).is_some(), "{phase:?}");
+        assert!(
+            crate::observe::next::release(PlanInput::resolve(settle(seen).0).context().ok().unwrap()).is_some(),
+            "{phase:?}"
+        );
     }
 }
 
@@ -389,7 +420,7 @@ fn a_restart_that_a_restore_has_put_back_wipes_no_later_attempt() {
     for (suffix, wiped) in [("", true), ("-next", false)] {
         let mut seen = World { api: Api::Down, ..plain(Phase::Restarting, None) }.observed();
         store(&mut seen, &restarting);
-        for member in &mut seen.members {
+        for member in &mut seen.machines {
             Arc::make_mut(&mut member.machine).metadata.name.as_mut().unwrap().push_str(suffix);
         }
         assert_eq!(record(&seen).unwrap().start.is_some(), wiped, "{suffix}");
@@ -412,7 +443,7 @@ fn a_cluster_that_was_seen_complete_is_installed_with_no_other_evidence() {
 #[test]
 fn a_member_keeps_its_hooks_when_its_label_is_edited_away() {
     let (mut seen, _) = settle(installed(json!({})));
-    Arc::make_mut(&mut seen.members[0].machine).metadata.labels = None;
+    Arc::make_mut(&mut seen.machines[0].machine).metadata.labels = None;
     let steps = plan(&seen).steps;
     let Some(Step::Machine(Write::Update { new, .. })) = steps.iter().find(|it| matches!(it, Step::Machine(_))) else {
         panic!("{steps:?}")

@@ -10,9 +10,8 @@ use openshift_agent_api::meta::annotate;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::facts::NodeState;
-use crate::plan::tests::{installed, settle};
-use crate::plan::{plan, record};
+use crate::observed::workload::NodeState;
+use crate::plan::tests::{installed, plan, record, settle};
 
 /// The image that a lookup gives, whatever the version.
 const NEW: &str = "release@sha256:2";
@@ -41,7 +40,8 @@ fn outcome(spec: Value, version: ClusterVersion, pools: Vec<MachineConfigPool>, 
     stored.requested_force = requested.is_some_and(|image| image.ends_with(FORCED));
     annotate(&mut Arc::make_mut(&mut seen.control_plane).metadata, keys::INSTALL_RECORD, Some(&stored.to_annotation()));
     let (seen, steps) = settle(seen);
-    let request = |step| if let Step::Cluster(Change::RequestUpgrade(update)) = step { Some(update) } else { None };
+    let request =
+        |step| if let Step::Workload(WorkloadChange::RequestUpgrade(update)) = step { Some(update) } else { None };
     Outcome { requests: steps.into_iter().filter_map(request).collect(), status: plan(&seen).status }
 }
 

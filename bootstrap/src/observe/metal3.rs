@@ -1,0 +1,152 @@
+//! Reads Metal3's objects.
+
+use std::sync::{Arc, OnceLock};
+
+use kube::api::ApiResource;
+use openshift_agent_api::common::ContractRef;
+use openshift_agent_api::foreign::capi::Machine;
+use openshift_agent_api::foreign::metal3::{self, BareMetalHost, Metal3Machine, Metal3MachineTemplate};
+use openshift_agent_api::host_history::UsedBy;
+use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::{InstallRecord, Phase, Topology};
+use openshift_agent_runtime::cache::Cache;
+use openshift_agent_runtime::hub::{Hub, WatchScope};
+use openshift_agent_runtime::{Kind, Result, Trigger};
+
+use super::live_iso;
+use crate::Bootstrap;
+use crate::observed::Observed;
+use crate::observed::metal3::{Metal3, Own, Replacement, Supply, is_paused_by_us};
+
+const FREE: &str = "free";
+const RESERVED: &str = "reserved";
+
+/// The watch starts with the first Machine on Metal3.
+#[derive(Default)]
+pub struct BareMetalHosts(OnceLock<Arc<Cache<BareMetalHost>>>);
+
+fn groups(host: &BareMetalHost) -> Vec<String> {
+    let configs = UsedBy::of(host).map(|it| it.config).into_iter();
+    let configs = configs.chain(host.annotation(keys::RESERVED_FOR).map(str::to_owned));
+    let free = host.spec.consumer_ref.is_none().then(|| FREE.to_owned());
+    let consumer = host.consumer().map(|name| format!("consumer/{name}"));
+    let reserved = host.annotation(keys::RESERVED_FOR).map(|_| RESERVED.to_owned());
+    configs.map(|name| format!("config/{name}")).chain(free).chain(reserved).chain(consumer).collect()
+}
+
+impl BareMetalHosts {
+    pub fn cache(&self, hub: &Hub) -> &Cache<BareMetalHost> {
+        self.0.get_or_init(|| hub.optional_cache(metal3::HOST_CRD, WatchScope::Namespace, groups))
+    }
+}
+
+/// The object behind a reference, or a sentence on why there is none.
+async fn follow<K: Kind>(
+    provider: &Bootstrap,
+    namespace: &str,
+    reference: &ContractRef,
+    trigger: &Trigger,
+) -> Result<Result<(ApiResource, Arc<K>), String>> {
+    let resource = match provider.hub.crds.resolve(&reference.api_group, &reference.kind, trigger)? {
+        Ok(resource) => resource,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    let object = provider.hub.lazy_cache_at::<K>(&resource).get(namespace, &reference.name, trigger).await?;
+    let missing = || format!("{} {} does not exist", reference.kind, reference.name);
+    Ok(object.map(|object| (resource, object)).ok_or_else(missing))
+}
+
+fn reference(machine: &Machine) -> Option<&ContractRef> {
+    machine.spec.infrastructure_ref.as_ref().filter(|_| machine.is_on_metal3())
+}
+
+pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Result<Own> {
+    let (config, reference) = (&seen.config, seen.machine.as_deref().and_then(reference));
+    let has_lost_its_machine = seen.machine.is_none() && config.is_deleting();
+    if seen.paused || (reference.is_none() && !has_lost_its_machine) {
+        return Ok(Own::default());
+    }
+    let (namespace, cache) = (config.namespace(), provider.bare_metal_hosts.cache(&provider.hub));
+    let mut hosts = cache.group(namespace, &format!("config/{}", config.name()), trigger)?;
+    for reference in reference.iter() {
+        hosts.extend(cache.group(namespace, &format!("consumer/{}", reference.name), trigger)?);
+    }
+    hosts.sort_by(|one, other| one.name().cmp(other.name()));
+    hosts.dedup_by(|one, other| one.name() == other.name());
+    // Once the finalizer is off, nothing would make up for a stale view of them.
+    if config.is_deleting() {
+        for host in std::mem::take(&mut hosts) {
+            hosts.extend(cache.get_live(namespace, host.name()).await?.map(Arc::new));
+        }
+    }
+    let is_settled = |host: &Arc<BareMetalHost>| {
+        host.spec.automated_cleaning_mode.as_deref() == Some(metal3::CLEANING_DISABLED)
+            && UsedBy::of(host).is_some_and(|it| it.config == config.name())
+    };
+    let has_joined = seen.machine.as_ref().is_some_and(|machine| machine.has_joined() && !machine.is_deleting());
+    let machine = match reference {
+        Some(reference) if !(has_joined && hosts.iter().any(is_settled)) => {
+            follow(provider, namespace, reference, trigger).await?.ok()
+        }
+        _ => None,
+    };
+    Ok(Own { machine, hosts })
+}
+
+fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, trigger: &Trigger) -> Result<Supply> {
+    Ok(Supply {
+        free_hosts: provider.bare_metal_hosts.cache(&provider.hub).group(namespace, FREE, trigger)?,
+        boots_once: iso.and_then(|need| provider.live_iso.boots_once(&provider.hub, namespace, need, trigger)),
+    })
+}
+
+/// `None` for any other infrastructure provider.
+pub async fn joining(
+    provider: &Bootstrap,
+    machine: &Machine,
+    trigger: &Trigger,
+) -> Result<Result<Option<Metal3>, String>> {
+    let (namespace, Some(reference)) = (machine.namespace(), reference(machine)) else { return Ok(Ok(None)) };
+    let (resource, own) = match follow::<Metal3Machine>(provider, namespace, reference, trigger).await? {
+        Ok(found) => found,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    let hosts = provider.bare_metal_hosts.cache(&provider.hub);
+    let host = own.host_name().map(|name| hosts.get(namespace, name, trigger)).transpose()?.flatten();
+    let metadata = match host.as_ref().and_then(|host| host.spec.meta_data.as_ref()).filter(|it| !it.name.is_empty()) {
+        Some(secret) => provider.secrets.get(namespace, &secret.name, trigger).await?,
+        None => None,
+    };
+    let supply = match machine.has_bootstrap_data() && !is_paused_by_us(&own) {
+        true => Supply::default(),
+        false => supply(provider, namespace, own.spec.boots_live_iso().then_some(live_iso::Need::Now), trigger)?,
+    };
+    let has_a_match =
+        own.has_claimed_a_host() || supply.free_hosts.iter().any(|it| it.matches(&own.spec.host_selector));
+    let reserved_hosts = if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, trigger)? };
+    Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply, reserved_hosts })))
+}
+
+/// `None` unless the Machine is one of several in the control plane of an installed cluster on Metal3.
+pub async fn replacement(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Result<Option<Replacement>> {
+    let has_several = |record: &InstallRecord| {
+        record.phase == Phase::Installed && record.topology() == Some(Topology::HighlyAvailable)
+    };
+    let is_control_plane =
+        seen.machine.as_ref().is_some_and(|machine| machine.is_control_plane() && machine.has_bootstrap_data());
+    let control_plane = seen
+        .control_plane
+        .as_ref()
+        .filter(|_| is_control_plane && !seen.paused && seen.record.as_ref().is_some_and(has_several));
+    let reference = control_plane.and_then(|control_plane| control_plane.spec.machine_template.infrastructure());
+    let Some(reference) = reference.filter(|reference| reference.kind == metal3::TEMPLATE_KIND) else {
+        return Ok(None);
+    };
+    let namespace = seen.config.namespace();
+    let Ok((_, template)) = follow::<Metal3MachineTemplate>(provider, namespace, reference, trigger).await? else {
+        return Ok(None);
+    };
+    let iso = template.spec.template.spec.boots_live_iso().then_some(live_iso::Need::Someday);
+    Ok(Some(Replacement { supply: supply(provider, namespace, iso, trigger)?, template }))
+}

@@ -1,0 +1,70 @@
+//! Whether the cluster may be asked for the version of the spec.
+
+use openshift_agent_api::common::{filled, referenced};
+use openshift_agent_api::control_plane::ControlPlaneSpec;
+use openshift_agent_api::foreign::openshift::ClusterVersion;
+use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::version::Version;
+
+use crate::observed::{Observed, upgrade_progress};
+
+/// True if the cluster was last seen to run the release of the spec.
+pub fn is_reached(spec: &ControlPlaneSpec, record: &InstallRecord) -> bool {
+    record.release.as_ref().is_some_and(|release| release.version == spec.distribution_version)
+        && record.release_image.as_deref() == filled(&spec.release_image)
+}
+
+pub fn is_forced(spec: &ControlPlaneSpec) -> bool {
+    spec.upgrade.as_ref().and_then(|upgrade| filled(&upgrade.force_version)) == Some(&spec.distribution_version)
+}
+
+/// OpenShift up to 4.18 accepts a jump of several minors, and every release accepts some downgrades. So these are
+/// never sent, and are refused here under the reasons that OpenShift has for them.
+pub fn refusal(spec: &ControlPlaneSpec, target: &Version, cluster: &ClusterVersion) -> Option<String> {
+    let (running, wanted) = (&cluster.running()?.version, target.to_string());
+    let advice = format!("Set spec.distributionVersion to {running}");
+    let has_left =
+        *running != wanted && cluster.history().iter().any(|it| it.state == "Completed" && it.version == wanted);
+    let from = match Version::parse(running) {
+        Ok(from) => from,
+        Err(cause) => return Some(format!("the cluster's own version {cause}")),
+    };
+    let feature_set = spec.config.as_ref().and_then(|config| filled(&config.feature_set));
+    // Not even by force, since whoever moved the cluster on would be overruled.
+    if target.is_older_than(&from) && (has_left || !is_forced(spec)) {
+        Some(format!("LowDesiredVersion: the cluster runs {running}, and is not taken back to {target}. {advice}"))
+    } else if has_left {
+        Some(format!("the cluster was taken back from {target} to {running}, and is left there. {advice}"))
+    } else if is_forced(spec) {
+        None
+    } else if target.skips_a_minor_from(&from) {
+        Some(format!("MultipleMinorVersionsUpdate: {running} to {target} skips a minor version. Upgrade one at a time"))
+    } else {
+        let ends_upgrades = feature_set.filter(|set| set.ends_with("NoUpgrade"));
+        ends_upgrades.map(|set| format!("a cluster with the feature set {set} cannot be upgraded. {advice}"))
+    }
+}
+
+/// An upgrade of ours that is stuck may be overtaken by a later patch of the same minor version.
+fn may_overtake(spec: &ControlPlaneSpec, target: &Version, cluster: &ClusterVersion) -> bool {
+    let applying = cluster.applying().and_then(|entry| Version::parse(&entry.version).ok());
+    applying.is_some_and(|applying| applying.minor() == target.minor() && applying.is_older_than(target))
+        && (is_forced(spec) || upgrade_progress::of(cluster).is_some_and(|progress| progress.is_failing))
+}
+
+/// True if the cluster should be asked for this version now.
+pub fn is_due(spec: &ControlPlaneSpec, record: &InstallRecord, target: &Version, cluster: &ClusterVersion) -> bool {
+    !is_reached(spec, record)
+        && cluster.running().is_some()
+        && (cluster.applying().is_none() || (record.requested_upgrade.is_some() && may_overtake(spec, target, cluster)))
+        && refusal(spec, target, cluster).is_none()
+}
+
+pub fn digest(image: &str) -> Option<&str> {
+    Some(image.split_once('@')?.1)
+}
+
+/// The ConfigMap with the signatures of releases.
+pub fn signatures_name(seen: &Observed) -> Option<&str> {
+    referenced(&seen.control_plane.spec.upgrade.as_ref()?.signature_config_map_ref)
+}

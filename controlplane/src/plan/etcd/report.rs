@@ -1,0 +1,102 @@
+//! Tells what is happening to the control plane's members, and why nothing is.
+
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::record::MembershipRecord;
+
+use super::decide::{Decision, Input, MachineState, Topic};
+use crate::context::Context;
+use crate::observed::machines::DeletionStage;
+
+#[derive(Default)]
+pub struct Report {
+    /// Why a missing Machine is not being made.
+    pub scale_up: Option<String>,
+    /// The Machines that were added and do not vote in etcd yet.
+    pub joining: Option<String>,
+    /// What each Machine that is on its way out is waiting for, or else why none is.
+    pub scale_down: Option<String>,
+    pub rollout: Option<Activity>,
+    pub remediation: Option<Activity>,
+    /// This pass takes a step.
+    pub is_acting: bool,
+    /// A Machine is joining or leaving, so an upgrade must not start.
+    pub is_changing: bool,
+    pub(super) decision: Decision,
+}
+
+/// A change that is due. One that is not running cannot start, and the message says why.
+pub struct Activity {
+    pub is_running: bool,
+    pub message: String,
+}
+
+fn sentences(parts: impl Iterator<Item = String>) -> Option<String> {
+    parts.reduce(|all, next| format!("{all}; {next}"))
+}
+
+fn why(decision: &Decision, topic: Topic) -> Option<String> {
+    decision.blocked(topic).map(|blocked| blocked.message().to_owned())
+}
+
+fn about(machine: &MachineState, what: &str, why: Option<String>) -> String {
+    match why {
+        Some(why) => format!("Machine {} {what}: {why}", machine.name),
+        None => format!("Machine {} {what}", machine.name),
+    }
+}
+
+pub fn of(cx: Context, input: &Input, membership: &MembershipRecord, decision: Decision) -> Report {
+    let deleted = input.machines.iter().enumerate().filter(|(_, machine)| !machine.is_staying());
+    let leaving = sentences(deleted.map(|(position, machine)| {
+        let what = match machine.stage {
+            DeletionStage::Held => "was deleted, and its deletion is blocked for now",
+            _ => "is leaving etcd",
+        };
+        about(machine, what, why(&decision, Topic::Removal(position)))
+    }));
+    let too_few = (!cx.is_single_node() && cx.control_plane.spec.replicas == Some(1))
+        .then(|| "a cluster that was installed with several cannot become a single node".to_owned());
+    let next = leaving.clone().or(why(&decision, Topic::ScaleUp)).or(why(&decision, Topic::ScaleDown));
+    let is_unsteady = !cx.is_single_node() && (input.machines.len() < 3 || !input.is_steady(membership));
+    Report {
+        scale_up: why(&decision, Topic::ScaleUp),
+        joining: sentences(
+            membership.joining_machines.iter().map(|name| format!("Machine {name} does not vote in etcd yet")),
+        ),
+        scale_down: leaving.or(too_few).or(why(&decision, Topic::ScaleDown)),
+        rollout: rollout(cx, input, next),
+        remediation: remediation(cx, input, membership, &decision),
+        is_acting: decision.action.is_some(),
+        is_changing: decision.action.is_some()
+            || input.is_adding
+            || cx.seen.machines.iter().any(|objects| !objects.machine.has_joined())
+            || input.machines.iter().any(|machine| input.is_leaving(machine))
+            || is_unsteady,
+        decision,
+    }
+}
+
+/// `next` is what the rollout is waiting for.
+fn rollout(cx: Context, input: &Input, next: Option<String>) -> Option<Activity> {
+    let due = Vec::from_iter(input.machines.iter().filter(|machine| machine.needs_rollout).map(|machine| machine.name));
+    let message = sentences([format!("to be replaced: {}", due.join(", "))].into_iter().chain(next))?;
+    (!due.is_empty()).then_some(Activity { is_running: !cx.is_single_node(), message })
+}
+
+fn remediation(cx: Context, input: &Input, membership: &MembershipRecord, decision: &Decision) -> Option<Activity> {
+    // A restore drops a Machine's reference to its Node, so that alone does not show that it is new.
+    let is_joining = |name: &String| {
+        membership.joining_machines.contains(name)
+            || cx.seen.live_machines().any(|objects| objects.machine.name() == name && !objects.machine.has_joined())
+    };
+    let running =
+        membership.remediations.iter().filter(|it| it.is_open || it.replacement.as_ref().is_some_and(is_joining));
+    let running = Vec::from_iter(running.map(|remediation| format!("replacing Machine {}", remediation.machine)));
+    let requested =
+        input.machines.iter().enumerate().filter(|(_, it)| it.is_staying() && it.remediation_request.is_some());
+    let waiting = requested.map(|(position, machine)| {
+        about(machine, "needs remediation, which has not started", why(decision, Topic::Remediation(position)))
+    });
+    let is_running = !running.is_empty();
+    Some(Activity { is_running, message: sentences(running.into_iter().chain(waiting))? })
+}

@@ -1,0 +1,213 @@
+//! A control plane's status, from what the features report.
+
+mod edits;
+pub mod health;
+mod machines;
+mod nodes;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::control_plane::condition::{
+    ACCEPTING_HOSTS, AVAILABLE, CERTIFICATES_AVAILABLE, DELETING, INITIALIZED, INSTALLED, KUBECONFIG_AVAILABLE,
+    KUBERNETES_VERSION_AVAILABLE, MACHINES_READY, READY, ROLLING_OUT, SCALING_DOWN, SCALING_UP, SPEC_APPLIED,
+    UPGRADE_AVAILABLE, UPGRADE_COMPLETED, WORKERS_UPDATED,
+};
+use openshift_agent_api::control_plane::{
+    ControlPlaneInitialization, ControlPlaneStatus, InstallStatus, VersionStatus,
+};
+use openshift_agent_api::day2::LastRemediation;
+use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
+use openshift_agent_api::record::Phase;
+use openshift_agent_api::{foreign, keys};
+use openshift_agent_installer::cluster::Stage;
+use openshift_agent_runtime::conditions::{self, Wait, false_, from_wait, true_, unknown};
+
+use super::secrets::clusterctl_move::has_uncopied_password;
+use super::{etcd, upgrade};
+use crate::context::{Context, Unmanaged, count, upgrade_path};
+use crate::observed::Observed;
+
+pub struct Reports {
+    pub kubeconfig: Result<(), Wait>,
+    /// What a cluster that is not installed is waiting for.
+    pub install: Option<Wait>,
+    pub day2: Option<Day2>,
+}
+
+/// What there is to say about an installed cluster.
+pub struct Day2 {
+    /// Why no host can be added at present.
+    pub installer: Option<Wait>,
+    pub etcd: etcd::report::Report,
+    /// Why the cluster does not have its mirrors.
+    pub mirrors: Option<Wait>,
+    /// `None` until the cluster has answered.
+    pub upgrade: Option<upgrade::Report>,
+}
+
+pub fn unmanaged(seen: &Observed, why: &Unmanaged, mut status: ControlPlaneStatus) -> ControlPlaneStatus {
+    let ready = match why {
+        Unmanaged::NotTheOwner(wait) => return without_cluster(seen, status, wait),
+        Unmanaged::UnreadableRecord(wait) => wait.to_condition(READY),
+        Unmanaged::NoCluster => {
+            let message = format!("waiting for a Cluster whose controlPlaneRef names {}", seen.control_plane.name());
+            false_(READY, Reason::WaitingForCluster, &message)
+        }
+        Unmanaged::Paused => {
+            // The generation counts as observed, so an edit that nobody has looked at must not pass for a healthy one.
+            let is_current = |ready: &Condition| ready.observed_generation == seen.control_plane.metadata.generation;
+            if conditions::find(&status.conditions, READY).is_some_and(is_current) {
+                return status;
+            }
+            unknown(READY, Reason::Paused, "the spec is not looked at until the pause ends")
+        }
+    };
+    conditions::set(&mut status.conditions, ready);
+    status
+}
+
+/// For a control plane that has no cluster of its own, whatever its record or its earlier status says.
+fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait) -> ControlPlaneStatus {
+    let unmet = [READY, INSTALLED, AVAILABLE].map(|type_| wait.to_condition(type_));
+    ControlPlaneStatus {
+        conditions: unmet
+            .into_iter()
+            .chain([false_(DELETING, Reason::NotDeleting, ""), conditions::paused(false)])
+            .collect(),
+        install: Some(InstallStatus { stage: "Pending".to_owned(), percent: 0, attempt: 1 }),
+        replicas: Some(count(seen.machines.len())),
+        observed_generation: before.observed_generation,
+        ..Default::default()
+    }
+}
+
+pub fn managed(cx: Context, Reports { kubeconfig, install, day2 }: Reports) -> ControlPlaneStatus {
+    let before = cx.control_plane.status.clone().unwrap_or_default();
+    let install = install.filter(|_| !cx.is_installed());
+    let was_initialized = before.initialization.as_ref().is_some_and(|it| it.control_plane_initialized == Some(true));
+    // From then on `clusterctl move` takes the cluster, and only what is copied goes along.
+    let is_initialized = was_initialized || (cx.is_installed() && !has_uncopied_password(cx));
+    let not_initialized = (!is_initialized).then(|| Wait::new(Reason::NotInitialized, "the install has not completed"));
+    let mut all = vec![
+        from_wait(INSTALLED, install.as_ref()),
+        from_wait(INITIALIZED, not_initialized.as_ref()),
+        from_wait(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
+        kubernetes_version(cx, install.as_ref()),
+        match edits::unapplied(cx, day2.as_ref().and_then(|day2| day2.mirrors.as_ref())) {
+            Some(wait) if wait.reason == Reason::RecordRebuilt => unknown(SPEC_APPLIED, wait.reason, &wait.message),
+            wait => from_wait(SPEC_APPLIED, wait.as_ref()),
+        },
+        false_(DELETING, Reason::NotDeleting, ""),
+        conditions::paused(false),
+        match &kubeconfig {
+            Ok(()) => true_(CERTIFICATES_AVAILABLE, Reason::Available, ""),
+            Err(wait) => false_(CERTIFICATES_AVAILABLE, Reason::NotAvailable, &wait.message),
+        },
+    ];
+    match &install {
+        Some(wait) => all.push(false_(AVAILABLE, Reason::ControlPlaneInstalling, &wait.message)),
+        None => all.extend(health::of_control_plane(cx, &before.conditions)),
+    }
+    let mut before_install = etcd::report::Report::default();
+    before_install.scale_up = install.map(|wait| wait.message);
+    all.extend(machines::all(cx, day2.as_ref().map_or(&before_install, |day2| &day2.etcd)));
+    let mut upgrade = None;
+    if let Some(day2) = day2 {
+        let report = day2.upgrade.unwrap_or_else(|| last_word_on_upgrade(cx, &before));
+        upgrade = report.status;
+        all.extend(report.conditions);
+        all.push(from_wait(ACCEPTING_HOSTS, day2.installer.as_ref()));
+        all.extend(etcd::replacement::condition(cx.seen));
+        all.extend(nodes::condition(cx.seen, &before.conditions));
+    }
+    all.insert(0, ready(cx, &all));
+
+    let with = |type_| {
+        Some(count(cx.seen.machines.iter().filter(|it| foreign::is_true(it.machine.conditions(), type_)).count()))
+    };
+    let release = cx.record.release.as_ref();
+    let replicas = Some(count(cx.seen.machines.len()));
+    let version =
+        release.map(|release| release.kubernetes_version.clone()).filter(|it| !it.is_empty()).or(before.version);
+    ControlPlaneStatus {
+        conditions: all,
+        initialization: is_initialized.then_some(ControlPlaneInitialization { control_plane_initialized: Some(true) }),
+        install: Some(install_status(cx)),
+        upgrade,
+        last_remediation: last_remediation(cx),
+        cluster_id: cx.record.cluster_id().filter(|_| cx.is_installed()).map(str::to_owned),
+        distribution_version: release
+            .filter(|_| cx.is_installed())
+            .map(|it| it.version.clone())
+            .or(before.distribution_version),
+        versions: version.iter().map(|version| VersionStatus { version: version.clone(), replicas }).collect(),
+        version,
+        selector: Some(format!("{}={},{}", keys::CLUSTER_NAME, cx.cluster.name(), keys::CONTROL_PLANE)),
+        replicas,
+        ready_replicas: with("Ready"),
+        available_replicas: with("Available"),
+        up_to_date_replicas: with("UpToDate"),
+        observed_generation: before.observed_generation,
+    }
+}
+
+fn install_status(cx: Context) -> InstallStatus {
+    let percent = cx.seen.installer.view().map_or(0, |view| view.percent);
+    let (stage, percent) = match (cx.record.phase, cx.seen.installer_stage()) {
+        (Phase::Installed, _) => ("Installed", 100),
+        (Phase::Failed, _) => ("Failed", percent),
+        (Phase::Restarting, _) => ("Restarting", 0),
+        (Phase::Discovering, Some(Stage::Discovering)) => ("Discovering", 0),
+        (Phase::Discovering, _) => ("Pending", 0),
+        (Phase::Installing, Some(Stage::Discovering | Stage::Preparing)) => ("Preparing", percent),
+        (Phase::Installing, Some(Stage::Finalizing)) => ("Finalizing", percent),
+        (Phase::Installing, _) => ("Installing", percent),
+    };
+    InstallStatus { stage: stage.to_owned(), percent, attempt: cx.record.attempt }
+}
+
+/// For while the cluster has not answered. What it last said must not pass for the success of a newer spec.
+fn last_word_on_upgrade(cx: Context, before: &ControlPlaneStatus) -> upgrade::Report {
+    let types = [UPGRADE_AVAILABLE, UPGRADE_COMPLETED, WORKERS_UPDATED];
+    let mut kept: Vec<_> = before.conditions.iter().filter(|it| types.contains(&it.type_.as_str())).cloned().collect();
+    let is_owed = cx.record.release.is_some() && !upgrade_path::is_reached(&cx.control_plane.spec, cx.record);
+    if is_owed && conditions::find(&kept, UPGRADE_COMPLETED).is_none_or(conditions::is_true) {
+        conditions::set(
+            &mut kept,
+            false_(UPGRADE_COMPLETED, Reason::UpgradeInProgress, "waiting for the cluster's API to answer"),
+        );
+    }
+    upgrade::Report { conditions: kept, status: before.upgrade.clone() }
+}
+
+fn kubernetes_version(cx: Context, wait: Option<&Wait>) -> Condition {
+    let failure = wait.filter(|wait| wait.reason == Reason::ReleaseUnavailable || cx.record.release.is_none());
+    let failure = failure.map(|wait| Wait::new(Reason::KubernetesVersionUnavailable, &wait.message));
+    from_wait(KUBERNETES_VERSION_AVAILABLE, failure.as_ref())
+}
+
+fn last_remediation(cx: Context) -> Option<LastRemediation> {
+    let last = cx.record.membership.remediations.last()?;
+    let time = Timestamp::from_second(last.time.as_second()).ok().map(Time);
+    Some(LastRemediation { machine: last.machine.clone(), time, retry_count: last.retry_count })
+}
+
+/// Repeats the first of the conditions that show the cluster to differ from its spec.
+fn ready(cx: Context, all: &[Condition]) -> Condition {
+    let unmet = |type_| conditions::find(all, type_).filter(|part| !conditions::is_true(part));
+    let running = |type_| conditions::find(all, type_).filter(|part| conditions::is_true(part));
+    let basics = [INSTALLED, KUBECONFIG_AVAILABLE, AVAILABLE, MACHINES_READY].into_iter().find_map(unmet);
+    let invalid =
+        unmet(SPEC_APPLIED).filter(|part| part.reason == Reason::InvalidSpec || part.reason == Reason::MirrorsPending);
+    // An upgrade of ours goes on even if the spec is reverted. One that someone else has started is not our concern.
+    let is_upgrading =
+        !upgrade_path::is_reached(&cx.control_plane.spec, cx.record) || cx.record.requested_upgrade.is_some();
+    if let Some(part) = basics.or(invalid).or(unmet(UPGRADE_COMPLETED).filter(|_| is_upgrading)) {
+        return Condition { type_: READY.to_owned(), observed_generation: None, ..part.clone() };
+    }
+    match [ROLLING_OUT, SCALING_DOWN, SCALING_UP].into_iter().find_map(running) {
+        Some(change) => Condition { type_: READY.to_owned(), status: "False".to_owned(), ..change.clone() },
+        None => from_wait(READY, None),
+    }
+}
