@@ -94,6 +94,7 @@ reasons! {
     ScalingDown,
     RollingOut,
     Remediating,
+    ScalingRefused,
     UpgradeInProgress,
     UpgradeFailed,
     UpgradeImageUnavailable,

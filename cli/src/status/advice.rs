@@ -43,7 +43,9 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         }
         InvalidSpec | ArchitectureMismatch => (AtOnce, "Mend the fields named above. check -f shows their lines."),
         WaitingForCluster => (AfterMinutes(2), "Check that Cluster API runs, and the Cluster's controlPlaneRef."),
-        RecordUnreadable => (AtOnce, "Run a release of the provider that can read the install record."),
+        RecordUnreadable => {
+            (AtOnce, "Restore the install record from a backup, or remove that annotation to have it rebuilt.")
+        }
         WaitingForClusterInfrastructure => (AfterMinutes(5), "If this lasts, describe the infrastructure cluster."),
         ReleaseUnavailable | UpgradeImageUnavailable => {
             (AtOnce, "Check the version, the pull secret and the mirrors. doctor tries the registry from here.")
@@ -76,6 +78,7 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         ScalingUp | ScalingDown | RollingOut | Remediating => {
             (Never, "The control plane changes one Machine at a time. Act only if the message asks for it.")
         }
+        ScalingRefused => (AtOnce, "Do what the message says. docs/control-plane.md lists what is refused."),
         WaitingForMachine | WaitingForInfrastructureMachine => {
             (AfterMinutes(5), "If this lasts, check that Cluster API runs.")
         }

@@ -19,7 +19,7 @@ fn conditions(all: &[&str]) -> Value {
         let words: Vec<_> = text.splitn(4, ' ').chain([""]).collect();
         json!({"type": words[0], "status": words[1], "reason": words[2], "message": words[3], "lastTransitionTime": THEN})
     };
-    all.iter().chain(&["Ready False Any"]).map(condition).collect()
+    all.iter().chain(&["Ready True Available"]).map(condition).collect()
 }
 
 fn cluster(stage: &str, told: &[&str]) -> Snapshot {
@@ -182,5 +182,39 @@ fn what_keeps_the_providers_from_a_cluster_is_a_problem() {
         ("Pending", "Installed False DuplicateCluster why"),
     ] {
         assert!(summary(0, &cluster(stage, &[told])).ends_with("problem: why"), "{told}");
+    }
+}
+
+fn with_short_group(mut seen: Snapshot) -> Snapshot {
+    seen.groups.push(object("c-gpu", json!({"clusterName": "c", "replicas": 2}), json!({})));
+    seen
+}
+
+#[test]
+fn a_cluster_whose_control_plane_is_not_ready_is_never_ready() {
+    for reason in openshift_agent_api::reason::Reason::ALL.iter().map(|reason| reason.as_str()).chain(["Newer"]) {
+        let said = summary(0, &cluster("Installed", &[&format!("Ready False {reason} why")]));
+        assert!(!said.starts_with("Ready") && said.ends_with(": why"), "{reason}: {said}");
+    }
+}
+
+#[test]
+fn what_only_the_user_can_end_is_a_problem_and_a_new_group_is_no_upgrade() {
+    let installed = |told: &[&str]| cluster("Installed", told);
+    let (template, pool) = ("SpecApplied False ConfigTemplateMissing t", "WorkerPoolsUpdated False PoolUpdating gpu");
+    let stale = "UpgradeCompleted False UpgradeInProgress 11%";
+    for (seen, expected) in [
+        (installed(&["Ready False RecordUnreadable cut", stale]), "Installed, problem: cut"),
+        (installed(&["ScalingUp True ScalingRefused set it to 1"]), "Scaling, problem: set it to 1"),
+        (cluster("Discovering", &["Installed False WaitingForHosts 0 of 2", template]), "Discovering, problem: t"),
+        (with_short_group(installed(&[template])), "Degraded, problem: t"),
+        (with_short_group(installed(&[pool])), "Scaling, waiting: node group gpu has 0 of 2 workers ready"),
+        (installed(&[pool]), "Upgrading, waiting: gpu"),
+        (
+            installed(&["ScalingUp True ScalingUp no vote yet", "EtcdClusterHealthy False NotHealthy a learner"]),
+            "Scaling, waiting: no vote yet",
+        ),
+    ] {
+        assert_eq!(summary(0, &seen), expected);
     }
 }

@@ -93,6 +93,10 @@ impl Judge<'_> {
         self.seen.condition(type_).filter(|condition| condition.status != "True").map(|condition| self.told(condition))
     }
 
+    fn unmet_for(&self, type_: &str, reasons: &[Reason]) -> Option<Wait> {
+        self.unmet(type_).filter(|wait| reasons.iter().any(|reason| wait.reason == *reason))
+    }
+
     /// Why the providers are doing nothing for the cluster, and its state if that is not the install's stage.
     fn standstill(&self) -> Option<(Option<&'static str>, Wait)> {
         let (seen, cluster) = (self.seen, &*self.seen.cluster);
@@ -154,7 +158,10 @@ impl Judge<'_> {
                 control_plane.metadata.creation_timestamp.as_ref(),
             )
         };
-        self.unmet(RECONCILED).or_else(|| seen.condition(READY).is_none().then(silent)).map(|wait| (None, wait))
+        // The other conditions are then as old as the last pass that got further.
+        let stopped = self.unmet_for(READY, &[Reason::RecordUnreadable, Reason::WaitingForCluster]);
+        let wait = stopped.or_else(|| self.unmet(RECONCILED)).or_else(|| seen.condition(READY).is_none().then(silent));
+        wait.map(|wait| (None, wait))
     }
 
     fn installing(&self) -> Vec<Wait> {
@@ -174,6 +181,7 @@ impl Judge<'_> {
         });
         // That message lists every Machine, where one Machine's own says what to do.
         waits.insert(if own.reason == Reason::WaitingForHosts { waits.len() } else { 0 }, own);
+        waits.extend(self.unmet_for(SPEC_APPLIED, &[Reason::ConfigTemplateMissing]));
         waits
     }
 
@@ -209,18 +217,21 @@ impl Judge<'_> {
                 None,
             )
         });
-        let upgrade = [UPGRADE_COMPLETED, WORKERS_UPDATED].into_iter().filter_map(|type_| self.unmet(type_));
-        let upgrade = upgrade.filter(|wait| wait.reason != Reason::PoolPaused).map(|wait| ("Upgrading", wait));
-        let (upgrading, running): (Vec<_>, Vec<_>) = (upgrade.collect(), running.collect());
+        // A new worker is counted by its pool before it has the pool's configuration.
+        let is_growing = self.workers().next().is_some() && self.unmet(UPGRADE_COMPLETED).is_none();
+        let pools = self.unmet(WORKERS_UPDATED).filter(|wait| wait.reason != Reason::PoolPaused);
+        let pools = pools.filter(|wait| !(is_growing && wait.reason == Reason::PoolUpdating));
+        let upgrading =
+            Vec::from_iter(self.unmet(UPGRADE_COMPLETED).into_iter().chain(pools).map(|wait| ("Upgrading", wait)));
+        let running = Vec::from_iter(running);
         let is_busy = !upgrading.is_empty() || !running.is_empty();
 
         let mut waits: Vec<_> = upgrading.into_iter().chain(running).collect();
         waits.extend(self.hosts().into_iter().map(|wait| ("Scaling", wait)));
         // A change takes parts of the control plane down, and its own message says which of them it waits for.
         let health = if is_busy { &[][..] } else { &[ETCD_HEALTHY, COMPONENTS_HEALTHY, MACHINES_READY] };
-        let invalid = self
-            .unmet(SPEC_APPLIED)
-            .filter(|wait| [Reason::InvalidSpec, Reason::MirrorsPending].iter().any(|reason| wait.reason == *reason));
+        let invalid =
+            self.unmet_for(SPEC_APPLIED, &[Reason::InvalidSpec, Reason::MirrorsPending, Reason::ConfigTemplateMissing]);
         let faults = [KUBECONFIG_AVAILABLE, AVAILABLE].iter().chain(health).filter_map(|type_| self.unmet(type_));
         // A Node can outlast its Machine for a moment.
         let strays = self.unmet(NODES_HAVE_MACHINES).filter(|_| !is_busy);
@@ -235,6 +246,9 @@ impl Judge<'_> {
             let message = "the provider has not seen the latest edit".into();
             waits.push(("Installed", self.wait("Outdated", message, (BecomesProblem::Never, RUN_DOCTOR), None)));
         }
+        // Whatever else the control plane is not ready for, this must not say that it is.
+        let unexplained = self.unmet(READY).filter(|_| waits.is_empty());
+        waits.extend(unexplained.map(|wait| (if wait.is_problem { "Degraded" } else { "Installed" }, wait)));
         (waits.first().map_or("Ready", |(state, _)| state), waits.into_iter().map(|(_, wait)| wait).collect())
     }
 

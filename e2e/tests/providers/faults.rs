@@ -156,7 +156,7 @@ async fn the_api_server_may_be_killed_during_an_install() -> Result<()> {
     site.wait_until("a host", |view| view.all("Agent").next().is_some() || site.installs_begun("c") > 0).await?;
     site.lab.restart_api_server().await?;
     wait_whole(&site, 3).await?;
-    assert!(Provider::BOTH.iter().all(|provider| site.provider(*provider).log().contains("watch failed")));
+    assert!(Provider::BOTH.iter().all(|provider| site.provider(*provider).log().contains("cannot watch")));
     assert_eq!(Provider::BOTH.map(|provider| site.provider(provider).unexpected_exit()), [None, None]);
     assert_stayed_at_home(&site, site.writes());
     // An API server that has yet to load its roles answers 403 to everything.

@@ -34,6 +34,7 @@ mod quiet;
 mod quorum;
 mod real_etcd;
 mod rebuilt_record;
+mod refused_steps;
 mod releases;
 mod repair;
 mod rules;

@@ -66,6 +66,8 @@ struct State {
     watch_delays: Vec<(String, Duration)>,
     /// For the next requests: the status of a refusal, or `None` for a closed connection.
     refusals: Vec<Option<u16>>,
+    /// A method, a part of a path, and the refusal that every such request gets.
+    policies: Vec<(&'static str, String, &'static str)>,
     strikes: usize,
 }
 
@@ -116,6 +118,11 @@ impl ApiProxy {
         self.state.lock().refusals = vec![Some(status); requests];
     }
 
+    /// As an admission policy or a quota would, until [`Self::disarm`].
+    pub fn refuse_all(&self, method: &'static str, part_of_path: &str, refusal: &'static str) {
+        self.state.lock().policies.push((method, part_of_path.into(), refusal));
+    }
+
     /// What a client sees of a restart: its watches end, and its next requests lose their connection.
     pub fn restart_server(&self, requests: usize) {
         self.state.lock().refusals = vec![None; requests];
@@ -133,7 +140,7 @@ impl ApiProxy {
     /// Takes back all that has not struck yet.
     pub fn disarm(&self) {
         let mut state = self.state.lock();
-        (state.fault, state.refusals, state.watch_delays) = Default::default();
+        (state.fault, state.refusals, state.policies, state.watch_delays) = Default::default();
     }
 
     /// How many requests have been refused, have lost their reply or have killed the provider.
@@ -166,6 +173,12 @@ impl ApiProxy {
         latest.map(|(_, delay)| *delay).unwrap_or_default()
     }
 
+    fn policy_against(&self, request: &ApiRequest) -> Option<(Option<u16>, &'static str)> {
+        let state = self.state.lock();
+        let policy = state.policies.iter().find(|(verb, part, _)| request.verb == *verb && request.path.contains(part));
+        policy.map(|(.., refusal)| (Some(403), *refusal))
+    }
+
     /// `None` turns the request away.
     fn admit(&self, request: &ApiRequest) -> Option<Option<Fault>> {
         let mut state = self.state.lock();
@@ -189,11 +202,10 @@ impl ApiProxy {
         let (mut head, body) = request.into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.ok()?;
         let refusal = self.state.lock().refusals.pop();
-        if let Some(refusal) = refusal {
+        let refusal = refusal.map(|code| (code, "refused on purpose")).or_else(|| self.policy_against(&record));
+        if let Some((code, message)) = refusal {
             self.state.lock().strikes += 1;
-            let status =
-                json!({"kind": "Status", "status": "Failure", "code": refusal?, "message": "refused on purpose"});
-            return reply(refusal?, &status);
+            return reply(code?, &json!({"kind": "Status", "status": "Failure", "code": code?, "message": message}));
         }
         let fault = self.admit(&record)?;
         let victim = self.process.lock().clone().filter(|_| fault == Some(Fault::Kill));

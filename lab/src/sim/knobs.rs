@@ -58,6 +58,8 @@ pub struct ClusterKnobs {
     /// The installer does not approve a later host's certificate requests.
     pub ignore_certificate_requests: bool,
     pub api: Reachability,
+    /// An admission policy of the cluster refuses every write, in these words.
+    pub refuse_writes: Option<&'static str>,
     /// Upgrades get `ReleaseAccepted=False` with this cause, unless forced.
     pub refuse_upgrade: Option<String>,
     /// An accepted upgrade stays `Partial`.

@@ -12,7 +12,7 @@ use crate::observed::Observed;
 use crate::observed::machines::MachineObjects;
 
 pub const SINGLE_NODE: &str =
-    "the cluster's only node holds all of etcd, so it can be neither removed, replaced nor joined by others";
+    "the cluster is a single node, which holds all of etcd. It keeps running until its Cluster is deleted";
 const DELETED_CONTROL_PLANE: &str = "the control plane is being deleted, and Cluster API would not drain the Node";
 
 pub fn of<'a>(cx: Context<'a>, join_blocker: Option<&'a str>) -> Input<'a> {

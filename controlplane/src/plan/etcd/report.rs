@@ -3,7 +3,7 @@
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::record::MembershipRecord;
 
-use super::decide::{Decision, Input, MachineState, Topic};
+use super::decide::{Blocked, Decision, Input, MachineState, Topic};
 use crate::context::Context;
 use crate::observed::machines::DeletionStage;
 
@@ -11,10 +11,13 @@ use crate::observed::machines::DeletionStage;
 pub struct Report {
     /// Why a missing Machine is not being made.
     pub scale_up: Option<String>,
+    /// Only the user can end that wait.
+    pub is_scale_up_refused: bool,
     /// The Machines that were added and do not vote in etcd yet.
     pub joining: Option<String>,
     /// What each Machine that is on its way out is waiting for, or else why none is.
     pub scale_down: Option<String>,
+    pub is_scale_down_refused: bool,
     pub rollout: Option<Activity>,
     pub remediation: Option<Activity>,
     /// This pass takes a step.
@@ -38,6 +41,10 @@ fn why(decision: &Decision, topic: Topic) -> Option<String> {
     decision.blocked(topic).map(|blocked| blocked.message().to_owned())
 }
 
+fn is_refused(decision: &Decision, topic: Topic) -> bool {
+    matches!(decision.blocked(topic), Some(Blocked::Refused(_)))
+}
+
 fn about(machine: &MachineState, what: &str, why: Option<String>) -> String {
     match why {
         Some(why) => format!("Machine {} {what}: {why}", machine.name),
@@ -46,20 +53,33 @@ fn about(machine: &MachineState, what: &str, why: Option<String>) -> String {
 }
 
 pub fn of(cx: Context, input: &Input, membership: &MembershipRecord, decision: Decision) -> Report {
-    let deleted = input.machines.iter().enumerate().filter(|(_, machine)| !machine.is_staying());
-    let leaving = sentences(deleted.map(|(position, machine)| {
+    let deleted = || input.machines.iter().enumerate().filter(|(_, machine)| !machine.is_staying());
+    let leaving = sentences(deleted().map(|(position, machine)| {
         let what = match machine.stage {
-            DeletionStage::Held => "was deleted, and its deletion is blocked for now",
+            DeletionStage::Held if is_refused(&decision, Topic::Removal(position)) => {
+                "was deleted, but the deletion is blocked"
+            }
+            DeletionStage::Held => "was deleted, and waits to leave etcd",
             _ => "is leaving etcd",
         };
         about(machine, what, why(&decision, Topic::Removal(position)))
     }));
-    let too_few = (!cx.is_single_node() && cx.control_plane.spec.replicas == Some(1))
-        .then(|| "a cluster that was installed with several cannot become a single node".to_owned());
+    let asks_for_one = cx.control_plane.spec.replicas == Some(1);
+    let too_many = (cx.is_single_node() && !asks_for_one).then(|| {
+        "the cluster was installed as a single node, and cannot grow. Set spec.replicas to 1 again".to_owned()
+    });
+    let too_few = (!cx.is_single_node() && asks_for_one).then(|| {
+        let advice = format!("Set spec.replicas to {} again", input.replicas);
+        format!("a cluster that was installed with several nodes cannot become a single node. {advice}")
+    });
     let next = leaving.clone().or(why(&decision, Topic::ScaleUp)).or(why(&decision, Topic::ScaleDown));
     let is_unsteady = !cx.is_single_node() && (input.machines.len() < 3 || !input.is_steady(membership));
     Report {
-        scale_up: why(&decision, Topic::ScaleUp),
+        scale_up: too_many.or(why(&decision, Topic::ScaleUp)),
+        is_scale_up_refused: is_refused(&decision, Topic::ScaleUp),
+        is_scale_down_refused: too_few.is_some()
+            || is_refused(&decision, Topic::ScaleDown)
+            || deleted().any(|(position, _)| is_refused(&decision, Topic::Removal(position))),
         joining: sentences(
             membership.joining_machines.iter().map(|name| format!("Machine {name} does not vote in etcd yet")),
         ),

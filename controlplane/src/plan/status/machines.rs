@@ -50,12 +50,13 @@ pub fn all(cx: Context, membership: &Report) -> Vec<Condition> {
         names(machines.iter().filter(|objects| objects.machine.is_deleting() && objects.machine.is_protected()));
     let is_leaving = machines.iter().any(|objects| objects.machine.is_deleting()) && membership.scale_down.is_some();
     let scale_down = if !cx.is_installed() && !blocked.is_empty() {
-        Some(format!("the deletion of {blocked} is held, because it would break the install, or the cluster's etcd"))
+        Some(format!("the deletion of {blocked} is blocked, because it would break the install or the cluster's etcd"))
     } else if count(machines.len()) > wanted {
         Some(because(&counts, membership.scale_down.as_ref()))
     } else {
         membership.scale_down.clone().filter(|_| is_leaving)
     };
+    let scaling = |reason, is_refused| if is_refused { Reason::ScalingRefused } else { reason };
     let running = |message: Option<String>| message.map(|message| Activity { is_running: true, message });
     vec![
         from_wait(MACHINES_CREATED, not_created.as_ref()),
@@ -64,9 +65,12 @@ pub fn all(cx: Context, membership: &Report) -> Vec<Condition> {
         activity((ROLLING_OUT, Reason::RollingOut, Reason::NotRollingOut), membership.rollout.as_ref()),
         activity((REMEDIATING, Reason::Remediating, Reason::NotRemediating), membership.remediation.as_ref()),
         activity(
-            (SCALING_UP, Reason::ScalingUp, Reason::NotScalingUp),
+            (SCALING_UP, scaling(Reason::ScalingUp, membership.is_scale_up_refused), Reason::NotScalingUp),
             running(missing.or(membership.joining.clone())).as_ref(),
         ),
-        activity((SCALING_DOWN, Reason::ScalingDown, Reason::NotScalingDown), running(scale_down).as_ref()),
+        activity(
+            (SCALING_DOWN, scaling(Reason::ScalingDown, membership.is_scale_down_refused), Reason::NotScalingDown),
+            running(scale_down).as_ref(),
+        ),
     ]
 }

@@ -1,6 +1,7 @@
 //! The safety rules, checked over every combination of the facts that they depend on.
 
 mod identity;
+mod status;
 
 use std::sync::Arc;
 

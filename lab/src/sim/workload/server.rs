@@ -61,6 +61,9 @@ impl Handler for Server {
         if let Some(node) = exec::node_in(&path) {
             return exec::answer(namespace, id, node, request).await;
         }
+        if let Some(refusal) = knobs.refuse_writes.filter(|_| request.method() != "GET") {
+            return failure(403, "Forbidden", refusal);
+        }
         let content_type = header(&request, "content-type");
         if query(&request, "watch").is_some() || request.method() == "PATCH" && !content_type.contains("merge-patch") {
             return failure(
