@@ -51,8 +51,7 @@ impl PullSecret {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let json = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text".to_owned())?;
-        let mut secret: Self = serde_json::from_str(text::clean(json)).map_err(|error| {
+        let mut secret: Self = serde_json::from_str(&text::decode(bytes)?).map_err(|error| {
             format!("is not a pull secret in JSON: see line {}, column {}", error.line(), error.column())
         })?;
         for entry in secret.auths.values_mut().filter(|entry| entry.auth.is_empty()) {

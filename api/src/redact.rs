@@ -11,7 +11,7 @@ const SEARCH_LIMIT: usize = 8 * LIMIT;
 
 /// Text that every match contains, what to hide, and what stands in its place. Every condition passes through here
 /// on every reconcile, and the first of the three spares most of them the search.
-const SECRETS: [(&str, &str, &str); 6] = [
+const SECRETS: [(&str, &str, &str); 10] = [
     // The installer quotes a whole pull secret when it lacks a registry. It may be cut short, or quoted again.
     ("auths", r#"(?s)\{[^{]*?\\*"auths\\*"(.*\}|.*)"#, "[pull secret]"),
     ("\"", r#"(\\*"(?:auth|password|identitytoken)\\*"\s*:\s*\\*")[^"\\]*"#, "${1}[hidden]"),
@@ -19,11 +19,40 @@ const SECRETS: [(&str, &str, &str); 6] = [
     ("/by", r"(/by(?:apikey|token)/)[^/\s]+", "${1}[hidden]"),
     ("eyJ", r"eyJ[\w-]+\.[\w-]+\.[\w-]*", "[token]"),
     ("@", r"(://)[^/\s]+@", "${1}[hidden]@"),
+    // As in a kernel argument.
+    ("=", r#"(?i)(pass(?:word|phrase|wd)[\w.-]*=)(?:"[^"]*"|[^\s"']+)"#, "${1}[hidden]"),
+    ("iscsi:", r#"(iscsi:)[^\s@"']+@"#, "${1}[hidden]@"),
+    // The length spares a sentence such as "invalid bearer token".
+    ("earer ", r"([Bb]earer )[\w.~+/=-]{12,}", "${1}[hidden]"),
+    ("PRIVATE KEY", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*", "[hidden]"),
 ];
 
-static PATTERNS: LazyLock<Vec<(&str, Regex, &str)>> = LazyLock::new(|| {
-    SECRETS.iter().filter_map(|(sign, pattern, mask)| Some((*sign, Regex::new(pattern).ok()?, *mask))).collect()
-});
+/// What only may be a secret. A condition would lose selectors and advice to these, but a public archive can spare them.
+const SUSPECTS: [(&str, &str, &str); 3] = [
+    // Every kind of signed URL has its proof in the query.
+    ("?", r#"(://[^\s?"']*\?)[^\s"']+"#, "${1}[hidden]"),
+    ("=", r#"(?i)((?:pass|secret|token|key)[\w.-]*=)(?:"[^"]*"|[^\s"']+)"#, "${1}[hidden]"),
+    (" ", r"(?i)(bearer )[\w.~+/=-]+", "${1}[hidden]"),
+];
+
+type Patterns = Vec<(&'static str, Regex, &'static str)>;
+
+static SECRET_PATTERNS: LazyLock<Patterns> = LazyLock::new(|| compile(&SECRETS));
+static SUSPECT_PATTERNS: LazyLock<Patterns> = LazyLock::new(|| compile(&SUSPECTS));
+
+fn compile(list: &[(&'static str, &str, &'static str)]) -> Patterns {
+    list.iter().filter_map(|(sign, pattern, mask)| Some((*sign, Regex::new(pattern).ok()?, *mask))).collect()
+}
+
+fn mask(text: &str, patterns: &Patterns) -> String {
+    let likely = patterns.iter().filter(|(sign, ..)| text.contains(sign));
+    likely.fold(text.to_owned(), |text, (_, secret, mask)| secret.replace_all(&text, *mask).into())
+}
+
+/// For text that may be published. It keeps its lines, and still has to pass through [`redact`].
+pub fn hide_suspects(text: &str) -> String {
+    mask(text, &SUSPECT_PATTERNS)
+}
 
 /// The text on one line, of bounded length, without credentials or control characters.
 pub fn redact(text: &str) -> String {
@@ -32,8 +61,7 @@ pub fn redact(text: &str) -> String {
         let (start, _) = text.split_at(text.floor_char_boundary(SEARCH_LIMIT - 4));
         return redact(&format!("{} ...", start.rsplit_once(char::is_whitespace).unwrap_or_default().0));
     }
-    let likely = PATTERNS.iter().filter(|(sign, ..)| text.contains(sign));
-    let masked = likely.fold(text.to_owned(), |text, (_, secret, mask)| secret.replace_all(&text, *mask).into());
+    let masked = mask(text, &SECRET_PATTERNS);
     let words = masked.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = words.collect::<Vec<_>>().join(" ");
     if line.len() > LIMIT {
@@ -49,7 +77,7 @@ mod tests {
 
     #[test]
     fn every_pattern_compiles() {
-        assert_eq!(PATTERNS.len(), SECRETS.len());
+        assert_eq!((SECRET_PATTERNS.len(), SUSPECT_PATTERNS.len()), (SECRETS.len(), SUSPECTS.len()));
     }
 
     #[test]
@@ -69,6 +97,9 @@ mod tests {
             "GET http://a/files?api_key=SECRET&file_name=x",
             "https://a/byapikey/SECRET/4.20/full.iso",
             "bearer eyJhbGc.SECRET.c2ln",
+            "rd.iscsi.password=SECRET quiet",
+            "Authorization: Bearer sha256~SECRETSECRET",
+            "-----BEGIN EC PRIVATE KEY-----\nSECRET",
             "proxy http://user:p@SECRET@proxy:3128 is bad",
         ] {
             assert!(!redact(text).contains("SECRET"), "{}", redact(text));

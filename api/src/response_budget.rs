@@ -39,9 +39,53 @@ impl Drop for ResponseBudget {
     }
 }
 
+/// A reply that is collected up to a limit in bytes.
+pub struct BoundedBody {
+    bytes: Vec<u8>,
+    limit: usize,
+    budget: ResponseBudget,
+}
+
+impl BoundedBody {
+    /// Fails at once if the server has announced more.
+    pub fn new(limit: usize, announced: Option<u64>) -> Result<Self, String> {
+        let body = Self { bytes: Vec::new(), limit, budget: ResponseBudget::default() };
+        body.check(announced.unwrap_or_default()).map(|()| body)
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) -> Result<(), String> {
+        self.check((self.bytes.len() + chunk.len()) as u64)?;
+        self.budget.grow(chunk.len())?;
+        self.bytes.extend(chunk);
+        Ok(())
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    fn check(&self, length: u64) -> Result<(), String> {
+        match self.limit {
+            limit if length <= limit as u64 => Ok(()),
+            limit if limit % (1 << 20) == 0 => Err(format!("the reply is larger than {} MiB", limit >> 20)),
+            limit => Err(format!("the reply is larger than {} KiB", limit >> 10)),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_body_is_refused_as_soon_as_it_is_known_to_be_too_large() {
+        assert_eq!(BoundedBody::new(1 << 20, Some(u64::MAX)).err().unwrap(), "the reply is larger than 1 MiB");
+        let mut body = BoundedBody::new(1024, None).unwrap();
+        assert_eq!(
+            (body.push(&[0; 1024]), body.push(&[0]).unwrap_err().as_str()),
+            (Ok(()), "the reply is larger than 1 KiB")
+        );
+    }
 
     #[test]
     fn large_replies_share_one_sum_and_never_crowd_out_a_small_one() {

@@ -16,6 +16,7 @@ macro_rules! wire_types {
 }
 
 /// Declares parts of foreign kinds. Every field may be missing, so that no object stops a watch.
+#[macro_export]
 macro_rules! partial_types {
     ($($(#[$($attribute:tt)*])* pub struct $name:ident { $($fields:tt)* })*) => {$(
         #[serde_with::apply(

@@ -3,14 +3,13 @@
 use anyhow::{Context, Result};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 use openshift_agent_api::foreign::capi;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::field::Field;
 use crate::hub::Hub;
-use crate::kinds::{Reference, Topology, partial};
+use crate::kinds::{Reference, Topology};
 
-partial! {
+openshift_agent_api::partial_types! {
     pub struct ClusterClass {
         pub spec: ClassSpec,
     }

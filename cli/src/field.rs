@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use json_patch::jsonptr::{Pointer, PointerBuf};
 use serde_json::Value;
 
 /// Keys and list positions, outermost first.
@@ -17,11 +18,11 @@ impl From<&str> for Field {
 
 impl Field {
     pub fn from_pointer(pointer: &str) -> Self {
-        Self(pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")).collect())
+        Self(Pointer::parse(pointer).into_iter().flat_map(Pointer::tokens).map(|key| key.decoded().into()).collect())
     }
 
     pub fn pointer(&self) -> String {
-        self.0.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+        PointerBuf::from_tokens(&self.0).to_string()
     }
 
     pub fn child(&self, key: impl ToString) -> Self {

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use k8s_openapi::NamespaceResourceScope;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
+use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::error::DiscoveryError;
 use kube::{Api, Client, Config, Resource};
+use openshift_agent_api::check::text::causes;
 use openshift_agent_api::control_plane;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
@@ -27,25 +29,12 @@ pub struct Hub {
     pub client: Client,
     pub namespace: String,
     pub address: String,
-    /// The kinds of each API group that has been asked for, at the preferred version first.
+    /// The kinds of each API group that has been asked for, each at its most stable version.
     groups: Mutex<HashMap<String, Vec<ApiResource>>>,
 }
 
-/// An error and its causes on one line, without the client library's wrappers.
 pub fn explain(error: &anyhow::Error) -> String {
-    let mut parts = Vec::<String>::new();
-    for cause in error.chain() {
-        let said = match cause.downcast_ref() {
-            Some(kube::Error::Api(status)) => status.message.clone(),
-            Some(_) => error.root_cause().to_string(),
-            None => cause.to_string(),
-        };
-        parts.extend((!parts.iter().any(|part| part.contains(&said))).then_some(said));
-        if cause.is::<kube::Error>() {
-            break;
-        }
-    }
-    parts.join(": ")
+    causes(error.as_ref())
 }
 
 async fn config(global: &Global) -> Result<Config> {
@@ -100,17 +89,11 @@ impl Hub {
     pub async fn resource(&self, group: &str, kind: &str) -> Result<Option<ApiResource>> {
         let mut groups = self.groups.lock().await;
         if !groups.contains_key(group) {
-            let mut resources = Vec::new();
-            let all = self.client.list_api_groups().await.context("cannot list the API groups")?.groups;
-            for version in all.iter().filter(|it| it.name == group).flat_map(|it| &it.versions) {
-                let served = self.client.list_api_group_resources(&version.group_version).await?.resources;
-                resources.extend(served.iter().filter(|it| !it.name.contains('/')).map(|it| {
-                    ApiResource::from_gvk_with_plural(
-                        &GroupVersionKind::gvk(group, &version.version, &it.kind),
-                        &it.name,
-                    )
-                }));
-            }
+            let resources = match kube::discovery::group(&self.client, group).await {
+                Ok(found) => found.resources_by_stability().into_iter().map(|(resource, _)| resource).collect(),
+                Err(kube::Error::Discovery(DiscoveryError::MissingApiGroup(_))) => Vec::new(),
+                Err(error) => return Err(error).context("cannot list the API groups"),
+            };
             groups.insert(group.to_owned(), resources);
         }
         Ok(groups.get(group).into_iter().flatten().find(|resource| resource.kind == kind).cloned())

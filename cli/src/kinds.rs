@@ -4,8 +4,7 @@ use kube::CustomResource;
 use openshift_agent_api::foreign::Condition;
 use openshift_agent_api::foreign::capi::ClusterNetwork;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::{config, control_plane};
-use serde::{Deserialize, Serialize};
+use openshift_agent_api::{config, control_plane, partial_types};
 use serde_json::Value;
 
 pub use openshift_agent_api::foreign::metal3::TEMPLATE_KIND as METAL3_TEMPLATE;
@@ -13,17 +12,7 @@ pub use openshift_agent_api::foreign::metal3::TEMPLATE_KIND as METAL3_TEMPLATE;
 /// On a MachineDeployment: its name in the Cluster's topology.
 const TOPOLOGY_NAME: &str = "topology.cluster.x-k8s.io/deployment-name";
 
-macro_rules! partial {
-    ($($(#[$($attribute:tt)*])* pub struct $name:ident { $($fields:tt)* })*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-        $(#[$($attribute)*])*
-        #[serde(default, rename_all = "camelCase")]
-        pub struct $name { $($fields)* }
-    )*};
-}
-pub(crate) use partial;
-
-partial! {
+partial_types! {
     /// Reads the references of `v1beta1` too, which have no group.
     pub struct Reference {
         pub api_group: String,

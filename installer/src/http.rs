@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openshift_agent_api::check::text::causes;
-use openshift_agent_api::response_budget::ResponseBudget;
+use openshift_agent_api::response_budget::BoundedBody;
 use openshift_agent_runtime::{Error, Result};
 use reqwest::{Certificate, Client, Response, redirect};
 
@@ -22,19 +22,11 @@ pub fn client(authorities: &[u8]) -> Result<Client> {
 
 /// `limit` is in bytes. An error completes a sentence about the server.
 pub async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
-    let too_large = || format!("its reply is larger than {} KiB", limit >> 10);
-    if response.content_length().is_some_and(|length| length > limit as u64) {
-        return Err(too_large());
-    }
-    let (mut body, mut response_budget) = (Vec::new(), ResponseBudget::default());
+    let mut body = BoundedBody::new(limit, response.content_length())?;
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        if body.len() + chunk.len() > limit {
-            return Err(too_large());
-        }
-        response_budget.grow(chunk.len())?;
-        body.extend(chunk);
+        body.push(&chunk)?;
     }
-    Ok(body)
+    Ok(body.into_bytes())
 }
 
 /// Why a call failed, without its URL, which may hold a token.

@@ -1,10 +1,13 @@
 //! The few calls of the OCI distribution API that a lookup needs, each with a limit on the reply's size.
+//!
+//! The crate `oci-client` (0.18) reads manifests, tokens and errors whole, with no limit. Tenants choose their mirrors,
+//! so one endless reply would take the memory of the whole fleet's manager.
 
 use std::time::Duration;
 
 use openshift_agent_api::check::text::causes;
 use openshift_agent_api::pull_secret::Login;
-use openshift_agent_api::response_budget::ResponseBudget;
+use openshift_agent_api::response_budget::BoundedBody;
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
@@ -81,19 +84,11 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
-    let too_large = || format!("the reply is larger than {} MiB", limit >> 20);
-    if response.content_length().is_some_and(|length| length > limit as u64) {
-        return Err(too_large());
-    }
-    let (mut bytes, mut response_budget) = (Vec::new(), ResponseBudget::default());
+    let mut body = BoundedBody::new(limit, response.content_length())?;
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
-        if bytes.len() + chunk.len() > limit {
-            return Err(too_large());
-        }
-        response_budget.grow(chunk.len())?;
-        bytes.extend(chunk);
+        body.push(&chunk)?;
     }
-    Ok(bytes)
+    Ok(body.into_bytes())
 }
 
 impl Registry {

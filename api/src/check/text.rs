@@ -13,15 +13,30 @@ pub fn clean(text: &str) -> &str {
     text.trim_start_matches('\u{feff}').trim()
 }
 
-/// An error and its causes on one line.
+/// The value of a Secret's key, which is a file as someone has saved it. An error completes a sentence about that key.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    if is_damaged { Err("is not UTF-8 text".to_owned()) } else { Ok(text.trim().to_owned()) }
+}
+
+/// An error and its causes on one line, without the Kubernetes client's wrappers.
 pub fn causes(error: &(dyn Error + 'static)) -> String {
-    let mut line = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| Error::source(*cause)).map(ToString::to_string) {
-        if !line.contains(&cause) {
-            line = format!("{line}: {cause}");
+    let chain = |error| std::iter::successors(Some(error), |cause| Error::source(*cause));
+    let mut parts = Vec::<String>::new();
+    for cause in chain(error) {
+        let said = match cause.downcast_ref() {
+            Some(kube::Error::Api(status)) => status.message.clone(),
+            Some(_) => chain(cause).last().unwrap_or(cause).to_string(),
+            None => cause.to_string(),
+        };
+        if !parts.iter().any(|part| part.contains(&said)) {
+            parts.push(said);
+        }
+        if cause.is::<kube::Error>() {
+            break;
         }
     }
-    line
+    parts.join(": ")
 }
 
 /// A parser's message without the values that it quotes.
@@ -144,6 +159,21 @@ mod tests {
         let tidy = with("http://proxy:3128").unwrap().unwrap();
         assert_eq!((tidy.https_proxy, tidy.no_proxy.as_deref()), (None, Some("a.example,10.0.0.0/8")));
         assert_eq!(with("proxy:3128").unwrap_err(), "httpProxy must be a URL that starts with http://");
+    }
+
+    #[test]
+    fn a_secrets_value_reads_the_same_however_it_was_saved() {
+        let utf16 = Vec::from_iter("\u{feff}tökén\r\n".encode_utf16().flat_map(u16::to_le_bytes));
+        for saved in ["tökén".as_bytes(), "\u{feff}tökén\n".as_bytes(), &utf16] {
+            assert_eq!(decode(saved).as_deref(), Ok("tökén"));
+        }
+        assert_eq!(decode(b"t\xf6k\xe9n").unwrap_err(), "is not UTF-8 text");
+    }
+
+    #[test]
+    fn the_clients_wrappers_are_left_out_of_a_cause() {
+        let refused = kube::Error::Service(Box::new(std::io::Error::other("connection refused")));
+        assert_eq!(causes(&refused), "connection refused");
     }
 
     #[test]

@@ -1,10 +1,7 @@
 //! Takes out whatever may be a secret. In doubt it goes: the archive ends up in public bug trackers.
 
-use std::sync::LazyLock;
-
 use openshift_agent_api::keys;
-use openshift_agent_api::redact::redact;
-use regex_lite::Regex;
+use openshift_agent_api::redact::{hide_suspects, redact};
 use serde_json::Value;
 
 const HIDDEN: &str = "[hidden]";
@@ -39,22 +36,8 @@ const FREE_FORM: [&str; 10] = [
     "httpheaders",
 ];
 
-static MORE_SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-    let patterns = [
-        // Every kind of signed URL has its proof in the query.
-        (r#"(://[^\s?"']*\?)[^\s"']+"#, "${1}[hidden]"),
-        // As in a kernel argument.
-        (r#"(?i)((?:pass|secret|token|key)[\w.-]*=)(?:"[^"]*"|[^\s"']+)"#, "${1}[hidden]"),
-        (r#"(iscsi:)[^\s@"']+@"#, "${1}[hidden]@"),
-        (r"(?i)(bearer )[\w.~+/=-]+", "${1}[hidden]"),
-        (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*", HIDDEN),
-    ];
-    patterns.into_iter().filter_map(|(pattern, mask)| Some((Regex::new(pattern).ok()?, mask))).collect()
-});
-
 pub fn text(text: &str) -> String {
-    let masked =
-        MORE_SECRETS.iter().fold(text.to_owned(), |text, (secret, mask)| secret.replace_all(&text, *mask).into());
+    let masked = hide_suspects(text);
     // The providers' redaction also makes one line of the text, which is not worth it where nothing is hidden.
     Some(redact(&masked)).filter(|redacted| !redacted.split(' ').eq(masked.split_whitespace())).unwrap_or(masked)
 }

@@ -134,8 +134,8 @@ async fn a_reply_that_is_not_the_apis_is_named_for_what_it_is() -> Result<()> {
         (|_| raw(200, HTML, "\n<!doctype html>Log in"), "200 OK with an HTML page"),
         (|_| raw(200, HTML, "ok"), "something that is not the API's"),
         (|_| reply(200, &json!({"hello": 1})), "its reply is not the API's"),
-        (|_| raw(200, HTML, endless()), "larger than 32768 KiB"),
-        (|_| raw(200, ("content-length", "99999999999"), endless()), "larger than 32768 KiB"),
+        (|_| raw(200, HTML, endless()), "larger than 32 MiB"),
+        (|_| raw(200, ("content-length", "99999999999"), endless()), "larger than 32 MiB"),
         (
             |_| reply(409, &json!({"kind": "Error", "code": "409", "reason": "wrong state"})),
             "409 Conflict: wrong state",

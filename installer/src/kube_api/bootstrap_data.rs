@@ -111,14 +111,14 @@ impl Fetcher {
     async fn authority(&self, resource: CaResource, namespace: &str, name: &str, key: &str) -> Result<Option<String>> {
         let pem = match resource {
             CaResource::Configmap => {
-                self.hub.get::<ConfigMap>(namespace, name).await?.and_then(|map| map.data?.remove(key))
+                self.hub.get::<ConfigMap>(namespace, name).await?.and_then(|map| map.data?.remove(key)).map(Ok)
             }
             CaResource::Secret => {
                 let bytes = self.hub.get::<Secret>(namespace, name).await?.and_then(|secret| secret.data?.remove(key));
-                bytes.map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned())
+                bytes.map(|bytes| text::decode(&bytes.0))
             }
         };
-        let checked = pem.as_deref().map(text::certificates).transpose();
+        let checked = pem.map(|pem| text::certificates(&pem?)).transpose();
         checked.map_err(|cause| Error::new(format!("key {key} of {resource:?} {namespace}/{name} {cause}")))
     }
 

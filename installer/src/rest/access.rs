@@ -6,6 +6,7 @@ use openshift_agent_api::check::installer::address;
 use openshift_agent_api::check::text;
 use openshift_agent_api::common::referenced;
 use openshift_agent_api::control_plane::InstallerApi;
+use openshift_agent_api::meta::Meta;
 use url::Url;
 
 use super::options::Allowed;
@@ -37,9 +38,11 @@ pub(super) enum Grant {
     ServiceAccount { id: String, secret: String },
 }
 
-fn key(secret: &Secret, key: &str) -> Option<String> {
-    let value = String::from_utf8_lossy(&secret.data.as_ref()?.get(key)?.0);
-    Some(text::clean(&value).to_owned()).filter(|value| !value.is_empty())
+/// `None` if it is missing or blank.
+fn key(secret: &Secret, key: &str) -> Result<Option<String>, String> {
+    let value = secret.data.as_ref().and_then(|data| data.get(key)).map(|bytes| text::decode(&bytes.0)).transpose();
+    let value = value.map_err(|cause| format!("key {key} of Secret {} {cause}", secret.name()))?;
+    Ok(value.filter(|value| !value.is_empty()))
 }
 
 impl Access {
@@ -64,7 +67,7 @@ impl Access {
             _ => Err("credentials are never sent over plain HTTP. Use an https:// URL".to_owned()),
         });
         let authorities = referenced(&spec.ca_bundle_secret_ref).map(|name| {
-            let pem = key(find(name)?, "ca.crt").ok_or_else(|| format!("Secret {name} has no key ca.crt"))?;
+            let pem = key(find(name)?, "ca.crt")?.ok_or_else(|| format!("Secret {name} has no key ca.crt"))?;
             text::certificates(&pem).map_err(|cause| format!("key ca.crt of Secret {name} {cause}"))
         });
         Ok(Self {
@@ -85,13 +88,13 @@ impl Access {
 
 impl Login {
     fn read(name: &str, secret: &Secret, allowed: &Allowed) -> Result<Self, String> {
-        let grant = match (key(secret, "offlineToken"), key(secret, "clientID"), key(secret, "clientSecret")) {
+        let grant = match (key(secret, "offlineToken")?, key(secret, "clientID")?, key(secret, "clientSecret")?) {
             (Some(token), None, None) => Grant::OfflineToken(token),
             (None, Some(id), Some(secret)) => Grant::ServiceAccount { id, secret },
             _ => return Err(format!("Secret {name} needs either the key offlineToken, or clientID and clientSecret")),
         };
         let wrong = |cause: &str| format!("key tokenURL of Secret {name} {cause}");
-        let token_url = address(key(secret, "tokenURL").as_deref().unwrap_or(RED_HAT_TOKEN_URL));
+        let token_url = address(key(secret, "tokenURL")?.as_deref().unwrap_or(RED_HAT_TOKEN_URL));
         match token_url.map_err(|cause| wrong(&cause))? {
             url if url.scheme() != "https" => Err(wrong("must start with https://")),
             url if url.as_str() != RED_HAT_TOKEN_URL && !allowed.permits(&url) => Err(wrong(NOT_ALLOWED)),

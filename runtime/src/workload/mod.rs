@@ -45,7 +45,7 @@ pub fn kubeconfig(secret: &Secret) -> Option<&[u8]> {
 
 /// Parses a kubeconfig that a tenant may have written. It must not make us run a program or read a file.
 pub fn parse(kubeconfig: &[u8]) -> Result<Kubeconfig, String> {
-    let parsed = str::from_utf8(kubeconfig).ok().and_then(|yaml| Kubeconfig::from_yaml(text::clean(yaml)).ok());
+    let parsed = Kubeconfig::from_yaml(&text::decode(kubeconfig)?).ok();
     let parsed = parsed.filter(|parsed| !parsed.clusters.is_empty()).ok_or("is no kubeconfig")?;
     let mut users = parsed.auth_infos.iter().filter_map(|user| user.auth_info.as_ref());
     let mut clusters = parsed.clusters.iter().filter_map(|cluster| cluster.cluster.as_ref());
