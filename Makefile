@@ -43,7 +43,7 @@ test-others:
 
 test-rest: tools ## Run the end-to-end tests again, over the installer's REST API
 	cargo build --locked --workspace --bins --tests
-	LAB_INSTALLER=rest $(CARGO_TEST) --test providers --test hosts -- \
+	LAB_INSTALLER=rest $(CARGO_TEST) --test providers -- \
 	  --test-threads=$(TEST_THREADS) $$(sed 's/#.*//' e2e/over-rest.txt)
 
 soak: tools ## Run the fault suite and the fuzzing at length
@@ -55,7 +55,7 @@ bench: tools build ## Measure the providers on a fleet; ARGS=--help lists the se
 	LAB_GOMEMLIMIT=$(or $(LAB_GOMEMLIMIT),8GiB) LAB_PROVIDER_DIR=$(TARGET)/release $(TARGET)/debug/bench $(ARGS)
 
 test-e2e: ## Install a real cluster on a libvirt VM
-	@hack/e2e/run.sh
+	@hack/libvirt/run.sh
 
 lint: export PATH := $(PATH):$(CURDIR)/.tools/lint/bin
 lint: ## Run rustfmt, clippy, cargo-deny, shellcheck, actionlint and the alerts' tests

@@ -31,11 +31,11 @@ pub const CONTROL_PLANE_FINALIZER: &str = "openshiftassistedcontrolplane.control
 
 // Ours.
 pub const PREFIX: &str = "openshift-agent.cluster.x-k8s.io/";
-/// On a control plane: the [`crate::record::InstallRecord`].
+/// On a control plane: the [`crate::stored::record::InstallRecord`].
 pub const INSTALL_RECORD: &str = "openshift-agent.cluster.x-k8s.io/install";
-/// On a published kubeconfig: the [`crate::record::SavedInstall`].
+/// On a published kubeconfig: the [`crate::stored::record::SavedInstall`].
 pub const SAVED_INSTALL: &str = "openshift-agent.cluster.x-k8s.io/installed-as";
-/// On an installer object, or on the config whose Agent is gone: the [`crate::fingerprint::Fingerprints`] of what it was made from.
+/// On an installer object, or on the config whose Agent is gone: the [`crate::stored::fingerprint::Fingerprints`] of what it was made from.
 pub const MADE_FROM: &str = "openshift-agent.cluster.x-k8s.io/made-from";
 /// On a copy of a template: the state of the template when it was copied.
 pub const TEMPLATE_REVISION: &str = "openshift-agent.cluster.x-k8s.io/template-revision";
@@ -59,7 +59,7 @@ pub const INSTALL_DISK: &str = "openshift-agent.cluster.x-k8s.io/install-disk";
 pub const CONFIG_SETTINGS: [&str; 3] = [DISCOVERY_IGNITION, HOST_IGNITION, INSTALL_DISK];
 /// On a BareMetalHost: the config that has set its `consumerRef`, until Metal3 takes the host.
 pub const RESERVED_FOR: &str = "openshift-agent.cluster.x-k8s.io/reserved-for";
-/// On a BareMetalHost: the [`crate::host_history::UsedBy`].
+/// On a BareMetalHost: the [`crate::stored::host_history::UsedBy`].
 pub const USED_BY: &str = "openshift-agent.cluster.x-k8s.io/used-by";
 /// On a BareMetalHost: its disks, as its Agent last reported them.
 pub const DISKS: &str = "openshift-agent.cluster.x-k8s.io/disks";

@@ -6,8 +6,8 @@ use base64::Engine;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
 
-use crate::fingerprint::short_hash;
 use crate::keys;
+use crate::stored::fingerprint::short_hash;
 
 /// The longest label value, and so the longest name that the installer can use in a label.
 pub const LABEL_LIMIT: usize = 63;

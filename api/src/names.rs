@@ -55,7 +55,7 @@ pub fn pool_manifests_name(control_plane: &str) -> String {
 
 /// Our copy of an NMStateConfig. `selector` is a hash, so that each selector of a cluster has a set of its own.
 pub fn address_copy_name(original: &str, control_plane: &str, selector: &str) -> String {
-    let hash = crate::fingerprint::short_hash(format!("{original}/{control_plane}/{selector}").as_bytes());
+    let hash = crate::stored::fingerprint::short_hash(format!("{original}/{control_plane}/{selector}").as_bytes());
     bounded_name(original, &format!("-{hash}"), NAME_LIMIT)
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Node;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_runtime::{Error, Result};
 use serde_json::json;
 

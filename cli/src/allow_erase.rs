@@ -9,21 +9,21 @@ use openshift_agent_api::erase::{LONGEST_CONSENT, OtherDisks};
 use openshift_agent_api::foreign::metal3::{
     self, BareMetalHost, Metal3Machine, Metal3MachineSpec, Metal3MachineTemplate,
 };
-use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::stored::host_history::UsedBy;
 use openshift_agent_api::{disks, keys};
 use serde_json::json;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::change::Edit;
 use crate::field::Field;
 use crate::hub::Hub;
-use crate::kinds::{Cluster, Reference};
-use crate::screen::{self, Format, Screen};
+use crate::hub::change::Edit;
+use crate::hub::kinds::{Cluster, Reference};
+use crate::output::screen::{self, Format, Screen};
+use crate::output::text::{Line, paragraph};
 use crate::status::Snapshot;
-use crate::text::{Line, paragraph};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use openshift_agent_api::check::text::is_dns_name;
 
-use crate::screen::Format;
+use crate::output::screen::Format;
 use crate::{allow_erase, check, doctor, gather, nodegroup, status, upgrade};
 
 pub const NAME: &str = "clusterctl-openshift";

@@ -2,22 +2,16 @@
 
 mod allow_erase;
 mod arguments;
-mod change;
 mod check;
-mod class;
 mod doctor;
 mod field;
 mod gather;
 mod hub;
-mod kinds;
-mod manifest;
 mod nodegroup;
+mod output;
 mod release;
-mod screen;
 mod status;
-mod text;
 mod upgrade;
-mod watches;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -27,8 +21,8 @@ use clap::CommandFactory;
 
 use arguments::{Arguments, Command};
 use hub::Hub;
-use screen::Screen;
-use text::{Line, Tone};
+use output::screen::Screen;
+use output::text::{Line, Tone};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {

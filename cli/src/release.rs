@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use openshift_agent_api::check::{Problems, groups};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
-use openshift_agent_api::version::Architecture;
+use openshift_agent_api::formats::version::Architecture;
 pub use openshift_agent_release::image::ImageName;
 pub use openshift_agent_release::mirrors::Mirrors;
 

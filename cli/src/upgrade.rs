@@ -6,17 +6,17 @@ use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::control_plane::condition::{AVAILABLE, UPGRADE_COMPLETED, WORKERS_UPDATED};
 use openshift_agent_api::control_plane_template;
+use openshift_agent_api::formats::version::Version;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::version::Version;
 use serde_json::json;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::change::{ChangeOptions, Edit};
-use crate::class::{self, ClusterClass, Part};
 use crate::field::{Field, items_at};
 use crate::hub::Hub;
-use crate::kinds::{Cluster, Reference};
+use crate::hub::change::{ChangeOptions, Edit};
+use crate::hub::class::{self, ClusterClass, Part};
+use crate::hub::kinds::{Cluster, Reference};
 use crate::release::ImageName;
 use crate::status::{Goal, Report, Snapshot};
 

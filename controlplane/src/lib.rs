@@ -21,7 +21,7 @@ use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedCo
 use openshift_agent_api::foreign::capi::{Cluster, Machine, MachineDeployment};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::kubeconfig_secrets;
-use openshift_agent_api::record::RunningCluster;
+use openshift_agent_api::stored::record::RunningCluster;
 use openshift_agent_installer::{ClusterInstallers, rest};
 use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::cache::lazy::LazyCache;

@@ -1,7 +1,7 @@
 //! A cluster as the installer has it, and what can be asked of the installer about one.
 
 use openshift_agent_api::check::cluster::ClusterSettings;
-use openshift_agent_api::record::Identity;
+use openshift_agent_api::stored::record::Identity;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Presence {

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::check::host::DiscoverySettings;
-use openshift_agent_api::fingerprint::Fingerprints;
 pub use openshift_agent_api::foreign::assisted::Disk;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Medium {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openshift_agent_api::check::text::causes;
-use openshift_agent_api::response_budget::BoundedBody;
+use openshift_agent_api::untrusted::response_budget::BoundedBody;
 use openshift_agent_runtime::{Error, Result};
 use reqwest::{Certificate, Client, Response, redirect};
 

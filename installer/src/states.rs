@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use openshift_agent_api::foreign::assisted::Validation;
-use openshift_agent_api::redact::redact;
-use openshift_agent_api::version::Architecture;
+use openshift_agent_api::formats::version::Architecture;
+use openshift_agent_api::untrusted::redact::redact;
 use serde::Deserialize;
 
 use crate::cluster::Stage;

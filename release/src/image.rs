@@ -5,9 +5,9 @@ use std::fmt;
 use openshift_agent_api::check::{Location, Problems, cluster};
 use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
+use openshift_agent_api::formats::version::{Architecture, Version};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::version::{Architecture, Version};
 
 const OCP: &str = "quay.io/openshift-release-dev/ocp-release";
 const OKD: &str = "quay.io/okd/scos-release";

@@ -11,7 +11,7 @@ mod registry;
 
 use std::time::Duration;
 
-use openshift_agent_api::pull_secret::{Login, PullSecret};
+use openshift_agent_api::formats::pull_secret::{Login, PullSecret};
 
 use image::ImageName;
 use mirrors::{Mirrors, Source};

@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use openshift_agent_api::check::text::causes;
-use openshift_agent_api::pull_secret::Login;
-use openshift_agent_api::response_budget::BoundedBody;
+use openshift_agent_api::formats::pull_secret::Login;
+use openshift_agent_api::untrusted::response_budget::BoundedBody;
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::stored::record::InstallRecord;
 
 use crate::cache::{Cache, across_namespaces};
 use crate::{Result, Trigger};

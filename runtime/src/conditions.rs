@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::untrusted::redact::redact;
 
 pub const READY: &str = "Ready";
 pub const PAUSED: &str = "Paused";

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openshift_agent_api::check::text::causes;
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::untrusted::redact::redact;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -7,8 +7,8 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
+use openshift_agent_api::formats::pull_secret::{self, PullSecret};
 use openshift_agent_api::meta::{Meta, annotate, owner_reference};
-use openshift_agent_api::pull_secret::{self, PullSecret};
 use openshift_agent_api::{config, control_plane, keys};
 
 use crate::write::Write;

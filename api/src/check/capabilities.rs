@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::cluster::ClusterSettings;
 use crate::common::filled;
 use crate::control_plane::Capabilities;
-use crate::version::Version;
+use crate::formats::version::Version;
 
 const MACHINE_API: &str = "MachineAPI";
 

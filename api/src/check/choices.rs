@@ -6,8 +6,8 @@ use super::cluster::ClusterSettings;
 use super::{Problems, capabilities};
 use crate::common::filled;
 use crate::control_plane::ClusterConfig;
+use crate::formats::version::Version;
 use crate::keys;
-use crate::version::Version;
 
 const FIPS: &str = "spec.config.fips";
 const FEATURE_SET: &str = "spec.config.featureSet";
@@ -141,7 +141,7 @@ mod tests {
     use super::super::cluster::tests::{checked, control_plane};
     use super::*;
     use crate::meta::annotate;
-    use crate::record::{InstallRecord, Phase};
+    use crate::stored::record::{InstallRecord, Phase};
 
     const ED25519: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
 

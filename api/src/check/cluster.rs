@@ -7,10 +7,10 @@ use super::{Location, Problem, Problems, capabilities, choices, host, text};
 use crate::common::{Proxy, filled};
 use crate::control_plane::{ClusterConfig, DiskEncryption, ExternalPlatform, OpenshiftAssistedControlPlane};
 use crate::foreign::capi::Cluster;
+use crate::formats::version::Version;
 use crate::keys;
 use crate::meta::Meta;
-use crate::record::{InstallRecord, Phase};
-use crate::version::Version;
+use crate::stored::record::{InstallRecord, Phase};
 
 /// What the installer needs to know about a cluster. The REST back end stores it, so no field may be renamed.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]

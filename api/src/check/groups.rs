@@ -3,7 +3,7 @@
 use super::cluster::ClusterSettings;
 use crate::config::ConfigSpec;
 use crate::control_plane::ControlPlaneSpec;
-use crate::version::Architecture;
+use crate::formats::version::Architecture;
 
 /// The architecture of a release that serves all the `hosts`, whose first is the control plane's.
 pub fn architecture(

@@ -9,10 +9,10 @@ use super::template::{Part, Template};
 use super::{Location, Problems, labels, text};
 use crate::common::{Proxy, filled, referenced};
 use crate::config::{ConfigSpec, KernelArgument, NodeTaint};
-use crate::fingerprint::Fingerprints;
-use crate::ignition::Override;
+use crate::formats::ignition::Override;
+use crate::formats::version::Architecture;
 use crate::keys;
-use crate::version::Architecture;
+use crate::stored::fingerprint::Fingerprints;
 
 pub type Annotations = BTreeMap<String, String>;
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{get, set};
-use crate::fingerprint::short_hash;
 use crate::keys;
+use crate::stored::fingerprint::short_hash;
 
 const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
 const ANNOTATION: [&str; 3] = ["metadata", "annotations", keys::CONVERSION_LEFTOVERS];

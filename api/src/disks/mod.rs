@@ -6,9 +6,9 @@ mod tests;
 
 use crate::foreign::assisted::{Disk, Eligibility};
 use crate::foreign::metal3::{BareMetalHost, Metal3MachineSpec, RootDeviceHints, Storage};
-use crate::host_history::reported_disks;
 use crate::keys;
 use crate::meta::Meta;
+use crate::stored::host_history::reported_disks;
 use hints::{GIBIBYTE, GIGABYTE};
 
 /// Where Metal3 writes a disk image if the host has no hints.

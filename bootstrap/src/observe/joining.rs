@@ -9,7 +9,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::HostInstaller;
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;

@@ -14,7 +14,7 @@ use openshift_agent_api::foreign::capi::{self, Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_installer::host::Interest;
 use openshift_agent_runtime::{Result, Trigger, claims};
 

@@ -9,7 +9,7 @@ use openshift_agent_api::foreign::assisted::NmStateConfig;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::mirrors_name;
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_runtime::cache::Cache;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::{Result, Trigger};

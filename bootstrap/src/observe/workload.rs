@@ -12,7 +12,7 @@ use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::foreign::openshift::MachineConfigPool;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::kubeconfig_secret_name;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::{Error, Result, Trigger};
 

@@ -6,9 +6,9 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::ApiResource;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3Machine, Metal3MachineTemplate};
-use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::stored::host_history::UsedBy;
 
 /// The value of Cluster API's annotation `paused` on a Metal3Machine that must not take a host yet.
 pub const PAUSED_BY_US: &str = "openshift-agent";

@@ -13,7 +13,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::foreign::assisted::NmStateConfig;
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{InstallRecord, Phase, Topology};
+use openshift_agent_api::stored::record::{InstallRecord, Phase, Topology};
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::{Discovery, Disk, Host, Medium};
 use openshift_agent_runtime::Result;

@@ -10,7 +10,7 @@ use openshift_agent_api::check::host::NodeSettings;
 use openshift_agent_api::check::labels;
 use openshift_agent_api::check::template::{Part, Template};
 use openshift_agent_api::config::NodeTaint;
-use openshift_agent_api::ignition::Additions;
+use openshift_agent_api::formats::ignition::Additions;
 
 const METADATA_UNIT: &str = "configdrive-metadata.service";
 const PROVIDER_ID_UNIT: &str = "capoa-inject-provider-id.service";

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{Phase, Topology};
+use openshift_agent_api::stored::record::{Phase, Topology};
 use openshift_agent_installer::capabilities::Capabilities;
 use openshift_agent_installer::host::{Discovery, Host};
 use openshift_agent_runtime::secrets;

@@ -6,10 +6,10 @@ use openshift_agent_api::config::condition::*;
 use openshift_agent_api::config::{
     ConfigInitialization, ConfigStatus, HostStatus, OldCondition, OpenshiftAssistedConfig,
 };
-use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::keys;
-use openshift_agent_api::pull_secret::PullSecret;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::fingerprint::Fingerprints;
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterView, Presence, Stage};
 use openshift_agent_installer::host::{Discovery, Host, HostState};
 use openshift_agent_runtime::secrets;

@@ -8,9 +8,9 @@ use openshift_agent_api::check::{Problem, Problems, cluster, groups, host, insta
 use openshift_agent_api::config::{self, ConfigSpec, OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
 use openshift_agent_api::control_plane::{self, InstallerApi, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::capi;
+use openshift_agent_api::formats::pull_secret::{self, PullSecret};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::pull_secret::{self, PullSecret};
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::rest::{Access, Allowed};
 use openshift_agent_release::mirrors::CONF_KEY;
 use serde::Deserialize;
@@ -20,10 +20,10 @@ use super::document::Document;
 use super::findings::{Findings, Severity};
 use super::hosts::Demand;
 use super::inventory::Inventory;
-use super::problems::Subject;
-use super::shape::Shapes;
+use super::known_kinds::KnownKinds;
+use super::provider_checks::Subject;
 use crate::field::{Field, items_at};
-use crate::kinds::{Cluster, MachineDeployment};
+use crate::hub::kinds::{Cluster, MachineDeployment};
 use crate::release;
 
 const OWN_ANNOTATIONS: &str = "metadata.annotations";
@@ -31,7 +31,7 @@ const PULL_SECRET: &str = "spec.config.pullSecretRef";
 
 struct Checker<'a, 'f> {
     inventory: &'a Inventory,
-    shapes: &'a Shapes,
+    known_kinds: &'a KnownKinds,
     findings: &'f mut Findings,
     demands: Vec<Demand<'a>>,
 }
@@ -45,8 +45,8 @@ struct Workers {
 }
 
 /// Returns the hosts that the clusters ask for.
-pub fn check<'a>(inventory: &'a Inventory, shapes: &'a Shapes, findings: &mut Findings) -> Vec<Demand<'a>> {
-    let mut checker = Checker { inventory, shapes, findings, demands: Vec::new() };
+pub fn check<'a>(inventory: &'a Inventory, known_kinds: &'a KnownKinds, findings: &mut Findings) -> Vec<Demand<'a>> {
+    let mut checker = Checker { inventory, known_kinds, findings, demands: Vec::new() };
     inventory.of_kind(config::KIND).for_each(|document| _ = checker.config(document));
     inventory.of_kind(config::TEMPLATE_KIND).for_each(|document| _ = checker.config_template(document));
     let mut workers = HashMap::<_, Workers>::new();
@@ -87,7 +87,12 @@ impl<'a> Checker<'a, '_> {
 
     fn host(&mut self, document: &Document, at: &str, spec: &ConfigSpec, annotations: &str, given: &host::Annotations) {
         let problems = host::check(at, spec, given).err().unwrap_or_default();
-        Subject { document, annotations, cluster: None }.report(Severity::Error, problems, self.shapes, self.findings);
+        Subject { document, annotations, cluster: None }.report(
+            Severity::Error,
+            problems,
+            self.known_kinds,
+            self.findings,
+        );
         self.pull_secret(document, Field::from(at).child("pullSecretRef"));
     }
 
@@ -148,7 +153,7 @@ impl<'a> Checker<'a, '_> {
         match cluster::check(&control_plane, &as_seen, workers.map_or(0, |it| it.count)) {
             Ok(settings) => {
                 let idle = cluster::without_effect(&control_plane, &settings);
-                subject.report(Severity::Warning, idle, self.shapes, self.findings);
+                subject.report(Severity::Warning, idle, self.known_kinds, self.findings);
                 if InstallRecord::of(&control_plane).ok().flatten().is_none_or(|it| it.phase == Phase::Discovering) {
                     problems.keep("spec.config.mastersSchedulable", groups::room(&settings, groups()));
                 }
@@ -156,7 +161,7 @@ impl<'a> Checker<'a, '_> {
             Err(found) => problems = found,
         }
         problems.0.extend(control_plane.spec.installer.as_ref().and_then(|spec| self.installer(document, spec)));
-        subject.report(Severity::Error, problems, self.shapes, self.findings);
+        subject.report(Severity::Error, problems, self.known_kinds, self.findings);
 
         let config = control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
         self.host(
@@ -176,7 +181,7 @@ impl<'a> Checker<'a, '_> {
         let hosts = hosts.filter_map(|spec| host::architecture(spec).ok());
         match release::image(&control_plane, &hosts.collect::<Vec<_>>()) {
             Ok(image) => self.registry_access(document, &control_plane, image),
-            Err(problems) => subject.report(Severity::Error, problems, self.shapes, self.findings),
+            Err(problems) => subject.report(Severity::Error, problems, self.known_kinds, self.findings),
         }
         Some(())
     }

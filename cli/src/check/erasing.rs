@@ -15,7 +15,7 @@ use super::findings::{Findings, Severity};
 use super::hosts::Demand;
 use super::inventory::Inventory;
 use crate::field::Field;
-use crate::kinds::METAL3_TEMPLATE;
+use crate::hub::kinds::METAL3_TEMPLATE;
 
 /// Each annotation, and the kinds on which it is read.
 const PLACES: [(&str, &[&str]); 3] = [

@@ -9,8 +9,8 @@ use super::document::Document;
 use super::findings::Findings;
 use super::inventory::Inventory;
 use crate::field::{Field, items_at};
-use crate::kinds::METAL3_TEMPLATE;
-use crate::text::counted;
+use crate::hub::kinds::METAL3_TEMPLATE;
+use crate::output::text::counted;
 
 const MAC: &str = "spec.bootMACAddress";
 const INSPECT: &str = "inspect.metal3.io";

@@ -9,13 +9,13 @@ use serde_json::Value;
 use super::document::{Document, Origin};
 use super::findings::{Findings, Severity, sort_of};
 use super::input::Source;
+use super::known_kinds::KnownKinds;
 use super::kustomize;
-use super::schema::Patterns;
-use super::shape::Shapes;
+use super::openapi::Patterns;
 use super::yaml::{self, Budget, Place};
 use crate::arguments::NAME;
 use crate::field::{Field, text_at};
-use crate::text::nearest;
+use crate::output::text::nearest;
 
 /// With more objects of a kind than this, looking for a similar name costs more than it helps.
 const MOST_CANDIDATES: usize = 50;
@@ -79,7 +79,7 @@ fn documents(source: &Source, namespace: &str, budget: &mut Budget, findings: &m
 }
 
 impl Inventory {
-    pub fn read(sources: &[Source], namespace: &str, shapes: &Shapes, findings: &mut Findings) -> Self {
+    pub fn read(sources: &[Source], namespace: &str, known_kinds: &KnownKinds, findings: &mut Findings) -> Self {
         let (mut inventory, mut budget, mut patterns) = (Self::default(), Budget::default(), Patterns::default());
         let read = |source| {
             let mut faults = Findings::default();
@@ -97,7 +97,7 @@ impl Inventory {
             }
             findings.absorb(faults);
             for mut document in documents {
-                if shapes.check(&mut document, &mut patterns, findings) {
+                if known_kinds.check(&mut document, &mut patterns, findings) {
                     inventory.add(document);
                 }
             }
@@ -105,7 +105,7 @@ impl Inventory {
         for same in inventory.index.values().flat_map(Named::values) {
             let Some((first, others)) = same.split_first() else { continue };
             let (file, line) = first.position(&"metadata.name".into());
-            for other in others.iter().filter(|other| shapes.knows(&other.kind) && !other.name.is_empty()) {
+            for other in others.iter().filter(|other| known_kinds.knows(&other.kind) && !other.name.is_empty()) {
                 let problem = format!("this object is also at {file}:{line}, and the one applied last wins");
                 findings.warning(other, "metadata.name", &problem, "Rename or remove one of the two");
             }

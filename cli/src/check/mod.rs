@@ -9,10 +9,10 @@ mod go_template;
 mod hosts;
 mod input;
 mod inventory;
+mod known_kinds;
 mod kustomize;
-mod problems;
-mod schema;
-mod shape;
+mod openapi;
+mod provider_checks;
 mod topology;
 mod yaml;
 
@@ -24,8 +24,8 @@ use serde::Serialize;
 
 use crate::Outcome;
 use crate::arguments::Global;
-use crate::screen::Screen;
-use crate::text::{Line, Tone, counted, paragraph};
+use crate::output::screen::Screen;
+use crate::output::text::{Line, Tone, counted, paragraph};
 use findings::{Finding, Findings, Severity};
 use inventory::Inventory;
 
@@ -59,11 +59,11 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Outcome> {
 }
 
 fn examine(sources: &[input::Source], namespace: &str) -> Result<Report> {
-    let (shapes, mut findings) = (shape::Shapes::new()?, Findings::default());
-    let mut inventory = Inventory::read(sources, namespace, &shapes, &mut findings);
+    let (known_kinds, mut findings) = (known_kinds::KnownKinds::new()?, Findings::default());
+    let mut inventory = Inventory::read(sources, namespace, &known_kinds, &mut findings);
     let objects = inventory.count();
-    topology::expand(&mut inventory, &shapes, &mut findings);
-    let demands = clusters::check(&inventory, &shapes, &mut findings);
+    topology::expand(&mut inventory, &known_kinds, &mut findings);
+    let demands = clusters::check(&inventory, &known_kinds, &mut findings);
     derived_names::check(&inventory, &mut findings);
     hosts::check(&inventory, &demands, &mut findings);
     erasing::check(&inventory, &demands, Timestamp::now(), &mut findings);

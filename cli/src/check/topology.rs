@@ -10,12 +10,12 @@ use super::document::{Document, Link, Origin};
 use super::findings::Findings;
 use super::go_template;
 use super::inventory::Inventory;
-use super::schema::{self, Patterns};
-use super::shape::Shapes;
-use crate::class::{ClusterClass, JsonPatch, Part};
+use super::known_kinds::KnownKinds;
+use super::openapi::{self, Patterns};
 use crate::field::Field;
-use crate::kinds::{Cluster, Topology, Variable};
-use crate::text::nearest;
+use crate::hub::class::{ClusterClass, JsonPatch, Part};
+use crate::hub::kinds::{Cluster, Topology, Variable};
+use crate::output::text::nearest;
 
 const VARIABLES: &str = "spec.topology.variables";
 const GROUPS: &str = "spec.topology.workers.machineDeployments";
@@ -35,7 +35,7 @@ struct Expansion<'a> {
     findings: &'a mut Findings,
 }
 
-pub fn expand(inventory: &mut Inventory, shapes: &Shapes, findings: &mut Findings) {
+pub fn expand(inventory: &mut Inventory, known_kinds: &KnownKinds, findings: &mut Findings) {
     let (mut made, mut patterns, mut classes) = (Vec::new(), Patterns::default(), HashMap::new());
     for document in inventory.of_kind("Cluster") {
         let Some(cluster) = findings.decode::<Cluster>(document) else { continue };
@@ -54,8 +54,8 @@ pub fn expand(inventory: &mut Inventory, shapes: &Shapes, findings: &mut Finding
         made.extend(expansion.objects(&topology));
     }
     for mut document in made {
-        if let Some((_, schema)) = shapes.stored(&document.kind) {
-            schema::check(&mut document, Field::default(), schema, &mut patterns, findings);
+        if let Some((_, schema)) = known_kinds.stored(&document.kind) {
+            openapi::check(&mut document, Field::default(), schema, &mut patterns, findings);
         }
         inventory.add(document);
     }
@@ -120,7 +120,7 @@ impl Expansion<'_> {
             let (field, origin) = (at.child(index).child("value"), Origin::Derived(Vec::new()));
             let mut value = Document::new(json!({"variable": {"value": variable.value}}), origin, "");
             link(&mut value, "variable.value", self.cluster, field.clone());
-            schema::check(
+            openapi::check(
                 &mut value,
                 "variable.value".into(),
                 &definition.schema.open_api,

@@ -289,7 +289,7 @@ mod tests {
     #[test]
     fn printed_text_is_still_text_to_kubectl() {
         let texts = json!(["y", "On", "NO", "~", "0644", "0x1f", "1_000", "4.20", "1e3", "", "a: b", "#", "<<"]);
-        let printed = crate::screen::serialized(crate::screen::Format::Yaml, &texts).unwrap();
+        let printed = crate::output::screen::serialized(crate::output::screen::Format::Yaml, &texts).unwrap();
         assert_eq!(read(&printed).0[0].value, texts, "{printed}");
     }
 

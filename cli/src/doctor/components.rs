@@ -14,7 +14,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
 
 use super::{Check, Grade, Inspected};
-use crate::kinds::METAL3_TEMPLATE;
+use crate::hub::kinds::METAL3_TEMPLATE;
 
 const CONTRACT: &str = "v1beta2";
 const PROVIDER_LABEL: &str = "cluster.x-k8s.io/provider";

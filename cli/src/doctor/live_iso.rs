@@ -9,7 +9,7 @@ use openshift_agent_api::meta::Meta;
 
 use super::{Check, Grade, Inspected};
 use crate::hub::Hub;
-use crate::kinds::METAL3_TEMPLATE;
+use crate::hub::kinds::METAL3_TEMPLATE;
 
 pub const NAME: &str = "Live ISO";
 const FIX: &str = "Set LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE=Never on the baremetal-operator, or vouch for it with \

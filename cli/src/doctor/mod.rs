@@ -13,16 +13,16 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::Api;
 use openshift_agent_api::check::cluster;
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
-use openshift_agent_api::redact::redact;
-use openshift_agent_api::version::Version;
+use openshift_agent_api::formats::version::Version;
+use openshift_agent_api::untrusted::redact::redact;
 use serde::Serialize;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
 use crate::hub::{self, Hub};
-use crate::screen::Screen;
+use crate::output::screen::Screen;
+use crate::output::text::{Line, Tone, counted, paragraph};
 use crate::status::Items;
-use crate::text::{Line, Tone, counted, paragraph};
 
 #[derive(clap::Args)]
 pub struct Arguments {

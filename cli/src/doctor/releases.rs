@@ -7,10 +7,10 @@ use k8s_openapi::api::core::v1::Secret;
 use openshift_agent_api::check::host;
 use openshift_agent_api::common::{LocalRef, referenced};
 use openshift_agent_api::control_plane::{ClusterConfig, OpenshiftAssistedControlPlane as ControlPlane};
+use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::pull_secret::PullSecret;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, RecordedRelease};
+use openshift_agent_api::stored::record::{InstallRecord, RecordedRelease};
 use openshift_agent_release::Request;
 
 use super::{Arguments, Check, Grade, Inspected, conditions, some_of};

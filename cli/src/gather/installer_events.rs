@@ -9,7 +9,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use crate::hub::Hub;
-use crate::manifest::Manifest;
+use crate::hub::manifest::Manifest;
 
 const MOST_EVENTS: u16 = 5000;
 const SIZE_LIMIT: usize = 32 << 20;

@@ -17,9 +17,9 @@ use serde::Serialize;
 use crate::Outcome;
 use crate::arguments::{self, Global, NAME};
 use crate::hub::{self, Hub};
-use crate::screen::{self, Format, Screen};
+use crate::output::screen::{self, Format, Screen};
+use crate::output::text::{Line, counted};
 use crate::status::{Report, Snapshot, view};
-use crate::text::{Line, counted};
 
 #[derive(clap::Args)]
 pub struct Arguments {

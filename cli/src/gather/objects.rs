@@ -14,8 +14,8 @@ use serde_json::Value;
 
 use crate::field::{Field, items_at, text_at};
 use crate::hub::Hub;
-use crate::kinds::Cluster;
-use crate::manifest::Manifest;
+use crate::hub::kinds::Cluster;
+use crate::hub::manifest::Manifest;
 
 /// The infrastructure's kinds come from the references to them. NMStateConfigs and Metal3's data templates are left
 /// out, because they are free-form and can hold passwords.

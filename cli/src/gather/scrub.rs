@@ -1,7 +1,7 @@
 //! Takes out whatever may be a secret. In doubt it goes: the archive ends up in public bug trackers.
 
 use openshift_agent_api::keys;
-use openshift_agent_api::redact::{hide_suspects, redact};
+use openshift_agent_api::untrusted::redact::{hide_suspects, redact};
 use serde_json::Value;
 
 const HIDDEN: &str = "[hidden]";

@@ -11,18 +11,18 @@ use openshift_agent_api::config::{
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta};
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::stored::record::InstallRecord;
 use serde_json::{Value, json};
 
 use super::{Scaled, Target, names};
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::change::{ChangeOptions, Edit};
-use crate::class::{self, ClusterClass, Part};
 use crate::field::{Field, items_at, text_at};
 use crate::hub::Hub;
-use crate::kinds::{METAL3_TEMPLATE, MachineDeployment, Reference, Topology};
-use crate::manifest::Manifest;
+use crate::hub::change::{ChangeOptions, Edit};
+use crate::hub::class::{self, ClusterClass, Part};
+use crate::hub::kinds::{METAL3_TEMPLATE, MachineDeployment, Reference, Topology};
+use crate::hub::manifest::Manifest;
 use crate::status::Snapshot;
 
 /// Those of a config that a flag can set.

@@ -7,9 +7,9 @@ use openshift_agent_api::meta::Meta;
 use super::{Target, templates};
 use crate::Outcome;
 use crate::arguments::Global;
-use crate::change::{ChangeOptions, Edit};
 use crate::hub::Hub;
-use crate::kinds::{MachineDeployment, Reference};
+use crate::hub::change::{ChangeOptions, Edit};
+use crate::hub::kinds::{MachineDeployment, Reference};
 use crate::status::{Goal, Report, Snapshot};
 
 #[derive(clap::Args)]
@@ -29,7 +29,9 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
     let edits = match group.topology_name() {
         Some(name) => {
             if arguments.options.dry_run.is_some() {
-                crate::screen::warn("the result is the Cluster without this group. Apply it, and do not delete it")?;
+                crate::output::screen::warn(
+                    "the result is the Cluster without this group. Apply it, and do not delete it",
+                )?;
             }
             let remove =
                 |groups: &mut Vec<_>| super::position(groups, name).map(|position| drop(groups.remove(position)));

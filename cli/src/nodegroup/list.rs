@@ -12,10 +12,10 @@ use serde::Serialize;
 use crate::Outcome;
 use crate::arguments::Global;
 use crate::hub::Hub;
-use crate::kinds::MachineDeployment;
-use crate::screen::Screen;
+use crate::hub::kinds::MachineDeployment;
+use crate::output::screen::Screen;
+use crate::output::text::{Line, table};
 use crate::status::{Items, nothing_found};
-use crate::text::{Line, table};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]

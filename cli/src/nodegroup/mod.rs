@@ -15,13 +15,13 @@ use serde_json::Value;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
-use crate::change::Edit;
 use crate::field::{items_at, text_at};
 use crate::hub::Hub;
-use crate::kinds::{Cluster, MachineDeployment, Reference};
-use crate::screen::{self, Screen};
+use crate::hub::change::Edit;
+use crate::hub::kinds::{Cluster, MachineDeployment, Reference};
+use crate::output::screen::{self, Screen};
+use crate::output::text::{Line, counted, paragraph};
 use crate::status::{Goal, Report, Snapshot};
-use crate::text::{Line, counted, paragraph};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

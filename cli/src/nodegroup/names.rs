@@ -6,8 +6,8 @@ use openshift_agent_api::meta::Meta;
 
 use super::{Target, templates};
 use crate::hub::Hub;
-use crate::kinds::{Cluster, MachineDeployment, Reference};
-use crate::manifest::Manifest;
+use crate::hub::kinds::{Cluster, MachineDeployment, Reference};
+use crate::hub::manifest::Manifest;
 
 const ADVICE: &str = "Choose another name for the group";
 

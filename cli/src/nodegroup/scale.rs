@@ -10,12 +10,12 @@ use serde_json::json;
 
 use super::{Scaled, Target};
 use crate::arguments::Global;
-use crate::change::{ChangeOptions, Edit};
 use crate::field::Field;
 use crate::hub::Hub;
-use crate::kinds::{MachineDeployment, Reference};
+use crate::hub::change::{ChangeOptions, Edit};
+use crate::hub::kinds::{MachineDeployment, Reference};
 use crate::status::Snapshot;
-use crate::{Outcome, screen};
+use crate::{Outcome, output::screen};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -132,7 +132,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::kinds::Cluster;
+    use crate::hub::kinds::Cluster;
 
     /// Three workers, of which the last has `patch` in its metadata.
     fn planned(patch: Value, replicas: Option<i32>, names: &[&str]) -> Result<(i32, Vec<String>)> {

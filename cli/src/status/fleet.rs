@@ -15,8 +15,8 @@ use openshift_agent_api::meta::Meta;
 
 use super::{Report, Snapshot};
 use crate::hub::Hub;
-use crate::kinds::{Cluster, MachineDeployment};
-use crate::watches::Watches;
+use crate::hub::kinds::{Cluster, MachineDeployment};
+use crate::hub::watches::Watches;
 
 /// The API server goes through all configs for each request, and a URL has only so much room.
 const NAMES_PER_REQUEST: usize = 250;

@@ -16,8 +16,8 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, label_value};
 
 use crate::hub::Hub;
-use crate::kinds::{Cluster, MachineDeployment};
-use crate::watches::Watches;
+use crate::hub::kinds::{Cluster, MachineDeployment};
+use crate::hub::watches::Watches;
 
 #[derive(Clone)]
 pub struct Snapshot {

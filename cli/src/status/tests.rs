@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::view::{self, Room};
 use super::{Report, Snapshot};
-use crate::text::Line;
+use crate::output::text::Line;
 
 const THEN: &str = "2026-01-01T00:00:00Z";
 

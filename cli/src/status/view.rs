@@ -1,7 +1,7 @@
 //! Reports as text.
 
 use super::report::{Count, Report, Row};
-use crate::text::{Line, Tone, counted, paragraph, table};
+use crate::output::text::{Line, Tone, counted, paragraph, table};
 
 /// Of the terminal. Both are `None` for plain lines, and the height also for output that may scroll.
 #[derive(Clone, Copy, Default)]

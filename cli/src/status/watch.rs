@@ -12,10 +12,10 @@ use super::snapshot::Sources;
 use super::view::{self, Room};
 use super::{Report, Snapshot};
 use crate::Outcome;
+use crate::hub::watches::Watches;
 use crate::hub::{self, Hub};
-use crate::screen::{self, Format, Screen};
-use crate::text::{Line, Tone};
-use crate::watches::Watches;
+use crate::output::screen::{self, Format, Screen};
+use crate::output::text::{Line, Tone};
 
 /// What ends a watch of one cluster.
 pub trait Goal {

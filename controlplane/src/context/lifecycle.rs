@@ -1,6 +1,6 @@
 //! The one function that moves an install from phase to phase, and so decides whether hosts are installed again.
 
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::Stage;
 
 pub struct Evidence {

@@ -6,9 +6,9 @@ use openshift_agent_api::check::host::{self, Annotations};
 use openshift_agent_api::common::TemplateMeta;
 use openshift_agent_api::config::ConfigSpec;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
-use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 use serde_json::Value;
 
 use crate::observed::Observed;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::mirrors_name;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::fingerprint::Fingerprints;
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_release::mirrors::Mirrors;
 
 use crate::context::Context;
@@ -96,7 +96,7 @@ mod tests {
     use std::sync::Arc;
 
     use k8s_openapi::api::core::v1::ConfigMap;
-    use openshift_agent_api::record::MirrorRecord;
+    use openshift_agent_api::stored::record::MirrorRecord;
 
     use super::*;
 

@@ -19,7 +19,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, Phase, Topology};
+use openshift_agent_api::stored::record::{InstallRecord, Phase, Topology};
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::context::spec::CheckedSpec;

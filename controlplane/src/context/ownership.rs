@@ -8,7 +8,7 @@ use openshift_agent_api::names::{
     control_plane_secrets, installer_object_name, kubeconfig_secret_name, kubeconfig_secrets,
 };
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, Owner, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Owner, Phase};
 use openshift_agent_installer::capabilities::Capabilities;
 use openshift_agent_installer::cluster::Stage;
 use openshift_agent_runtime::conditions::Wait;

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::foreign::capi::Cluster;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 
 use crate::context::Context;
 use crate::probe::Site;

@@ -3,8 +3,8 @@
 use openshift_agent_api::common::{filled, referenced};
 use openshift_agent_api::control_plane::ControlPlaneSpec;
 use openshift_agent_api::foreign::openshift::ClusterVersion;
-use openshift_agent_api::record::InstallRecord;
-use openshift_agent_api::version::Version;
+use openshift_agent_api::formats::version::Version;
+use openshift_agent_api::stored::record::InstallRecord;
 
 use crate::observed::{Observed, upgrade_progress};
 

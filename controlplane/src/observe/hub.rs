@@ -13,7 +13,7 @@ use openshift_agent_api::meta::{Meta, label_value};
 use openshift_agent_api::names::{
     kubeconfig_secret_name, kubeconfig_secrets, password_copy_name, pull_secret_copy_name,
 };
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::ClusterInstaller;
 use openshift_agent_runtime::{Error, Result, Trigger, claims};
 

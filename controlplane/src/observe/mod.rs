@@ -13,7 +13,7 @@ use k8s_openapi::api::core::v1::Secret;
 use next::PollInterval;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::RunningCluster;
+use openshift_agent_api::stored::record::RunningCluster;
 use openshift_agent_release::Release;
 use openshift_agent_runtime::workload::identity::{ClusterIdentity, identify};
 use openshift_agent_runtime::{Error, Result, Trigger};

@@ -12,7 +12,7 @@ use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{mirror_manifests_name, mirrors_name, pool_manifests_name};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_release::Request;
 use openshift_agent_runtime::conditions;
 

@@ -16,7 +16,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::foreign::capi::Cluster;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::kubeconfig_secret_name;
-use openshift_agent_api::record::RunningCluster;
+use openshift_agent_api::stored::record::RunningCluster;
 use openshift_agent_installer::cluster::{Presence, Stage};
 use openshift_agent_installer::host::Host;
 use openshift_agent_release::Release;

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::DynamicObject;
 use openshift_agent_api::foreign::openshift::{ClusterVersion, EtcdOperator, MachineConfigPool};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_api::{foreign, keys};
 use openshift_agent_installer::cluster::Stage;
 use openshift_agent_release::mirrors::Mirrors;

@@ -6,7 +6,7 @@ use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_installer::cluster::ClusterChange;
 use openshift_agent_runtime::conditions::{self, Wait};
 use openshift_agent_runtime::controller::plan::Plan;

@@ -1,6 +1,6 @@
 //! What one feature wants done. A feature is given its own, and so sees no other feature's steps.
 
-use openshift_agent_api::record::{
+use openshift_agent_api::stored::record::{
     Failure, InstallRecord, MembershipRecord, MirrorRecord, RecordedRelease, RunningCluster,
 };
 use openshift_agent_runtime::controller::plan::Feature;

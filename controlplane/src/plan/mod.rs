@@ -23,7 +23,7 @@ use openshift_agent_api::control_plane::ControlPlaneStatus;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, add_finalizer, annotate};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_runtime::conditions::{self, Wait};
 use openshift_agent_runtime::controller::plan::Plan;
 use openshift_agent_runtime::write::Write;

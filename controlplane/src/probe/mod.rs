@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
-use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{FoundBy, RunningCluster};
+use openshift_agent_api::stored::fingerprint::short_hash;
+use openshift_agent_api::stored::record::{FoundBy, RunningCluster};
 use openshift_agent_runtime::workload;
 use openshift_agent_runtime::workload::identity::{self, Login};
 use tokio::time::timeout;

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use k8s_openapi::api::core::v1::Secret;
-use openshift_agent_api::fingerprint::short_hash;
+use openshift_agent_api::stored::fingerprint::short_hash;
 use openshift_agent_runtime::workload;
 use x509_parser::prelude::{ParsedExtension, Pem, X509Certificate, X509Name, parse_x509_certificate};
 

@@ -2,6 +2,7 @@
 
 mod clusterctl;
 mod deploy;
+mod fetch_tools;
 mod kustomize;
 mod prerequisites;
 mod support;

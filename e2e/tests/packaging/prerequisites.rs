@@ -54,7 +54,7 @@ async fn bad_values_and_a_refused_login_are_named() -> Result<()> {
 
 #[tokio::test]
 async fn what_the_hypervisor_lacks_is_named() -> Result<()> {
-    let (_programs, mut check) = prepared("hack/e2e/prerequisites.sh", "", "exec bash -s")?;
+    let (_programs, mut check) = prepared("hack/libvirt/prerequisites.sh", "", "exec bash -s")?;
     let said = fails(&mut check).await?;
     assert!(said.contains("interface absent0") && said.contains("storage pool"), "{said}");
     Ok(())
@@ -62,6 +62,6 @@ async fn what_the_hypervisor_lacks_is_named() -> Result<()> {
 
 #[tokio::test]
 async fn nothing_is_asked_for_when_all_is_there() -> Result<()> {
-    let (_programs, mut check) = prepared("hack/e2e/prerequisites.sh", "", "cat >/dev/null")?;
+    let (_programs, mut check) = prepared("hack/libvirt/prerequisites.sh", "", "cat >/dev/null")?;
     succeeds(&mut check).await.map(drop)
 }

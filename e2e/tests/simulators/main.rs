@@ -4,7 +4,6 @@ mod api_proxy;
 mod by_hand;
 mod cluster_api;
 mod environment;
-mod fetch_tools;
 mod installer;
 mod refusals;
 mod swagger;

@@ -7,12 +7,12 @@ use kube::Resource;
 use openshift_agent_api::common::LocalRef;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
-use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::foreign::assisted::*;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, NAME_LIMIT, annotate, bounded_name, label_value, owner_reference};
 use openshift_agent_api::names::{admin_kubeconfig_name, installer_object_name};
-use openshift_agent_api::record::Identity;
+use openshift_agent_api::stored::fingerprint::short_hash;
+use openshift_agent_api::stored::record::Identity;
 
 use crate::cluster::ClusterRequest;
 use crate::host::{Assignment, DiscoveryRequest};

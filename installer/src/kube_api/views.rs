@@ -5,12 +5,12 @@ use std::str::FromStr;
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::check::network::Networks;
 use openshift_agent_api::control_plane::ExternalPlatform;
-use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::foreign::assisted::{Agent, AgentClusterInstall, ClusterDeployment, InfraEnv};
 use openshift_agent_api::foreign::{self, Condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
+use openshift_agent_api::untrusted::redact::redact;
 use url::Url;
 
 use super::objects::INSTALL_CONFIG_OVERRIDES;

@@ -3,7 +3,7 @@
 //! It is kept as the first key of the host's Ignition override. There both providers see it together with the host's
 //! state, and it goes when the host does. Ignition passes over a key that it does not know.
 
-use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 use serde::{Deserialize, Serialize};
 
 use super::replies;

@@ -1,6 +1,6 @@
 //! The operations of the API that are used.
 
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::untrusted::redact::redact;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 

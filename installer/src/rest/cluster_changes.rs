@@ -7,7 +7,7 @@ use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{admin_kubeconfig_name, admin_password_name};
-use openshift_agent_api::record::{Identity, InstallRecord, RecordedRelease};
+use openshift_agent_api::stored::record::{Identity, InstallRecord, RecordedRelease};
 use openshift_agent_runtime::{Error, Result, Trigger};
 use reqwest::StatusCode;
 

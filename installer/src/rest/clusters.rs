@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::control_plane::{InstallerApi, OpenshiftAssistedControlPlane as ControlPlane};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
-use openshift_agent_api::record::InstallRecord;
+use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_runtime::{Result, Trigger};
 
 use super::cluster_changes::Executor;

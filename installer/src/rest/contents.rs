@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use openshift_agent_api::fingerprint::Fingerprints;
-use openshift_agent_api::pull_secret::PullSecret;
+use openshift_agent_api::formats::pull_secret::PullSecret;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_runtime::hub::Hub;
 use openshift_agent_runtime::{Error, Result, Trigger};
 

@@ -8,8 +8,8 @@ use base64::prelude::BASE64_STANDARD;
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::check::network::Networks;
 use openshift_agent_api::common::{self, filled};
-use openshift_agent_api::record::RecordedRelease;
-use openshift_agent_api::version::Architecture;
+use openshift_agent_api::formats::version::Architecture;
+use openshift_agent_api::stored::record::RecordedRelease;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::check::network::Networks;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::admin_kubeconfig_name;
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::untrusted::redact::redact;
 
 use super::ledger::{ApprovedHost, ClusterLedger, Credentials};
 use super::{approval, replies};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::untrusted::redact::redact;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 

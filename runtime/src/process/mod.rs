@@ -18,7 +18,7 @@ use std::time::Instant;
 use anyhow::{Context, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
-use openshift_agent_api::fingerprint::short_hash;
+use openshift_agent_api::stored::fingerprint::short_hash;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};

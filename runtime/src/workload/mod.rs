@@ -19,7 +19,7 @@ use kube::{Client, Config, Resource};
 use openshift_agent_api::check::text;
 use openshift_agent_api::foreign::openshift::ClusterVersion;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::response_budget::ResponseBudget;
+use openshift_agent_api::untrusted::response_budget::ResponseBudget;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tower::{BoxError, util::MapResponseLayer};

@@ -2,11 +2,11 @@
 //! copies of the user's NMStateConfigs, by a label that no other cluster has.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
-use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::foreign::assisted::NmStateConfig;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, owner_reference};
 use openshift_agent_api::names::address_copy_name;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 

@@ -5,7 +5,7 @@
 use openshift_agent_api::control_plane::condition::ACCEPTING_HOSTS;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::annotate;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::{HostChange, HostState};
 use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::write::Write;

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 
 use openshift_agent_api::check::host::HostSettings;
 use openshift_agent_api::check::template::Template;
-use openshift_agent_api::fingerprint::Fingerprints;
+use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
-use openshift_agent_api::pull_secret::PullSecret;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::cluster::{ClusterView, Stage};
 use openshift_agent_installer::host::{Discovery, DiscoveryRequest, HostChange, Medium};
 use openshift_agent_runtime::conditions::Wait;

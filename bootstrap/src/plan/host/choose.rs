@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::foreign::baremetal_operator::{BOOT_VARIABLE, BOOTS_ONCE, OWN_VARIABLE};
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::foreign::metal3::{self, BareMetalHost, ConsumerRef, Metal3MachineSpec};
-use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::stored::fingerprint::short_hash;
+use openshift_agent_api::stored::host_history::UsedBy;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 

@@ -5,10 +5,10 @@ use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign::capi::Cluster;
 use openshift_agent_api::foreign::kubernetes::Node;
 use openshift_agent_api::foreign::metal3::{BareMetalHost, UUID_LABEL};
-use openshift_agent_api::host_history::UsedBy;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::host_history::UsedBy;
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::host::Host;
 use openshift_agent_runtime::conditions::Wait;
 

@@ -8,7 +8,7 @@ use openshift_agent_api::disks;
 use openshift_agent_api::foreign::metal3::UUID_LABEL;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::{Assignment, Host, HostChange, HostState, Medium};
 use openshift_agent_runtime::conditions::Wait;
 

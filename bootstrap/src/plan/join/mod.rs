@@ -14,7 +14,7 @@ use openshift_agent_api::foreign::capi;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, add_finalizer};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::HostChange;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;

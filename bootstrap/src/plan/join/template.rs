@@ -2,10 +2,10 @@
 
 use openshift_agent_api::check::host;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
-use openshift_agent_api::fingerprint::Fingerprints;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::Host;
 
 use crate::plan::context::JoinContext;

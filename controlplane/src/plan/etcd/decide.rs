@@ -4,7 +4,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;
-use openshift_agent_api::record::MembershipRecord;
+use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::rules::Rule;
 use super::{remediation, removal};

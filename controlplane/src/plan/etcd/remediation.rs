@@ -1,6 +1,6 @@
 //! Machines that a health check or the user has marked, and the limits on replacing them.
 
-use openshift_agent_api::record::{MembershipRecord, RemediationRecord};
+use openshift_agent_api::stored::record::{MembershipRecord, RemediationRecord};
 
 use super::decide::{Action, Blocked, Input, MachineState, Membership};
 use super::rules::Rule;

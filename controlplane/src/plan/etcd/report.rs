@@ -1,7 +1,7 @@
 //! Tells what is happening to the control plane's members, and why nothing is.
 
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::MembershipRecord;
+use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::decide::{Blocked, Decision, Input, MachineState, Topic};
 use crate::context::Context;

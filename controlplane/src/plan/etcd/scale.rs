@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use openshift_agent_api::record::MembershipRecord;
+use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::decide::{Action, Blocked, MachineState, Membership};
 use super::rules::Rule;

@@ -2,7 +2,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;
-use openshift_agent_api::record::{MembershipRecord, RemediationRecord};
+use openshift_agent_api::stored::record::{MembershipRecord, RemediationRecord};
 
 use super::decide::*;
 use crate::observed::etcd::{EtcdMember, EtcdSnapshot, PoolPause};

@@ -1,8 +1,8 @@
 //! A first install that has failed, and whether it may be started again.
 
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Failure;
-use openshift_agent_api::redact::redact;
+use openshift_agent_api::stored::record::Failure;
+use openshift_agent_api::untrusted::redact::redact;
 use openshift_agent_installer::cluster::{ClusterChange, Stage};
 use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::Wait;

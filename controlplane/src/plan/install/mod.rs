@@ -13,7 +13,7 @@ pub mod sync;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterView};
 use openshift_agent_runtime::conditions::Wait;
 

@@ -3,7 +3,7 @@
 use openshift_agent_api::common::filled;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::RecordedRelease;
+use openshift_agent_api::stored::record::RecordedRelease;
 use openshift_agent_installer::cluster::{ClusterChange, ClusterRequest, ClusterView, Presence, Stage};
 use openshift_agent_release::Release;
 use openshift_agent_runtime::conditions::Wait;

@@ -2,7 +2,7 @@
 
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterChange, Presence};
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;

@@ -4,7 +4,7 @@
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{FoundBy, RunningCluster};
+use openshift_agent_api::stored::record::{FoundBy, RunningCluster};
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::context::{Context, kubeconfigs, site};

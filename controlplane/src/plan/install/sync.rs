@@ -1,7 +1,7 @@
 //! Carries credentials and contents to and from an installer that cannot reach the management cluster.
 
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::cluster::{ClusterChange, Stage};
 
 use crate::context::Context;

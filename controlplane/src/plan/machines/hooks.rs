@@ -7,7 +7,7 @@ use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, owner_reference};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_runtime::secrets;
 use openshift_agent_runtime::write::Write;
 

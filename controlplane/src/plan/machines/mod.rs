@@ -6,10 +6,10 @@ pub mod sync;
 
 use std::collections::BTreeMap;
 
-use openshift_agent_api::fingerprint::short_hash;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::fingerprint::short_hash;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_runtime::write::Write;
 
 use crate::context::machines::machine_name;

@@ -5,7 +5,7 @@ use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::write::Write;
 

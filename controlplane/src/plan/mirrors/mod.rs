@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{mirror_manifests_name, mirrors_name};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::MirrorRecord;
+use openshift_agent_api::stored::record::MirrorRecord;
 use openshift_agent_release::mirrors::{CERTIFICATES_KEY, CONF_KEY, Mirrors};
 use openshift_agent_runtime::conditions::Wait;
 

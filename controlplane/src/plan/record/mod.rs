@@ -2,9 +2,9 @@
 
 pub mod start;
 
+use openshift_agent_api::formats::version::Architecture;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{Identity, InstallRecord, Phase, RecordedRelease, Topology};
-use openshift_agent_api::version::Architecture;
+use openshift_agent_api::stored::record::{Identity, InstallRecord, Phase, RecordedRelease, Topology};
 
 use super::install::failure;
 use crate::context::lifecycle::{self, Evidence, Findings, Transition};

@@ -8,7 +8,7 @@ use openshift_agent_api::check::text;
 use openshift_agent_api::common::filled;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::record::{InstallRecord, SavedInstall, Start};
+use openshift_agent_api::stored::record::{InstallRecord, SavedInstall, Start};
 use serde_json::{Map, Value, json};
 
 use crate::context::spec::{CLUSTER_NETWORK, install_fingerprints};

@@ -7,7 +7,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, owner_reference};
 use openshift_agent_api::names::kubeconfig_secret_name;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::{Phase, SavedInstall};
+use openshift_agent_api::stored::record::{Phase, SavedInstall};
 use openshift_agent_installer::cluster::{Presence, Stage};
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;

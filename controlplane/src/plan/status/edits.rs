@@ -2,9 +2,9 @@
 
 use openshift_agent_api::check::cluster;
 use openshift_agent_api::common::filled;
+use openshift_agent_api::formats::version::Architecture;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
-use openshift_agent_api::version::Architecture;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::context::{Context, spec};

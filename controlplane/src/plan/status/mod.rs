@@ -18,7 +18,7 @@ use openshift_agent_api::control_plane::{
 use openshift_agent_api::day2::LastRemediation;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::record::Phase;
+use openshift_agent_api::stored::record::Phase;
 use openshift_agent_api::{foreign, keys};
 use openshift_agent_installer::cluster::Stage;
 use openshift_agent_runtime::conditions::{self, Wait, false_, from_wait, true_, unknown};

@@ -13,8 +13,10 @@ use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::names::kubeconfig_secret_name;
-use openshift_agent_api::record::{Failure, FoundBy, Identity, MirrorRecord, Owner, RecordedRelease, RunningCluster};
-use openshift_agent_api::record::{InstallRecord, Phase};
+use openshift_agent_api::stored::record::{
+    Failure, FoundBy, Identity, MirrorRecord, Owner, RecordedRelease, RunningCluster,
+};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterChange, Stage};
 use openshift_agent_installer::cluster::{ClusterView, Presence};
 use openshift_agent_release::Release;

@@ -1,6 +1,6 @@
 //! What an installed control plane reports, where a wrong word would mislead its operator.
 
-use openshift_agent_api::record::Start;
+use openshift_agent_api::stored::record::Start;
 
 use super::*;
 use crate::observed::machines::Group;

@@ -1,6 +1,6 @@
 //! Judges each step of the provider by the true state of the world, just before it is taken.
 
-use openshift_agent_api::record::MembershipRecord;
+use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::world::{Hub, Machine, Member, World};
 use crate::observed::machines::{DeletionStage, RemediationRequest};

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;
-use openshift_agent_api::record::MembershipRecord;
+use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::super::decide::{Action, Blocked, Input, MachineState, Topic, decide};
 use super::super::remediation::name_replacement;

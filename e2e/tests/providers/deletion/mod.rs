@@ -1,0 +1,4 @@
+//! Deleting a Cluster, and the deletions that are blocked while it stays.
+
+mod blocked;
+mod cluster;

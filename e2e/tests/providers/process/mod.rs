@@ -1,0 +1,4 @@
+//! The managers as processes, and the checks that end every test.
+
+mod audit;
+mod managers;
