@@ -113,7 +113,7 @@ wire_types! {
         pub effect: String,
     }
 
-    /// What is known of the config's boot data and host.
+    /// What is known of the config's bootstrap data and host.
     pub struct ConfigStatus {
         /// Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
         /// CertificatesApproved, Replaceable, CleaningEnabled, Deleting and Reconciled.
@@ -121,10 +121,10 @@ wire_types! {
         pub conditions: Vec<Condition>,
         /// Ready and DataSecretAvailable in the form of Cluster API v1beta1.
         pub v1beta1_conditions: Vec<OldCondition>,
-        /// The Secret that holds the boot data.
+        /// The Secret that holds the bootstrap data.
         #[schemars(length(min = 1, max = 253))]
         pub data_secret_name: Option<String>,
-        /// The milestones that Cluster API waits for.
+        /// What Cluster API waits for.
         pub initialization: Option<ConfigInitialization>,
         /// The host that was approved for the Machine.
         pub host: Option<HostStatus>,
@@ -138,9 +138,9 @@ wire_types! {
         pub observed_generation: Option<i64>,
     }
 
-    /// The milestones of a config.
+    /// The initialization status of a config.
     pub struct ConfigInitialization {
-        /// True once the boot data is complete.
+        /// True once the bootstrap data is complete.
         pub data_secret_created: Option<bool>,
     }
 

@@ -102,7 +102,7 @@ wire_types! {
         pub upgrade: Option<Upgrade>,
         /// When outdated control-plane Machines are replaced. Default: never.
         pub rollout: Option<Rollout>,
-        /// The limits on repairing the Machines that a MachineHealthCheck marks.
+        /// The limits on remediating the Machines that a MachineHealthCheck marks.
         pub remediation: Option<Remediation>,
         /// The choices made at install time.
         pub config: Option<ClusterConfig>,
@@ -272,13 +272,13 @@ wire_types! {
         /// Ready sums up the others. Installed has the install's progress, or what holds it up.
         #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
         pub conditions: Vec<Condition>,
-        /// The milestones that Cluster API waits for.
+        /// What Cluster API waits for.
         pub initialization: Option<ControlPlaneInitialization>,
         /// The progress of the first install.
         pub install: Option<InstallStatus>,
         /// The upgrade under way, and the worker pools. Absent while all of them run one release.
         pub upgrade: Option<UpgradeStatus>,
-        /// The latest repair of a control-plane Machine.
+        /// The latest remediation of a control-plane Machine.
         pub last_remediation: Option<LastRemediation>,
         /// The installed cluster's ID, which is spec.clusterID of its ClusterVersion.
         #[serde(rename = "clusterID")]
@@ -304,7 +304,7 @@ wire_types! {
         pub observed_generation: Option<i64>,
     }
 
-    /// The milestones of a control plane.
+    /// The initialization status of a control plane.
     pub struct ControlPlaneInitialization {
         /// True once the cluster's API has answered.
         pub control_plane_initialized: Option<bool>,
@@ -347,7 +347,7 @@ impl InstallerApi {
 }
 
 impl OpenshiftAssistedControlPlane {
-    /// Empty until core has linked the control plane to its Cluster.
+    /// Empty until Cluster API has linked the control plane to its Cluster.
     pub fn cluster_name(&self) -> &str {
         let owner = self.owner(capi::GROUP, "Cluster").map(|owner| owner.name.as_str());
         owner.or(self.label(keys::CLUSTER_NAME)).unwrap_or_default()

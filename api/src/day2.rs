@@ -1,4 +1,4 @@
-//! The fields of a control plane that are about an installed cluster: upgrades, rollouts and repairs.
+//! The fields of a control plane that are about an installed cluster: upgrades, rollouts and remediations.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -41,26 +41,26 @@ wire_types! {
         pub max_surge: Option<i32>,
     }
 
-    /// The limits on repairs. A replacement that fails in its turn counts as a retry.
+    /// The limits on remediations. A replacement that fails in its turn counts as a retry.
     pub struct Remediation {
         /// The most retries in a row. Default: no limit.
         #[schemars(range(min = 0))]
         pub max_retry: Option<i32>,
-        /// The least time from a repair to its retry. Default: 0.
+        /// The least time from a remediation to its retry. Default: 0.
         #[schemars(range(min = 0))]
         pub retry_period_seconds: Option<i32>,
-        /// A replacement that fails later than this after its repair starts a new count. Default: 3600.
+        /// A replacement that fails later than this after its remediation starts a new count. Default: 3600.
         #[schemars(range(min = 0))]
         pub min_healthy_period_seconds: Option<i32>,
     }
 
-    /// A repair of a control-plane Machine.
+    /// A remediation of a control-plane Machine.
     pub struct LastRemediation {
         /// The Machine that was deleted.
         pub machine: String,
         /// When that was.
         pub time: Option<Time>,
-        /// How many repairs had failed in a row before it.
+        /// How many remediations had failed in a row before it.
         pub retry_count: i32,
     }
 

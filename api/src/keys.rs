@@ -7,7 +7,7 @@ pub const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
 pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
-/// On a Node: the Machine that core has linked it to.
+/// On a Node: the Machine that Cluster API has linked it to.
 pub const NODE_MACHINE: &str = "cluster.x-k8s.io/machine";
 pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
 pub const REMEDIATE_MACHINE: &str = "cluster.x-k8s.io/remediate-machine";
@@ -69,7 +69,7 @@ pub const KEEP_OFF: &str = "reboot.metal3.io/openshift-agent";
 pub const ADDRESS_SET: &str = "openshift-agent.cluster.x-k8s.io/address-set";
 /// On a cluster's image config: the entries of its `registrySources` that are ours.
 pub const REGISTRY_SOURCES: &str = "openshift-agent.cluster.x-k8s.io/registry-sources";
-/// Core skips pre-drain hooks for a Machine without a Node, so holding a deletion takes both kinds.
+/// Cluster API skips pre-drain hooks for a Machine without a Node, so holding a deletion takes both kinds.
 pub const DELETION_HOOKS: [&str; 2] = [
     "pre-drain.delete.hook.machine.cluster.x-k8s.io/openshift-agent",
     "pre-terminate.delete.hook.machine.cluster.x-k8s.io/openshift-agent",

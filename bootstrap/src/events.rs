@@ -27,7 +27,7 @@ pub fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
     Urgency::of(is_awaited, is_installing && have_same_reasons(&before.conditions, &after.conditions))
 }
 
-/// A status that is being rebuilt, as after a restore, has no earlier conditions and so passes no milestone.
+/// A status that is being rebuilt, as after a restore, has no earlier conditions and so causes no Event.
 pub fn between(before: &ConfigStatus, after: &ConfigStatus) -> Option<Event> {
     let changed = |type_| {
         let (old, new) = (find(&before.conditions, type_)?, find(&after.conditions, type_)?);

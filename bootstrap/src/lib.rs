@@ -1,4 +1,4 @@
-//! The bootstrap provider. It owns all that is per host: boot data, the host's approval, and its Node's link.
+//! The bootstrap provider. It owns all that is per host: bootstrap data, the host's approval, and its Node's link.
 
 mod apply;
 mod events;
@@ -84,7 +84,7 @@ impl Reconciler for Bootstrap {
     type Observed = Observed;
     type Step = Step;
 
-    /// Core would copy it to each Machine, and take running ones for unready.
+    /// Cluster API would copy it to each Machine, and take running ones for unready.
     const REPORTS_STANDSTILL: bool = false;
 
     fn objects(&self) -> &Cache<Self::Object> {

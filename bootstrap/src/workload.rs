@@ -9,12 +9,12 @@ use openshift_agent_runtime::workload::Workload;
 
 #[derive(Clone)]
 #[cfg_attr(test, derive(Default))]
-pub struct Access {
+pub struct WorkloadAccess {
     pub kubeconfig: Arc<Secret>,
     pub cluster_id: String,
 }
 
-/// What was read through an [`Access`] holds for as long as this stays the same.
+/// What was read through an [`WorkloadAccess`] holds for as long as this stays the same.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct AccessKey {
     secret_uid: String,
@@ -22,7 +22,7 @@ pub struct AccessKey {
     cluster_id: String,
 }
 
-impl Access {
+impl WorkloadAccess {
     pub fn key(&self) -> AccessKey {
         AccessKey {
             secret_uid: self.kubeconfig.uid().to_owned(),

@@ -15,7 +15,7 @@ use crate::arguments::{self, Global};
 use crate::field::{Field, items_at};
 use crate::hub::Hub;
 use crate::hub::change::{ChangeOptions, Edit};
-use crate::hub::class::{self, ClusterClass, Part};
+use crate::hub::class::{self, ClassPart, ClusterClass};
 use crate::hub::kinds::{Cluster, Reference};
 use crate::release::ImageName;
 use crate::status::{Goal, Report, Snapshot};
@@ -53,7 +53,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
         Some(topology) => {
             let (class, part) = (
                 ClusterClass::of(hub, topology).await?,
-                Part { kind: control_plane_template::KIND, worker_class: None },
+                ClassPart { kind: control_plane_template::KIND, worker_class: None },
             );
             let (object, mut fields) = (hub.manifest(&Reference::to::<Cluster>(&arguments.cluster)).await?, Vec::new());
             let mut lists = ["spec.topology.variables", "spec.topology.controlPlane.variables.overrides"]

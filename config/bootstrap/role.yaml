@@ -22,7 +22,7 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
     verbs: [list, watch]
-  # Before the install, a Machine whose boot data is outdated is replaced.
+  # Before the install, a Machine whose bootstrap data is outdated is replaced.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, watch, delete]

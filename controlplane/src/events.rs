@@ -25,7 +25,7 @@ pub fn urgency(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Urgen
     Urgency::of(is_awaited, is_installing && have_same_reasons(&before.conditions, &after.conditions))
 }
 
-/// A status that is being rebuilt, as after a restore, has no earlier stage and so passes no milestone.
+/// A status that is being rebuilt, as after a restore, has no earlier stage and so causes no Event.
 pub fn between(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option<Event> {
     let unreadable = |status| find(status, READY).filter(|ready| ready.reason == Reason::RecordUnreadable);
     if let Some(ready) = unreadable(&after.conditions).filter(|_| unreadable(&before.conditions).is_none()) {

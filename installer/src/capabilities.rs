@@ -3,7 +3,7 @@
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Capabilities {
+pub struct InstallerCapabilities {
     /// It can be told not to zero a bootable disk.
     pub can_keep_disks: bool,
     /// It unpauses the MachineConfigPool `worker` for a day-2 host that has a pool of its own.
@@ -14,7 +14,7 @@ pub struct Capabilities {
     pub has_state_in_secret: bool,
 }
 
-impl Capabilities {
+impl InstallerCapabilities {
     pub fn of(control_plane: &OpenshiftAssistedControlPlane) -> Self {
         let is_rest = control_plane.spec.installer.is_some();
         Self {

@@ -52,7 +52,7 @@ impl Stage {
 pub struct ClusterView {
     /// What to call it in a message.
     pub title: String,
-    /// Changes when the cluster is made again, which voids all boot data.
+    /// Changes when the cluster is made again, which voids all bootstrap data.
     pub incarnation: String,
     pub stored: ClusterRequest,
     /// The Secret or the ConfigMaps of `stored` have contents that only [`ClusterChange::Update`] passes on.

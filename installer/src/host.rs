@@ -32,7 +32,7 @@ pub struct Discovery {
     /// Missing if the Go provider made it.
     pub made_from: Option<Fingerprints>,
     pub is_deleting: bool,
-    /// Why it has no boot data yet.
+    /// Why it has no bootstrap data yet.
     pub obstacle: Option<String>,
     /// Both carry a token.
     pub ignition_url: String,
@@ -190,7 +190,7 @@ pub struct DiscoveryRequest {
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostChange {
     CreateDiscovery(Box<DiscoveryRequest>),
-    /// Its boot data stops working.
+    /// Its bootstrap data stops working.
     RemoveDiscovery {
         name: String,
     },
@@ -202,7 +202,7 @@ pub enum HostChange {
         host: String,
         assignment: Assignment,
     },
-    /// Starts a later host's installation, if it still has this assignment.
+    /// Starts a day-2 host's installation, if it still has this assignment.
     Install {
         host: String,
         assignment: Assignment,

@@ -116,12 +116,12 @@ impl Drop for Process {
 }
 
 /// Generous, because many tests share few cores. `LAB_TIMEOUT` gives another, in seconds.
-pub fn patience() -> Duration {
+pub fn timeout() -> Duration {
     Duration::from_secs(std::env::var("LAB_TIMEOUT").ok().and_then(|text| text.parse().ok()).unwrap_or(240))
 }
 
 pub async fn poll<T, Found: Future<Output = Result<Option<T>>>>(what: &str, check: impl Fn() -> Found) -> Result<T> {
-    let deadline = Instant::now() + patience();
+    let deadline = Instant::now() + timeout();
     while Instant::now() < deadline {
         if let Some(found) = check().await? {
             return Ok(found);

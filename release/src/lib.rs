@@ -15,7 +15,7 @@ use openshift_agent_api::formats::pull_secret::{Login, PullSecret};
 
 use image::ImageName;
 use mirrors::{Mirrors, Source};
-use registry::Registry;
+use registry::RegistryClient;
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -65,7 +65,7 @@ impl Request {
     }
 
     async fn read_from(&self, source: &Source, login: Option<Login>) -> Result<Release, String> {
-        let mut registry = Registry::new(source, login, self.certificates.as_deref())?;
+        let mut registry = RegistryClient::new(source, login, self.certificates.as_deref())?;
         let (digest, mut manifest) = registry.manifest(&source.image.reference).await?;
         // Every architecture of a list has the same versions.
         if let Some(child) = manifest.manifests.iter().find(|child| child.is_linux()) {

@@ -26,7 +26,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(15);
 
 /// An image's manifest, or a list of them.
 #[derive(Deserialize)]
-pub struct Manifest {
+pub struct ImageManifest {
     #[serde(default)]
     pub layers: Vec<Descriptor>,
     #[serde(default)]
@@ -65,7 +65,7 @@ enum Proof {
 }
 
 /// One repository of one registry.
-pub struct Registry {
+pub struct RegistryClient {
     client: Client,
     image: ImageName,
     insecure: bool,
@@ -91,7 +91,7 @@ async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
     Ok(body.into_bytes())
 }
 
-impl Registry {
+impl RegistryClient {
     pub fn new(source: &Source, login: Option<Login>, certificates: Option<&str>) -> Result<Self, String> {
         let roots = Certificate::from_pem_bundle(certificates.unwrap_or_default().as_bytes()).map_err(failure)?;
         let client = Client::builder()
@@ -106,7 +106,7 @@ impl Registry {
     }
 
     /// The manifest with its digest.
-    pub async fn manifest(&mut self, reference: &str) -> Result<(String, Manifest), String> {
+    pub async fn manifest(&mut self, reference: &str) -> Result<(String, ImageManifest), String> {
         let bytes = self.get("manifests", reference, DOCUMENT_LIMIT).await?;
         let manifest = serde_json::from_slice(&bytes).map_err(|_| "the reply is no image manifest".to_owned())?;
         Ok((digest(&bytes), manifest))

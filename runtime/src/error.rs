@@ -26,7 +26,7 @@ impl Error {
         Self { message: redact(message.as_ref()), cause: Cause::Other }
     }
 
-    /// The step was planned from an outdated view. Planning again mends that, so the user need not hear of it.
+    /// The step was planned from an outdated view. Planning again fixes that, so the user need not hear of it.
     pub fn stale(message: impl AsRef<str>) -> Self {
         Self { cause: Cause::Stale, ..Self::new(message) }
     }

@@ -54,7 +54,7 @@ impl Hub {
         let changes = watch::changes(&client, &resource, "", Config::default().any_semantic(), status.clone());
         let crds = Arc::new(Cache::new(Endpoint { client: client.clone(), resource }, no_index, status.clone()));
         let (followed, swept) = (crds.clone(), crds.clone());
-        keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
+        follow_and_sweep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
         let fillings = Mutex::new(vec![crds.filled()]);
         Self {
             client,
@@ -125,7 +125,7 @@ impl Hub {
             }
             followed.follow(changes).await;
         };
-        keep(follow, move || swept.forget_past_readers());
+        follow_and_sweep(follow, move || swept.forget_past_readers());
         cache
     }
 
@@ -139,7 +139,7 @@ impl Hub {
         let lazy_cache = Arc::new(LazyCache::new(Endpoint { client: self.client.clone(), resource: resource.clone() }));
         let changes = watch::changes(&self.client, resource, &self.namespace, Config::default(), self.new_watch());
         let (followed, swept) = (lazy_cache.clone(), lazy_cache.clone());
-        keep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
+        follow_and_sweep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
         started.insert(key, lazy_cache.clone());
         lazy_cache
     }
@@ -179,7 +179,7 @@ impl Hub {
 }
 
 /// Runs a watch, and now and then drops the interests of reconciles that are over.
-fn keep(follow: impl Future<Output = ()> + Send + 'static, sweep: impl Fn() + Send + 'static) {
+fn follow_and_sweep(follow: impl Future<Output = ()> + Send + 'static, sweep: impl Fn() + Send + 'static) {
     tokio::spawn(follow);
     tokio::spawn(async move {
         loop {

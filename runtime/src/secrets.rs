@@ -66,7 +66,7 @@ pub fn mark(metadata: &mut ObjectMeta, wanted: &ObjectMeta) {
 }
 
 /// The write that makes a Secret of ours what it should be.
-pub fn keep(stored: Option<&Arc<Secret>>, wanted: Secret) -> Option<Write<Secret>> {
+pub fn ensure(stored: Option<&Arc<Secret>>, wanted: Secret) -> Option<Write<Secret>> {
     let Some(stored) = stored else { return Some(Write::Create(wanted)) };
     Write::edit(stored, |secret| {
         mark(&mut secret.metadata, &wanted.metadata);

@@ -135,7 +135,7 @@ pub fn control_plane_up(object: &mut Value) {
 
 /// The older version has only the flat `machineTemplate`. An edit made there must not be hidden by the nested form
 /// that came back from the annotation. `plain` is the object as converted without that annotation.
-pub fn keep_edits_in_nested_template(object: &mut Value, plain: &Value) {
+pub fn carry_edits_to_nested_template(object: &mut Value, plain: &Value) {
     for key in ["infrastructureRef", "deletion"] {
         let (flat, nested) = (["spec", "machineTemplate", key], ["spec", "machineTemplate", "spec", key]);
         let edited = get(plain, &flat);

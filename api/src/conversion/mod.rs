@@ -40,7 +40,7 @@ pub fn convert(mut object: Value, api_version: &str) -> Result<Value, String> {
     forth(&mut converted);
     let plain = converted.clone();
     carried.restore(&mut converted);
-    fields::keep_edits_in_nested_template(&mut converted, &plain);
+    fields::carry_edits_to_nested_template(&mut converted, &plain);
     let mut returned = converted.clone();
     back(&mut returned);
     Leftovers::between(&returned, &object).put_on(&mut converted);

@@ -23,11 +23,11 @@ pub const NEWER_CLUSTER_CONFIG: [&[&str]; 5] =
     [&["networking"], &["fips"], &["featureSet"], &["featureGates"], &["externalPlatform"]];
 
 wire_types! {
-    /// What is known of the config's boot data.
+    /// What is known of the config's bootstrap data.
     pub struct OlderConfigStatus {
-        /// True once the boot data is complete.
+        /// True once the bootstrap data is complete.
         pub ready: Option<bool>,
-        /// The Secret that holds the boot data.
+        /// The Secret that holds the bootstrap data.
         pub data_secret_name: Option<String>,
         /// Ready and DataSecretAvailable.
         pub conditions: Vec<OldCondition>,

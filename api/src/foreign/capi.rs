@@ -142,7 +142,7 @@ impl Machine {
         keys::DELETION_HOOKS.iter().any(|hook| self.annotation(hook).is_some())
     }
 
-    /// Core passes boot data on once, so from here on a host may be running it.
+    /// Cluster API passes bootstrap data on once, so from here on a host may be running it.
     pub fn has_bootstrap_data(&self) -> bool {
         self.spec.bootstrap.data_secret_name.is_some()
     }

@@ -317,13 +317,13 @@ mod tests {
     }
 
     #[test]
-    fn the_fields_of_upkeep_are_read_and_written_whole() {
-        let repair = serde_json::json!({
+    fn the_fields_of_day_2_are_read_and_written_whole() {
+        let remediation = serde_json::json!({
             "machine": "a", "time": "2026-01-02T03:04:05Z", "retryCount": 1, "isOpen": false, "replacement": "b",
         });
         let stored = serde_json::json!({
             "format": 1, "phase": "Installed", "attempt": 1,
-            "releaseImage": "r:nightly", "leavingNodes": ["n"], "repairs": [repair],
+            "releaseImage": "r:nightly", "leavingNodes": ["n"], "repairs": [remediation],
             "mirrors": {"any": true, "origin": "uid", "applied": "0123456789", "blockedSources": ["q"]},
         });
         let record = read(&stored.to_string()).unwrap().unwrap();

@@ -14,7 +14,7 @@ use openshift_agent_runtime::cache::Cache;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::{Result, Trigger};
 
-use crate::observed::Site;
+use crate::observed::SiteSettings;
 
 const NM_STATE_CRD: &str = "nmstateconfigs.agent-install.openshift.io";
 const EVERY: &str = "every";
@@ -37,8 +37,8 @@ impl Sites {
         config: &OpenshiftAssistedConfig,
         (control_plane, record): (&OpenshiftAssistedControlPlane, &InstallRecord),
         trigger: &Trigger,
-    ) -> Result<Site> {
-        let (mut site, namespace) = (Site::default(), config.namespace());
+    ) -> Result<SiteSettings> {
+        let (mut site, namespace) = (SiteSettings::default(), config.namespace());
         if record.mirrors.as_ref().is_some_and(|mirrors| mirrors.any) {
             site.mirrors = Some(hub.lazy_cache().get(namespace, &mirrors_name(control_plane.name()), trigger).await?);
         }

@@ -19,7 +19,7 @@ use openshift_agent_runtime::{Error, Result, Trigger};
 use crate::Bootstrap;
 use crate::observed::Observed;
 use crate::observed::workload::{ClusterSnapshot, CsrRead, CsrSnapshot, NodeKey, NodeRead, NodeSnapshot};
-use crate::workload::{Access, AccessKey};
+use crate::workload::{AccessKey, WorkloadAccess};
 
 const CLUSTER_MAX_AGE: Duration = Duration::from_secs(15);
 const CSRS_MAX_AGE: Duration = Duration::from_secs(3);
@@ -37,10 +37,15 @@ const MACHINE_CONFIG_CAS: [(&str, &str, &str); 2] = [
 /// With the names of the Machines' Nodes, so that a Machine that comes or goes drops the snapshot.
 pub type ClusterKey = (AccessKey, Arc<BTreeSet<String>>);
 
-pub async fn access(provider: &Bootstrap, seen: &Observed, cluster: &str, trigger: &Trigger) -> Result<Option<Access>> {
+pub async fn access(
+    provider: &Bootstrap,
+    seen: &Observed,
+    cluster: &str,
+    trigger: &Trigger,
+) -> Result<Option<WorkloadAccess>> {
     let Some(cluster_id) = seen.record.as_ref().and_then(|record| record.cluster_id()) else { return Ok(None) };
     let kubeconfig = provider.secrets.get(seen.config.namespace(), &kubeconfig_secret_name(cluster), trigger).await?;
-    Ok(kubeconfig.map(|kubeconfig| Access { kubeconfig, cluster_id: cluster_id.to_owned() }))
+    Ok(kubeconfig.map(|kubeconfig| WorkloadAccess { kubeconfig, cluster_id: cluster_id.to_owned() }))
 }
 
 pub async fn cluster(
@@ -58,7 +63,7 @@ pub async fn cluster(
         .get((access.key(), known.clone()), Some(CLUSTER_MAX_AGE), trigger, || read_cluster(access, known)))
 }
 
-async fn read_cluster(access: Access, known: Arc<BTreeSet<String>>) -> Result<Arc<ClusterSnapshot>> {
+async fn read_cluster(access: WorkloadAccess, known: Arc<BTreeSet<String>>) -> Result<Arc<ClusterSnapshot>> {
     let cluster = access.connect().await?;
     let are_all_known = cluster.node_names().await?.iter().all(|name| known.contains(name));
     let mut nodes = if are_all_known { Vec::new() } else { cluster.nodes().await? };
@@ -90,7 +95,7 @@ pub async fn node(
     Ok(Some(NodeRead { key, access, snapshot }))
 }
 
-async fn read_node(access: Access, name: String) -> Result<NodeSnapshot> {
+async fn read_node(access: WorkloadAccess, name: String) -> Result<NodeSnapshot> {
     let node = access.connect().await?.get::<Node>(&name).await?;
     let node = node.ok_or_else(|| Error::new(format!("the cluster has no Node {name}")))?;
     let spec = node.spec.unwrap_or_default();
@@ -118,7 +123,7 @@ pub async fn csrs(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> R
 }
 
 /// The Node is read last, so that its absence is no older than any CSR.
-async fn read_csrs(access: Access, node: String) -> Result<Arc<CsrSnapshot>> {
+async fn read_csrs(access: WorkloadAccess, node: String) -> Result<Arc<CsrSnapshot>> {
     let cluster = access.connect().await?;
     let requests = cluster.signing_requests().await?;
     Ok(Arc::new(CsrSnapshot { requests, node: cluster.get(&node).await?, seen_at: Timestamp::now() }))
@@ -135,7 +140,7 @@ pub async fn machine_config_ca(
     Ok(provider.machine_config_cas.get(access.key(), Some(CA_MAX_AGE), trigger, || read_machine_config_ca(access)))
 }
 
-async fn read_machine_config_ca(access: Access) -> Result<String> {
+async fn read_machine_config_ca(access: WorkloadAccess) -> Result<String> {
     let cluster = access.connect().await?;
     for (namespace, name, key) in MACHINE_CONFIG_CAS {
         let map: Option<ConfigMap> = cluster.find(&ApiResource::erase::<ConfigMap>(&()), namespace, name).await?;

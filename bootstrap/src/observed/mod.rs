@@ -19,7 +19,7 @@ use openshift_agent_installer::host::{Discovery, Disk, Host, Medium};
 use openshift_agent_runtime::Result;
 use openshift_agent_runtime::conditions::{self, Wait};
 
-use crate::workload::Access;
+use crate::workload::WorkloadAccess;
 use metal3::Metal3;
 use workload::{ClusterSnapshot, CsrRead, NodeRead};
 
@@ -42,10 +42,10 @@ pub struct Observed {
     /// Read only while the Machine is on its way to a Node.
     pub joining: Option<Result<Joining, Wait>>,
     /// Read only while the config is being deleted from a cluster that stays.
-    pub access: Option<Access>,
-    /// The boot Secret and the copy of the pull secret. Read only while the config is being deleted.
+    pub access: Option<WorkloadAccess>,
+    /// The bootstrap Secret and the copy of the pull secret. Read only while the config is being deleted.
     pub last_secrets: Vec<Arc<Secret>>,
-    /// Read only while a later host waits for its certificates.
+    /// Read only while a day-2 host waits for its certificates.
     pub csrs: Option<CsrRead>,
 }
 
@@ -59,9 +59,9 @@ pub struct Joining {
     pub template: Option<Arc<OpenshiftAssistedConfigTemplate>>,
     pub metal3: Option<Metal3>,
     pub pull_secret: PullSecretSource,
-    pub site: Site,
+    pub site: SiteSettings,
     pub bootstrap_secret: Option<Arc<Secret>>,
-    /// Fetched only while the boot Secret is missing, or an ISO's URL must be kept fresh.
+    /// Fetched only while the bootstrap Secret is missing, or an ISO's URL must be kept fresh.
     pub bootstrap_data: Option<Result<String>>,
     /// The cluster's hosts, and the Nodes of its Machines, whose names this host cannot have.
     pub peers: Vec<Host>,
@@ -82,7 +82,7 @@ pub struct PullSecretSource {
 }
 
 #[derive(Clone, Default)]
-pub struct Site {
+pub struct SiteSettings {
     /// What the control plane has published for its hosts. `Some(None)` while it is yet to do so.
     pub mirrors: Option<Option<Arc<ConfigMap>>>,
     /// The NMStateConfigs that are selected in the config's own namespace.

@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::foreign::kubernetes;
 use openshift_agent_runtime::Result;
 
-use crate::workload::{Access, AccessKey};
+use crate::workload::{AccessKey, WorkloadAccess};
 
 /// What must be known before a day-2 host is booted or approved.
 #[derive(Default)]
@@ -36,12 +36,12 @@ pub struct NodeSnapshot {
 #[derive(Clone)]
 pub struct NodeRead {
     pub key: NodeKey,
-    pub access: Access,
+    pub access: WorkloadAccess,
     pub snapshot: Option<Result<NodeSnapshot>>,
 }
 
 impl NodeKey {
-    pub fn new(access: &Access, node: &str) -> Self {
+    pub fn new(access: &WorkloadAccess, node: &str) -> Self {
         Self {
             access: access.key(),
             // The kubelet registers in lower case, whatever the host calls itself.
@@ -53,7 +53,7 @@ impl NodeKey {
 #[derive(Clone)]
 pub struct CsrRead {
     pub key: NodeKey,
-    pub access: Access,
+    pub access: WorkloadAccess,
     pub snapshot: Option<Result<Arc<CsrSnapshot>>>,
 }
 

@@ -7,7 +7,7 @@ use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::record::{Phase, Topology};
-use openshift_agent_installer::capabilities::Capabilities;
+use openshift_agent_installer::capabilities::InstallerCapabilities;
 use openshift_agent_installer::host::{Discovery, Host};
 use openshift_agent_runtime::secrets;
 
@@ -32,7 +32,7 @@ impl<'a> JoinContext<'a> {
         self.joining.record.phase == Phase::Discovering
     }
 
-    /// From here on a host may be running the boot data, and nothing can call it back.
+    /// From here on a host may be running the bootstrap data, and nothing can call it back.
     pub fn is_handed_out(&self) -> bool {
         self.machine.has_bootstrap_data()
             || self.joining.bootstrap_secret.as_ref().is_some_and(|secret| self.owns(secret))
@@ -43,8 +43,8 @@ impl<'a> JoinContext<'a> {
         self.machine.is_control_plane() && self.joining.record.topology() == Some(Topology::SingleNode)
     }
 
-    pub fn installer(&self) -> Capabilities {
-        Capabilities::of(&self.joining.control_plane)
+    pub fn installer(&self) -> InstallerCapabilities {
+        InstallerCapabilities::of(&self.joining.control_plane)
     }
 
     pub fn owns(&self, secret: &Secret) -> bool {

@@ -31,7 +31,7 @@ pub fn adopt_orphaned_secrets(seen: &Observed) -> Vec<Step> {
         .collect()
 }
 
-/// This starts with the Machine's deletion, and does not wait for the config's. Core deletes the config only after
+/// This starts with the Machine's deletion, and does not wait for the config's. Cluster API deletes the config only after
 /// the host is free, and a host that boots again while its old Agent exists gets no new one.
 pub fn plan(seen: &Observed, is_host_marked: bool, status: &mut ConfigStatus) -> Vec<Step> {
     let hosts = seen.hosts();
@@ -71,10 +71,10 @@ pub fn plan(seen: &Observed, is_host_marked: bool, status: &mut ConfigStatus) ->
             format!("waiting for Metal3Machine {} to release its host", machine.name()),
         ),
         (None, None, None) => {
-            // Core deletes the config after the host is gone. Until then, the finalizer stays.
+            // Cluster API deletes the config after the host is gone. Until then, the finalizer stays.
             let may_go = seen.config.is_deleting() && !seen.last_secrets.iter().any(|secret| is_orphan(seen, secret));
             let finalizer = Write::remove_finalizer(&seen.config, keys::CONFIG_FINALIZER).filter(|_| may_go);
-            // Core removes only a Node that it had linked to the Machine.
+            // Cluster API removes only a Node that it had linked to the Machine.
             let is_unlinked = seen.machine.as_ref().is_some_and(|machine| {
                 machine.is_deleting() && machine.node_name().is_none() && !machine.is_control_plane()
             });

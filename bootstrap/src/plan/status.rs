@@ -16,7 +16,7 @@ use openshift_agent_runtime::conditions::{self, Wait};
 use crate::plan::host::consent::Refusal;
 
 /// How far a Machine has come.
-pub struct Progress<'a> {
+pub struct JoinProgress<'a> {
     pub handed_out: bool,
     pub approval: Result<(), Wait>,
     pub installation: Result<(), Wait>,
@@ -25,7 +25,7 @@ pub struct Progress<'a> {
     pub would_erase: Option<String>,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> JoinProgress<'a> {
     pub fn waiting(handed_out: bool, wait: Wait) -> Self {
         Self { handed_out, approval: Err(wait.clone()), installation: Err(wait), ..Self::joined(None) }
     }
@@ -63,7 +63,7 @@ impl<'a> Progress<'a> {
     /// The host may have joined, so it counts as approved, and nothing replaces it unasked.
     pub fn forgotten(link: Option<String>, is_single_node: bool) -> Self {
         let advice = if is_single_node { "" } else { ". If its host has not joined, delete the Machine" };
-        let cause = format!("the installer no longer knows this Machine's boot data{advice}");
+        let cause = format!("the installer no longer knows this Machine's bootstrap data{advice}");
         let message = link.map_or(cause.clone(), |link| format!("{link}; {cause}"));
         Self { installation: Err(Wait::new(Reason::WaitingForNode, message)), ..Self::joined(None) }
     }
@@ -80,10 +80,10 @@ impl<'a> Progress<'a> {
     }
 }
 
-pub fn of(config: &OpenshiftAssistedConfig, progress: &Progress) -> ConfigStatus {
+pub fn of(config: &OpenshiftAssistedConfig, progress: &JoinProgress) -> ConfigStatus {
     let before = config.status.clone().unwrap_or_default();
     let data = progress.approval.as_ref().err().filter(|_| !progress.handed_out);
-    // Core copies Ready to the Machine. Once the data is out, only what needs the user makes it False.
+    // Cluster API copies Ready to the Machine. Once the data is out, only what needs the user makes it False.
     let needs_user = |wait: &&Wait| {
         matches!(
             wait.reason,
@@ -128,7 +128,7 @@ pub fn host_status(host: &Host) -> Option<HostStatus> {
     host.assignment.is_some().then(|| HostStatus { id: host.id.clone(), name: host.name().to_owned(), stage })
 }
 
-fn too_late(config: &OpenshiftAssistedConfig, progress: &Progress) -> Option<Wait> {
+fn too_late(config: &OpenshiftAssistedConfig, progress: &JoinProgress) -> Option<Wait> {
     let now = host::fingerprints(&config.spec, config.all_annotations());
     let installed_with =
         progress.host.filter(|host| host.has_started()).and_then(|host| host.assignment.as_ref()?.made_from.as_ref());

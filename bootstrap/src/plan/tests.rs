@@ -141,7 +141,7 @@ fn an_expired_deadline_stops_only_the_bootstrap_data_of_a_first_install() {
 }
 
 #[test]
-fn boot_data_goes_out_exactly_when_the_installer_would_take_the_host() {
+fn bootstrap_data_goes_out_exactly_when_the_installer_would_take_the_host() {
     for world in worlds() {
         let steps = world.steps();
         let expected = world.takes_workers() && !world.booted && world.environment == Environment::Current;
@@ -153,7 +153,7 @@ fn boot_data_goes_out_exactly_when_the_installer_would_take_the_host() {
 }
 
 #[test]
-fn a_machine_is_replaced_only_for_outdated_boot_data_and_only_before_the_install() {
+fn a_machine_is_replaced_only_for_outdated_bootstrap_data_and_only_before_the_install() {
     for world in worlds() {
         let has_started = world.host == Some(HostState::Installed) && world.environment != Environment::Missing;
         let expected =

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::document::Document;
 use super::findings::{Findings, Severity};
 use super::hosts::Demand;
-use super::inventory::Inventory;
+use super::inventory::InputObjects;
 use super::known_kinds::KnownKinds;
 use super::provider_checks::Subject;
 use crate::field::{Field, items_at};
@@ -30,7 +30,7 @@ const OWN_ANNOTATIONS: &str = "metadata.annotations";
 const PULL_SECRET: &str = "spec.config.pullSecretRef";
 
 struct Checker<'a, 'f> {
-    inventory: &'a Inventory,
+    inventory: &'a InputObjects,
     known_kinds: &'a KnownKinds,
     findings: &'f mut Findings,
     demands: Vec<Demand<'a>>,
@@ -45,7 +45,7 @@ struct Workers {
 }
 
 /// Returns the hosts that the clusters ask for.
-pub fn check<'a>(inventory: &'a Inventory, known_kinds: &'a KnownKinds, findings: &mut Findings) -> Vec<Demand<'a>> {
+pub fn check<'a>(inventory: &'a InputObjects, known_kinds: &'a KnownKinds, findings: &mut Findings) -> Vec<Demand<'a>> {
     let mut checker = Checker { inventory, known_kinds, findings, demands: Vec::new() };
     inventory.of_kind(config::KIND).for_each(|document| _ = checker.config(document));
     inventory.of_kind(config::TEMPLATE_KIND).for_each(|document| _ = checker.config_template(document));

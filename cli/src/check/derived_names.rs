@@ -6,7 +6,7 @@ use openshift_agent_api::{config, control_plane, keys, names};
 
 use super::document::Document;
 use super::findings::Findings;
-use super::inventory::Inventory;
+use super::inventory::InputObjects;
 
 struct Claim<'a> {
     kind: &'static str,
@@ -18,7 +18,7 @@ fn claims_of<'a>(by: &'a Document, kind: &'static str, names: Vec<String>) -> im
     names.into_iter().map(move |name| Claim { kind, name, by })
 }
 
-fn claims(inventory: &Inventory) -> Vec<Claim<'_>> {
+fn claims(inventory: &InputObjects) -> Vec<Claim<'_>> {
     let mut all = Vec::new();
     for cluster in inventory.distinct("Cluster") {
         all.extend(claims_of(cluster, "Secret", vec![names::kubeconfig_secret_name(&cluster.name)]));
@@ -33,7 +33,7 @@ fn claims(inventory: &Inventory) -> Vec<Claim<'_>> {
     all
 }
 
-pub fn check(inventory: &Inventory, findings: &mut Findings) {
+pub fn check(inventory: &InputObjects, findings: &mut Findings) {
     let mut first = HashMap::new();
     for Claim { kind, name, by } in claims(inventory) {
         let other: &Document = first.entry((&by.namespace, kind, name.clone())).or_insert(by);

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::document::Document;
 use super::findings::{Findings, Severity};
 use super::hosts::Demand;
-use super::inventory::Inventory;
+use super::inventory::InputObjects;
 use crate::field::Field;
 use crate::hub::kinds::METAL3_TEMPLATE;
 
@@ -42,7 +42,7 @@ fn annotation<'a>(document: &'a Document, key: &str) -> Option<&'a str> {
     field(key).of(&document.value).and_then(Value::as_str)
 }
 
-pub fn check(inventory: &Inventory, demands: &[Demand], now: Timestamp, findings: &mut Findings) {
+pub fn check(inventory: &InputObjects, demands: &[Demand], now: Timestamp, findings: &mut Findings) {
     for document in KINDS.into_iter().flat_map(|kind| inventory.distinct(kind)) {
         for (key, kinds) in PLACES.into_iter().filter(|(key, _)| annotation(document, key).is_some()) {
             if !kinds.contains(&document.kind.as_str()) {
@@ -97,7 +97,7 @@ fn check_consent(cluster: &Document, now: Timestamp, findings: &mut Findings) {
     }
 }
 
-fn check_templates(inventory: &Inventory, demands: &[Demand], findings: &mut Findings) {
+fn check_templates(inventory: &InputObjects, demands: &[Demand], findings: &mut Findings) {
     let mut selectors = HashMap::<_, Vec<_>>::new();
     for document in demands.iter().map(|demand| demand.template).filter(|it| it.kind == METAL3_TEMPLATE) {
         // What does not decode is reported with the hosts.

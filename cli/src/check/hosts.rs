@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::document::Document;
 use super::findings::Findings;
-use super::inventory::Inventory;
+use super::inventory::InputObjects;
 use crate::field::{Field, items_at};
 use crate::hub::kinds::METAL3_TEMPLATE;
 use crate::output::text::counted;
@@ -24,7 +24,7 @@ pub struct Demand<'a> {
     pub count: usize,
 }
 
-pub fn check(inventory: &Inventory, demands: &[Demand], findings: &mut Findings) {
+pub fn check(inventory: &InputObjects, demands: &[Demand], findings: &mut Findings) {
     let (mut addresses, mut hosts) = (HashMap::<_, &Document>::new(), HashMap::<_, Vec<_>>::new());
     for document in inventory.distinct("BareMetalHost") {
         inventory.follow(document, "spec.bmc.credentialsName", "Secret", findings);

@@ -9,13 +9,13 @@ use anyhow::{Context, Result, ensure};
 /// For all input together. 3,500 five-node clusters with their hosts take about half of it.
 pub const LIMIT: usize = 32 << 20;
 
-pub struct Source {
+pub struct InputFile {
     pub name: String,
     pub bytes: Vec<u8>,
 }
 
 /// Reads everything before anything is parsed, so that too much input is refused at once.
-pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<Source>> {
+pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<InputFile>> {
     let mut files = Vec::new();
     for path in paths {
         if path.is_dir() {
@@ -33,7 +33,7 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<Source>> {
         let bytes = at_most(path, room + 1).with_context(|| format!("cannot read {name}"))?;
         let too_much = || format!("with {name} the input is over the limit of {} MiB. Check it in parts", LIMIT >> 20);
         room = room.checked_sub(bytes.len()).with_context(too_much)?;
-        Ok(Source { name, bytes })
+        Ok(InputFile { name, bytes })
     };
     files.iter().map(read).collect()
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::document::{Document, Origin};
 use super::findings::{Findings, Severity, sort_of};
-use super::input::Source;
+use super::input::InputFile;
 use super::known_kinds::KnownKinds;
 use super::kustomize;
 use super::openapi::Patterns;
@@ -24,7 +24,7 @@ const MOST_CANDIDATES: usize = 50;
 type Named = HashMap<String, Vec<Rc<Document>>>;
 
 #[derive(Default)]
-pub struct Inventory {
+pub struct InputObjects {
     all: Vec<Rc<Document>>,
     /// By namespace and kind.
     index: HashMap<(String, String), Named>,
@@ -41,7 +41,7 @@ fn objects(mut value: Value, place: Place) -> Vec<(Value, Place)> {
     }
 }
 
-fn documents(source: &Source, namespace: &str, budget: &mut Budget, findings: &mut Findings) -> Vec<Document> {
+fn documents(source: &InputFile, namespace: &str, budget: &mut Budget, findings: &mut Findings) -> Vec<Document> {
     let file: Rc<str> = source.name.as_str().into();
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&source.bytes);
     if is_damaged {
@@ -78,8 +78,8 @@ fn documents(source: &Source, namespace: &str, budget: &mut Budget, findings: &m
     found
 }
 
-impl Inventory {
-    pub fn read(sources: &[Source], namespace: &str, known_kinds: &KnownKinds, findings: &mut Findings) -> Self {
+impl InputObjects {
+    pub fn read(sources: &[InputFile], namespace: &str, known_kinds: &KnownKinds, findings: &mut Findings) -> Self {
         let (mut inventory, mut budget, mut patterns) = (Self::default(), Budget::default(), Patterns::default());
         let read = |source| {
             let mut faults = Findings::default();

@@ -27,7 +27,7 @@ use crate::arguments::Global;
 use crate::output::screen::Screen;
 use crate::output::text::{Line, Tone, counted, paragraph};
 use findings::{Finding, Findings, Severity};
-use inventory::Inventory;
+use inventory::InputObjects;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -58,9 +58,9 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Outcome> {
     Ok(Outcome::fine_if(report.errors == 0))
 }
 
-fn examine(sources: &[input::Source], namespace: &str) -> Result<Report> {
+fn examine(sources: &[input::InputFile], namespace: &str) -> Result<Report> {
     let (known_kinds, mut findings) = (known_kinds::KnownKinds::new()?, Findings::default());
-    let mut inventory = Inventory::read(sources, namespace, &known_kinds, &mut findings);
+    let mut inventory = InputObjects::read(sources, namespace, &known_kinds, &mut findings);
     let objects = inventory.count();
     topology::expand(&mut inventory, &known_kinds, &mut findings);
     let demands = clusters::check(&inventory, &known_kinds, &mut findings);

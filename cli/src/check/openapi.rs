@@ -1,4 +1,4 @@
-//! Holds a value to an OpenAPI schema, as the API server would, and mends it enough for the other checks to go on.
+//! Holds a value to an OpenAPI schema, as the API server would, and fixes it enough for the other checks to go on.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -175,7 +175,7 @@ impl Walk<'_> {
         let (value, names) = (fields.remove(key), || known.keys().map(String::as_str));
         let fix = match (nearest(key, names()), home(self.root, key)) {
             (Some(meant), _) => {
-                // Under its right name, the value is checked as it will be once that is mended.
+                // Under its right name, the value is checked as it will be once that is fixed.
                 value.into_iter().for_each(|value| _ = fields.entry(meant).or_insert(value));
                 format!("Did you mean {meant}?")
             }

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::document::{Document, Link, Origin};
 use super::findings::Findings;
 use super::go_template;
-use super::inventory::Inventory;
+use super::inventory::InputObjects;
 use super::known_kinds::KnownKinds;
 use super::openapi::{self, Patterns};
 use crate::field::Field;
-use crate::hub::class::{ClusterClass, JsonPatch, Part};
-use crate::hub::kinds::{Cluster, Topology, Variable};
+use crate::hub::class::{ClassPart, ClusterClass, JsonPatch};
+use crate::hub::kinds::{Cluster, ClusterTopology, Variable};
 use crate::output::text::nearest;
 
 const VARIABLES: &str = "spec.topology.variables";
@@ -28,14 +28,14 @@ struct Variables {
 }
 
 struct Expansion<'a> {
-    inventory: &'a Inventory,
+    inventory: &'a InputObjects,
     cluster: &'a Rc<Document>,
     class: (&'a Rc<Document>, &'a ClusterClass),
     patterns: &'a mut Patterns,
     findings: &'a mut Findings,
 }
 
-pub fn expand(inventory: &mut Inventory, known_kinds: &KnownKinds, findings: &mut Findings) {
+pub fn expand(inventory: &mut InputObjects, known_kinds: &KnownKinds, findings: &mut Findings) {
     let (mut made, mut patterns, mut classes) = (Vec::new(), Patterns::default(), HashMap::new());
     for document in inventory.of_kind("Cluster") {
         let Some(cluster) = findings.decode::<Cluster>(document) else { continue };
@@ -68,7 +68,7 @@ fn link(document: &mut Document, at: impl Into<Field>, source: &Rc<Document>, fr
 }
 
 impl Expansion<'_> {
-    fn objects(&mut self, topology: &Topology) -> Vec<Document> {
+    fn objects(&mut self, topology: &ClusterTopology) -> Vec<Document> {
         let (cluster, (written, class)) = (self.cluster, self.class);
         let builtin = json!({"cluster": {"name": cluster.name, "namespace": cluster.namespace}});
         let mut common = Variables { values: json!({"builtin": builtin}), ..Default::default() };
@@ -134,7 +134,7 @@ impl Expansion<'_> {
         known
     }
 
-    fn control_plane(&mut self, topology: &Topology, common: &Variables) -> Option<Vec<Document>> {
+    fn control_plane(&mut self, topology: &ClusterTopology, common: &Variables) -> Option<Vec<Document>> {
         let (at, name) = (Field::from("spec.topology.controlPlane"), &self.cluster.name);
         let variables = self.variables(
             common.clone(),
@@ -182,7 +182,7 @@ impl Expansion<'_> {
         Some(machines.into_iter().chain([object]).collect())
     }
 
-    fn group(&mut self, topology: &Topology, index: usize, common: &Variables) -> Option<Vec<Document>> {
+    fn group(&mut self, topology: &ClusterTopology, index: usize, common: &Variables) -> Option<Vec<Document>> {
         let (groups, at) = (&topology.workers.machine_deployments, Field::from(GROUPS).child(index));
         let (group, classes) = (groups.get(index)?, &self.class.1.spec.workers.machine_deployments);
         if groups.iter().take(index).any(|other| other.name == group.name) {
@@ -224,7 +224,7 @@ impl Expansion<'_> {
         (copy.name, copy.namespace) = (name.to_owned(), self.cluster.namespace.clone());
         copy.set_aside.clone_from(&template.set_aside);
         link(&mut copy, Field::default(), template, Field::default());
-        let part = Part { kind: &template.kind, worker_class };
+        let part = ClassPart { kind: &template.kind, worker_class };
         for (number, patch) in class.spec.patches.iter().enumerate() {
             let is_enabled = patch
                 .enabled_if

@@ -42,7 +42,7 @@ fn complaint<'a>(control_plane: &'a ControlPlane, spec: &InstallerApi) -> Option
 
 async fn rest_api(hub: &Hub, control_plane: &ControlPlane, spec: &InstallerApi) -> Check {
     let (grade, message, fix) = match complaint(control_plane, spec) {
-        Some(said) => (Grade::Failed, format!("the provider says: {said}"), "Mend spec.installer, or its Secrets"),
+        Some(said) => (Grade::Failed, format!("the provider says: {said}"), "Fix spec.installer, or its Secrets"),
         None => match rest::events(&hub.client, control_plane, 1).await {
             Ok(_) => (Grade::Ok, format!("{} answers from here", spec.url), ""),
             Err(error) => {

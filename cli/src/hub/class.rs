@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::field::Field;
 use crate::hub::Hub;
-use crate::hub::kinds::{Reference, Topology};
+use crate::hub::kinds::{ClusterTopology, Reference};
 
 openshift_agent_api::partial_types! {
     pub struct ClusterClass {
@@ -84,14 +84,14 @@ openshift_agent_api::partial_types! {
 
 /// One of a class's templates, in one of its uses.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
+pub struct ClassPart<'a> {
     pub kind: &'a str,
     /// `None` for the control plane.
     pub worker_class: Option<&'a str>,
 }
 
 impl Selector {
-    pub fn selects(&self, part: Part) -> bool {
+    pub fn selects(&self, part: ClassPart) -> bool {
         let names = &self.match_resources.machine_deployment_class.names;
         let is_named = |class: &str| {
             names.iter().any(|name| match (name.strip_prefix('*'), name.strip_suffix('*')) {
@@ -105,14 +105,14 @@ impl Selector {
 }
 
 impl ClusterClass {
-    pub async fn of(hub: &Hub, topology: &Topology) -> Result<Self> {
+    pub async fn of(hub: &Hub, topology: &ClusterTopology) -> Result<Self> {
         let reference =
             Reference { api_group: capi::GROUP.into(), kind: "ClusterClass".into(), ..topology.class_ref.clone() };
         hub.manifest(&reference).await?.parse()
     }
 
     /// The variable that is copied to this field of the template's `spec.template.spec`.
-    pub fn variable_for(&self, part: Part, field: &str) -> Result<&str> {
+    pub fn variable_for(&self, part: ClassPart, field: &str) -> Result<&str> {
         let path = format!("/spec/template/spec{}", Field::from(field).pointer());
         let definitions = self.spec.patches.iter().flat_map(|patch| &patch.definitions);
         let patches = definitions.filter(|it| it.selector.selects(part)).flat_map(|it| &it.json_patches);

@@ -29,14 +29,14 @@ partial_types! {
         pub cluster_network: Option<ClusterNetwork>,
         pub control_plane_ref: Option<Reference>,
         pub infrastructure_ref: Option<Reference>,
-        pub topology: Option<Topology>,
+        pub topology: Option<ClusterTopology>,
     }
 
     pub struct ClusterStatus {
         pub conditions: Vec<Condition>,
     }
 
-    pub struct Topology {
+    pub struct ClusterTopology {
         pub class_ref: Reference,
         pub control_plane: TopologyControlPlane,
         pub workers: TopologyWorkers,

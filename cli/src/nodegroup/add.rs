@@ -14,14 +14,14 @@ use openshift_agent_api::meta::{LABEL_LIMIT, Meta};
 use openshift_agent_api::stored::record::InstallRecord;
 use serde_json::{Value, json};
 
-use super::{Scaled, Target, names};
+use super::{ClusterAndGroups, Scaled, names};
 use crate::Outcome;
 use crate::arguments::{self, Global};
 use crate::field::{Field, items_at, text_at};
 use crate::hub::Hub;
 use crate::hub::change::{ChangeOptions, Edit};
-use crate::hub::class::{self, ClusterClass, Part};
-use crate::hub::kinds::{METAL3_TEMPLATE, MachineDeployment, Reference, Topology};
+use crate::hub::class::{self, ClassPart, ClusterClass};
+use crate::hub::kinds::{ClusterTopology, METAL3_TEMPLATE, MachineDeployment, Reference};
 use crate::hub::manifest::Manifest;
 use crate::status::Snapshot;
 
@@ -40,7 +40,7 @@ const STRATEGY: &str = "OnDelete";
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    target: Target,
+    target: ClusterAndGroups,
     /// The number of workers
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(i32).range(0..))]
     replicas: i32,
@@ -91,7 +91,7 @@ fn taint(text: &str) -> Result<NodeTaint, &'static str> {
 }
 
 pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Outcome> {
-    let Target { cluster, group } = &arguments.target;
+    let ClusterAndGroups { cluster, group } = &arguments.target;
     let seen = Snapshot::read(hub, cluster).await?;
     ensure!(seen.group(group).is_none(), "Cluster {cluster} has a node group {group} already");
     let like = arguments.like.as_ref().map(|name| super::find(&seen, name)).transpose()?;
@@ -166,7 +166,7 @@ impl Arguments {
     }
 
     async fn as_objects(&self, hub: &Hub, seen: &Snapshot, like: Option<&MachineDeployment>) -> Result<Vec<Edit>> {
-        let Target { cluster, group } = &self.target;
+        let ClusterAndGroups { cluster, group } = &self.target;
         let name = format!("{cluster}-{group}");
         ensure!(self.class.is_none(), "--class is for a Cluster with a ClusterClass, and {cluster} has none");
         ensure!(name.len() <= LABEL_LIMIT, "{name} is longer than {LABEL_LIMIT} characters. Choose a shorter name");
@@ -245,7 +245,7 @@ impl Arguments {
         &self,
         hub: &Hub,
         seen: &Snapshot,
-        topology: &Topology,
+        topology: &ClusterTopology,
         like: Option<&MachineDeployment>,
     ) -> Result<Edit> {
         ensure!(self.machine_template.is_none(), "under a ClusterClass the class chooses the templates. Use --class");
@@ -262,7 +262,7 @@ impl Arguments {
             let (worker_class, mut overrides) =
                 (text_at(&entry, "class").to_owned(), items_at(&entry, "variables.overrides").to_vec());
             let variable =
-                |kind, field: &str| class.variable_for(Part { kind, worker_class: Some(&worker_class) }, field);
+                |kind, field: &str| class.variable_for(ClassPart { kind, worker_class: Some(&worker_class) }, field);
             // An override replaces a whole list, so the flags are laid over what the group would have without them.
             let (mut inherited, shared) = (json!({}), json!(topology.variables));
             for field in CONFIG_FIELDS {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::meta::Meta;
 
-use super::{Target, templates};
+use super::{ClusterAndGroups, templates};
 use crate::Outcome;
 use crate::arguments::Global;
 use crate::hub::Hub;
@@ -15,7 +15,7 @@ use crate::status::{Goal, Report, Snapshot};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    target: Target,
+    target: ClusterAndGroups,
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,

@@ -19,7 +19,7 @@ use crate::status::{Items, nothing_found};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Group<'a> {
+struct GroupRow<'a> {
     namespace: &'a str,
     cluster: &'a str,
     name: &'a str,
@@ -46,7 +46,7 @@ pub async fn run(hub: &Hub, cluster: Option<&str>, global: &Global) -> Result<Ou
     for deployment in deployments.iter().filter(|it| cluster.is_none_or(|name| it.spec.cluster_name == name)) {
         let Some(template) = deployment.config_template() else { continue };
         let spec = specs.get(&(deployment.namespace(), template));
-        groups.push(Group {
+        groups.push(GroupRow {
             namespace: deployment.namespace(),
             cluster: &deployment.spec.cluster_name,
             name: deployment.group_name(),
@@ -62,7 +62,7 @@ pub async fn run(hub: &Hub, cluster: Option<&str>, global: &Global) -> Result<Ou
         return nothing_found("node group", scope.filter(|_| cluster.is_none()));
     }
     let (mut screen, first) = (Screen::stdout(), usize::from(scope.is_some()));
-    let cells = |group: &Group| {
+    let cells = |group: &GroupRow| {
         let [pool, architecture] = [&group.pool, &group.architecture].map(|it| it.as_deref().unwrap_or("-"));
         let cells = [
             group.namespace,

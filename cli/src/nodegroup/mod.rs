@@ -40,7 +40,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct ClusterAndGroups {
     #[arg(value_parser = arguments::name)]
     cluster: String,
     #[arg(value_parser = arguments::name)]

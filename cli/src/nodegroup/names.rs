@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::meta::Meta;
 
-use super::{Target, templates};
+use super::{ClusterAndGroups, templates};
 use crate::hub::Hub;
 use crate::hub::kinds::{Cluster, MachineDeployment, Reference};
 use crate::hub::manifest::Manifest;
@@ -45,7 +45,7 @@ pub async fn ensure_unused(hub: &Hub, objects: &[Manifest]) -> Result<()> {
 }
 
 /// Our class and our templates select hosts by the label `pool=CLUSTER-GROUP` or `pool=CLUSTER-control-plane`.
-pub async fn ensure_own_hosts(hub: &Hub, Target { cluster, group }: &Target) -> Result<()> {
+pub async fn ensure_own_hosts(hub: &Hub, ClusterAndGroups { cluster, group }: &ClusterAndGroups) -> Result<()> {
     let (scope, name) = (Some(hub.namespace.as_str()), format!("{cluster}-{group}"));
     let (clusters, groups) = tokio::try_join!(hub.list::<Cluster>(scope), hub.list::<MachineDeployment>(scope))?;
     let refuse = |other: String| bail!("{name} also names {other}, so both could select the same hosts. {ADVICE}");

@@ -8,7 +8,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use serde_json::json;
 
-use super::{Scaled, Target};
+use super::{ClusterAndGroups, Scaled};
 use crate::arguments::Global;
 use crate::field::Field;
 use crate::hub::Hub;
@@ -20,7 +20,7 @@ use crate::{Outcome, output::screen};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    target: Target,
+    target: ClusterAndGroups,
     /// The number of workers [default: as many fewer as --remove names]
     #[arg(long, required_unless_present = "remove", value_parser = clap::value_parser!(i32).range(0..))]
     replicas: Option<i32>,

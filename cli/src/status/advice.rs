@@ -41,7 +41,7 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         WaitingForClusterDeletion => {
             (AtOnce, "Choose as the message says. The commands are under Deletion in docs/lifecycle.md.")
         }
-        InvalidSpec | ArchitectureMismatch => (AtOnce, "Mend the fields named above. check -f shows their lines."),
+        InvalidSpec | ArchitectureMismatch => (AtOnce, "Fix the fields named above. check -f shows their lines."),
         WaitingForCluster => (AfterMinutes(2), "Check that Cluster API runs, and the Cluster's controlPlaneRef."),
         RecordUnreadable => {
             (AtOnce, "Restore the install record from a backup, or remove that annotation to have it rebuilt.")
@@ -53,18 +53,16 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         WaitingForAssistedInstaller | WaitingForInfraEnvToBeReady | WaitingToImport => {
             (AfterMinutes(15), "If this lasts, run doctor and read the installer's log.")
         }
-        InstallerRefused => (AtOnce, "Mend what the installer names."),
+        InstallerRefused => (AtOnce, "Fix what the installer names."),
         NameTaken => {
             (AtOnce, "Give this cluster another name, unless the object in the way is a leftover that you can delete.")
         }
         CreatingSecretFailed => (AtOnce, "Rename or delete the Secret that is in the way."),
-        WaitingForHosts | WaitingForValidations => (AfterMinutes(45), "If this lasts, mend what is named above."),
-        PreparationFailed => {
-            (AtOnce, "Mend the cause, which is often an install manifest. The installer keeps trying.")
-        }
-        InstallFailed => (AtOnce, "Mend the cause, then raise spec.installRetries. The new try wipes the hosts."),
-        StepFailed => (AtOnce, "Mend what is named above. The provider keeps trying."),
-        MirrorsPending => (AfterMinutes(15), "If this lasts, mend what is named above."),
+        WaitingForHosts | WaitingForValidations => (AfterMinutes(45), "If this lasts, fix what is named above."),
+        PreparationFailed => (AtOnce, "Fix the cause, which is often an install manifest. The installer keeps trying."),
+        InstallFailed => (AtOnce, "Fix the cause, then raise spec.installRetries. The new try wipes the hosts."),
+        StepFailed => (AtOnce, "Fix what is named above. The provider keeps trying."),
+        MirrorsPending => (AfterMinutes(15), "If this lasts, fix what is named above."),
         ConnectionDown | InspectionFailed | NotAvailable => (
             AtOnce,
             "Check the control-plane hosts, and that the API's name resolves and answers from the management cluster.",
@@ -73,7 +71,7 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         NotHealthy => (AtOnce, "Bring the host back, or delete its Machine to have it replaced."),
         MachinesNotReady => (AfterMinutes(15), "If this lasts, describe the Machine and look at its Node."),
         InfrastructureTemplateCloningFailed => (AtOnce, "Create the machine template, or install its provider."),
-        UpgradeFailed => (AtOnce, "Mend the cause, or withdraw the request with upgrade --to the running version."),
+        UpgradeFailed => (AtOnce, "Fix the cause, or withdraw the request with upgrade --to the running version."),
         PoolDegraded => (AtOnce, "Describe the MachineConfigPool on the cluster."),
         ScalingUp | ScalingDown | RollingOut | Remediating => {
             (Never, "The control plane changes one Machine at a time. Act only if the message asks for it.")
@@ -86,7 +84,7 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         InfraEnvFailed => (AtOnce, "Check the installer's address and CA in the bootstrap provider's settings."),
         WaitingForLiveISOURL => (AfterMinutes(5), "If this lasts, check that the installer's image service runs."),
         NoMatchingHost => (AfterMinutes(1), "Add a BareMetalHost with the labels of the hostSelector, or free one."),
-        BareMetalHostError => (AtOnce, "Mend the BareMetalHost. Its BMC's address and login are the usual causes."),
+        BareMetalHostError => (AtOnce, "Fix the BareMetalHost. Its BMC's address and login are the usual causes."),
         WaitingForHost => (AfterMinutes(30), "Booting takes some minutes. If this lasts, look at the host's console."),
         HostUnidentified => (AtOnce, "Set the BareMetalHost's spec.bootMACAddress."),
         AmbiguousInstallationDisk | NoInstallationDisk => (
@@ -104,16 +102,16 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
             (AfterMinutes(5), "The Machine is replaced. If nothing owns it, delete it and create it again.")
         }
         HostInspecting => (AfterMinutes(10), "If this lasts, look at the host's console."),
-        HostNotReady => (AtOnce, "Mend the host or its network. The installer checks again by itself."),
+        HostNotReady => (AtOnce, "Fix the host or its network. The installer checks again by itself."),
         HostFailed => (
             AtOnce,
-            "Mend the cause. Then delete the Machine, or after a failed first install raise spec.installRetries.",
+            "Fix the cause. Then delete the Machine, or after a failed first install raise spec.installRetries.",
         ),
         // The installer waits for a person here, for up to a day.
         WaitingForUserAction => {
             (AtOnce, "Boot the host from its disk. doctor checks that a live ISO is a one-time boot.")
         }
-        WaitingForNode => (Never, "If this lasts, look at the Node and its certificate requests."),
+        WaitingForNode => (Never, "If this lasts, look at the Node and its CSRs."),
         ConfigTemplateMissing => (AtOnce, "Create the template, or correct the MachineDeployment's configRef."),
         CannotBeRemediated => (AtOnce, "Fix what the message names."),
         DoesNotExist | Failed => (AtOnce, "Look at the pod on the cluster."),

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::Snapshot;
 use super::advice::{self, BecomesProblem};
-use super::verdict::{self, Wait};
+use super::verdict::{self, WaitingFor};
 
 /// The installer's stages for a host. Each role skips some.
 const STAGES: [&str; 13] = [
@@ -42,7 +42,7 @@ pub struct Report {
     pub percent: Option<i32>,
     pub control_plane: Count,
     pub workers: Count,
-    pub waiting_for: Option<Wait>,
+    pub waiting_for: Option<WaitingFor>,
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub machines: Vec<Row>,

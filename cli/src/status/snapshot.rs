@@ -38,7 +38,7 @@ impl Snapshot {
     }
 
     pub async fn read(hub: &Hub, cluster: &str) -> Result<Self> {
-        let snapshot = Sources::open(hub, cluster, &mut Watches::new(false)).await?.snapshot();
+        let snapshot = Stores::open(hub, cluster, &mut Watches::new(false)).await?.snapshot();
         snapshot.ok_or_else(|| anyhow::anyhow!("Cluster {cluster} has just been deleted"))
     }
 
@@ -78,7 +78,7 @@ impl Snapshot {
     }
 }
 
-pub struct Sources {
+pub struct Stores {
     clusters: Store<Cluster>,
     control_planes: Store<OpenshiftAssistedControlPlane>,
     groups: Store<MachineDeployment>,
@@ -92,7 +92,7 @@ fn sorted<K: Meta>(mut objects: Vec<Arc<K>>) -> Vec<Arc<K>> {
     objects
 }
 
-impl Sources {
+impl Stores {
     pub async fn open(hub: &Hub, name: &str, watches: &mut Watches) -> Result<Self> {
         let (cluster, namespace) = (hub.cluster(name).await?, Some(hub.namespace.as_str()));
         let named = |name: &str| Config::default().fields(&format!("metadata.name={name}"));

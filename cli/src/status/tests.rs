@@ -57,8 +57,8 @@ fn summary(minutes: i64, seen: &Snapshot) -> String {
 #[test]
 fn the_cause_is_told_and_not_what_follows_from_it() {
     let installed = |told: &[&str]| cluster("Installed", told);
-    let gathering = || cluster("Discovering", &["Installed False WaitingForHosts all of them"]);
-    let ready_host = || with_host(gathering(), "a", "HostInstalled False WaitingForInstall is ready", None);
+    let discovering = || cluster("Discovering", &["Installed False WaitingForHosts all of them"]);
+    let ready_host = || with_host(discovering(), "a", "HostInstalled False WaitingForInstall is ready", None);
     let running = |said: &str| {
         let seen = cluster("Installing", &[&format!("Installed False Installing 40%: in progress; host: {said}")]);
         with_host(seen, "a", &format!("HostInstalled False Installing {said}"), Some("Rebooting"))

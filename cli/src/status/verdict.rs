@@ -18,7 +18,7 @@ const RUN_DOCTOR: &str = "If this lasts, run doctor and read the provider's log.
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Wait {
+pub struct WaitingFor {
     pub reason: String,
     pub message: String,
     pub advice: &'static str,
@@ -27,7 +27,7 @@ pub struct Wait {
 }
 
 /// The state is one word. A cluster that waits for nothing is `Ready`.
-pub fn verdict(seen: &Snapshot, now: Timestamp) -> (String, Option<Wait>) {
+pub fn verdict(seen: &Snapshot, now: Timestamp) -> (String, Option<WaitingFor>) {
     let judge = Judge { seen, now };
     let stage = seen.status().and_then(|status| status.install.as_ref()).map_or("Pending", |install| &install.stage);
     let (state, waits) = match judge.standstill() {
@@ -62,7 +62,7 @@ impl Judge<'_> {
         message: String,
         (becomes_problem, advice): (BecomesProblem, &'static str),
         since: Option<&Time>,
-    ) -> Wait {
+    ) -> WaitingFor {
         let is_problem = match becomes_problem {
             BecomesProblem::Never => false,
             BecomesProblem::AfterMinutes(minutes) => {
@@ -70,7 +70,7 @@ impl Judge<'_> {
             }
             BecomesProblem::AtOnce => true,
         };
-        Wait { reason: reason.to_owned(), message, advice, is_problem }
+        WaitingFor { reason: reason.to_owned(), message, advice, is_problem }
     }
 
     /// The spec's count can be edited, so the Machines' counts too.
@@ -79,7 +79,7 @@ impl Judge<'_> {
         self.seen.control_plane.as_ref().is_some_and(|it| it.spec.replicas == Some(1)) || machines == Some(1)
     }
 
-    fn told(&self, condition: &Condition) -> Wait {
+    fn told(&self, condition: &Condition) -> WaitingFor {
         let Condition { reason, message, last_transition_time, .. } = condition;
         self.wait(
             reason,
@@ -89,16 +89,16 @@ impl Judge<'_> {
         )
     }
 
-    fn unmet(&self, type_: &str) -> Option<Wait> {
+    fn unmet(&self, type_: &str) -> Option<WaitingFor> {
         self.seen.condition(type_).filter(|condition| condition.status != "True").map(|condition| self.told(condition))
     }
 
-    fn unmet_for(&self, type_: &str, reasons: &[Reason]) -> Option<Wait> {
+    fn unmet_for(&self, type_: &str, reasons: &[Reason]) -> Option<WaitingFor> {
         self.unmet(type_).filter(|wait| reasons.iter().any(|reason| wait.reason == *reason))
     }
 
     /// Why the providers are doing nothing for the cluster, and its state if that is not the install's stage.
-    fn standstill(&self) -> Option<(Option<&'static str>, Wait)> {
+    fn standstill(&self) -> Option<(Option<&'static str>, WaitingFor)> {
         let (seen, cluster) = (self.seen, &*self.seen.cluster);
         if cluster.spec.paused || seen.control_plane.as_ref().is_some_and(|it| it.is_paused()) {
             let advice = "Unset the Cluster's spec.paused, or remove the annotation cluster.x-k8s.io/paused.";
@@ -125,7 +125,7 @@ impl Judge<'_> {
         let topology =
             cluster.status.as_ref().and_then(|status| foreign::condition(&status.conditions, "TopologyReconciled"));
         if let Some(failed) = topology.filter(|it| it.status == "False" && it.reason.contains("Failed")) {
-            let advice = (BecomesProblem::AtOnce, "Mend the Cluster's topology, or its ClusterClass.");
+            let advice = (BecomesProblem::AtOnce, "Fix the Cluster's topology, or its ClusterClass.");
             return Some((None, self.wait(&failed.reason, failed.message.clone(), advice, None)));
         }
         let Some(control_plane) = &seen.control_plane else {
@@ -164,7 +164,7 @@ impl Judge<'_> {
         wait.map(|wait| (None, wait))
     }
 
-    fn installing(&self) -> Vec<Wait> {
+    fn installing(&self) -> Vec<WaitingFor> {
         let own = [INSTALLED, READY].into_iter().filter_map(|type_| self.seen.condition(type_));
         let own = own.filter(|it| it.status != "True").map(|it| self.told(&self.without_table(it))).next();
         let own = own.unwrap_or_else(|| {
@@ -198,7 +198,7 @@ impl Judge<'_> {
         Condition { message, ..condition.clone() }
     }
 
-    fn installed(&self) -> (&'static str, Vec<Wait>) {
+    fn installed(&self) -> (&'static str, Vec<WaitingFor>) {
         let seen = self.seen;
         let changes = [
             (REMEDIATING, "Repairing"),
@@ -253,7 +253,7 @@ impl Judge<'_> {
     }
 
     /// The Machines that have not joined, the furthest behind first.
-    fn hosts(&self) -> Vec<Wait> {
+    fn hosts(&self) -> Vec<WaitingFor> {
         let is_unmet =
             |config: &OpenshiftAssistedConfig, type_| config.condition(type_).is_some_and(|it| it.status != "True");
         let mut configs: Vec<_> = self.seen.configs.iter().filter(|config| !config.is_deleting()).collect();
@@ -282,7 +282,7 @@ impl Judge<'_> {
         configs.into_iter().filter_map(|config| wait(config)).collect()
     }
 
-    fn workers(&self) -> impl Iterator<Item = Wait> {
+    fn workers(&self) -> impl Iterator<Item = WaitingFor> {
         self.seen.groups.iter().filter_map(|group| {
             let (wanted, ready, present) =
                 (group.wanted(), group.ready(), group.status.as_ref().map_or(0, |it| it.replicas));

@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::fleet::Fleet;
-use super::snapshot::Sources;
+use super::snapshot::Stores;
 use super::view::{self, Room};
 use super::{Report, Snapshot};
 use crate::Outcome;
@@ -52,7 +52,7 @@ impl Watch {
 
     pub async fn cluster(self, hub: &Hub, name: &str, goal: &dyn Goal) -> Result<Outcome> {
         let mut running = self.start();
-        let sources = Sources::open(hub, name, &mut running.watches).await?;
+        let sources = Stores::open(hub, name, &mut running.watches).await?;
         loop {
             let Some(seen) = sources.snapshot() else { bail!("Cluster {name} has been deleted") };
             let report = Report::new(&seen, Timestamp::now());

@@ -50,7 +50,7 @@ pub fn content<'a>(seen: &Observed, secret: &'a Secret) -> Result<&'a [u8], Wait
     let name = secret.name();
     let kubeconfig = workload::kubeconfig(secret)
         .ok_or_else(|| unavailable(format!("Secret {name} has no key value or kubeconfig")))?;
-    // Core and Metal3 run whatever a published kubeconfig names.
+    // Cluster API and Metal3 run whatever a published kubeconfig names.
     if !is_published(seen, secret) {
         workload::parse(kubeconfig).map_err(|cause| unavailable(format!("Secret {name} {cause}")))?;
     }

@@ -11,12 +11,12 @@ pub struct Evidence {
     /// A Machine that a restart has not discarded has booted a host, so the record is an old copy.
     pub has_later_attempt: bool,
     /// `None` until the install has been planned.
-    pub findings: Option<Findings>,
+    pub findings: Option<InstallFindings>,
 }
 
 /// What planning the install has found.
 #[derive(Clone, Copy, Default)]
-pub struct Findings {
+pub struct InstallFindings {
     /// The installer has the present spec, and exactly the expected hosts are ready.
     pub is_ready_to_start: bool,
     /// The installer would not start by itself.
@@ -140,7 +140,7 @@ mod tests {
         {
             for bits in 0..1 << 10 {
                 let bit = |number: u32| bits >> number & 1 == 1;
-                let findings = Findings {
+                let findings = InstallFindings {
                     is_ready_to_start: bit(0),
                     is_held: bit(1),
                     needs_new_cluster: bit(2),

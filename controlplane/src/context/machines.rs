@@ -12,7 +12,7 @@ use openshift_agent_api::stored::fingerprint::Fingerprints;
 use serde_json::Value;
 
 use crate::observed::Observed;
-use crate::observed::machines::{MachineObjects, Template};
+use crate::observed::machines::{InfrastructureTemplate, MachineObjects};
 
 /// Labels and annotations that describe the control plane itself, and would mislead on a config.
 const PRIVATE_PREFIXES: [&str; 8] = [
@@ -37,7 +37,7 @@ pub fn is_named_for(machine: &str, control_plane: &ControlPlane) -> bool {
 /// The metadata that Machines and infrastructure machines get.
 pub fn machine_metadata(control_plane: &ControlPlane) -> TemplateMeta {
     let mut metadata = control_plane.spec.machine_template.metadata.clone().unwrap_or_default();
-    // Without it, the shard of core and Metal3 that has the cluster would pass over its Machines.
+    // Without it, the shard of Cluster API and Metal3 that has the cluster would pass over its Machines.
     if let Some(shard) = control_plane.label(keys::WATCH_FILTER) {
         metadata.labels.entry(keys::WATCH_FILTER.to_owned()).or_insert_with(|| shard.to_owned());
     }
@@ -75,7 +75,7 @@ pub fn config_contents(control_plane: &ControlPlane) -> (ConfigSpec, Annotations
     (spec, overrides)
 }
 
-impl Template {
+impl InfrastructureTemplate {
     pub fn body(&self) -> Value {
         self.object.data.pointer("/spec/template").cloned().unwrap_or_default()
     }
@@ -102,7 +102,7 @@ impl MachineObjects {
     }
 
     /// Metal3's templates can be edited in place.
-    pub fn has_older_template(&self, template: &Template) -> bool {
+    pub fn has_older_template(&self, template: &InfrastructureTemplate) -> bool {
         let copied = self.infrastructure.as_ref().and_then(|(_, own)| own.annotation(keys::TEMPLATE_REVISION));
         copied.is_some_and(|copied| copied != template.revision())
     }

@@ -9,7 +9,7 @@ use openshift_agent_api::names::{
 };
 use openshift_agent_api::reason::Reason;
 use openshift_agent_api::stored::record::{InstallRecord, Owner, Phase};
-use openshift_agent_installer::capabilities::Capabilities;
+use openshift_agent_installer::capabilities::InstallerCapabilities;
 use openshift_agent_installer::cluster::Stage;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::secrets;
@@ -41,7 +41,7 @@ fn sign_of_a_copy(seen: &Observed, stored: Option<&InstallRecord>) -> Option<Str
     let (control_plane, own) = (&seen.control_plane, Owner::of(&seen.control_plane));
     let Some(record) = stored else {
         let view = seen.installer.view();
-        if view.is_some() && !Capabilities::of(control_plane).has_state_in_secret {
+        if view.is_some() && !InstallerCapabilities::of(control_plane).has_state_in_secret {
             return None;
         }
         let has_secrets = kubeconfigs::own(seen).next().is_some() || view.is_some_and(|view| view.stage.has_started());

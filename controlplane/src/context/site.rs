@@ -7,7 +7,7 @@ use openshift_agent_api::foreign::capi::Cluster;
 use openshift_agent_api::stored::record::Phase;
 
 use crate::context::Context;
-use crate::probe::Site;
+use crate::probe::SiteAddresses;
 
 const API_PORT: u16 = 6443;
 
@@ -17,7 +17,7 @@ pub fn needs_check(cx: Context) -> bool {
     cx.record.phase == Phase::Discovering && !(has_booted && cx.record.has_checked_site(cx.control_plane))
 }
 
-pub fn of(cluster: &Cluster, settings: &ClusterSettings) -> Site {
+pub fn of(cluster: &Cluster, settings: &ClusterSettings) -> SiteAddresses {
     let api_name = format!("api.{}.{}", settings.name, settings.base_domain);
     let address = |host: &str, port: u16| match host.parse::<IpAddr>() {
         Ok(address) => SocketAddr::new(address, port).to_string(),
@@ -30,5 +30,5 @@ pub fn of(cluster: &Cluster, settings: &ClusterSettings) -> Site {
     let mut addresses: Vec<_> = endpoint.chain(vips).chain([address(&api_name, API_PORT)]).collect();
     addresses.sort();
     addresses.dedup();
-    Site { api_name, addresses }
+    SiteAddresses { api_name, addresses }
 }

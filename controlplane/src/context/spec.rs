@@ -31,18 +31,18 @@ pub struct CheckedSpec {
     pub settings: Option<ClusterSettings>,
     pub pull_secret: Option<PullSecret>,
     pub mirrors: Option<Mirrors>,
-    pub target: Option<Target>,
+    pub target: Option<WantedRelease>,
     pub problems: Problems,
 }
 
 /// The release that the spec asks for.
-pub struct Target {
+pub struct WantedRelease {
     pub version: Version,
     pub architecture: Architecture,
     pub image: ImageName,
 }
 
-impl Target {
+impl WantedRelease {
     pub fn is_pinned_as(&self, release: &RecordedRelease) -> bool {
         release.reference == self.image.to_string() && release.version == self.version.to_string()
     }
@@ -113,12 +113,12 @@ pub fn mirror_config_name(seen: &Observed) -> Option<&str> {
     referenced(&seen.control_plane.spec.config.as_ref()?.image_registry_ref)
 }
 
-fn target(seen: &Observed, record: &InstallRecord, problems: &mut Problems) -> Option<Target> {
+fn target(seen: &Observed, record: &InstallRecord, problems: &mut Problems) -> Option<WantedRelease> {
     // A bad version has been reported with the cluster's settings.
     let version = cluster::version(&seen.control_plane.spec.distribution_version).ok()?;
     let architecture = problems.keep("spec.releaseArchitecture", architecture(seen, record))?;
     let image = ImageName::wanted(&seen.control_plane, architecture, problems)?;
-    Some(Target { version, architecture, image })
+    Some(WantedRelease { version, architecture, image })
 }
 
 /// The architectures of all hosts that the user has asked for, the control plane's first.
@@ -205,7 +205,7 @@ pub fn missing_templates(seen: &Observed) -> impl Iterator<Item = String> {
 }
 
 /// The answer of the registry, if it holds the version that is asked for.
-pub fn looked_up<'a>(seen: &'a Observed, target: &Target) -> Result<&'a Release, Wait> {
+pub fn looked_up<'a>(seen: &'a Observed, target: &WantedRelease) -> Result<&'a Release, Wait> {
     match &seen.release {
         Some(Ok(release)) if release.version == target.version.to_string() => Ok(release),
         Some(Ok(release)) => Err(Wait::new(

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::observed::Observed;
 
-pub struct Definition {
+pub struct ObjectInManifest {
     pub name: String,
     pub is_first_in_file: bool,
 }
@@ -19,10 +19,10 @@ pub fn files<'a>(seen: &'a Observed, word: &'a str) -> impl Iterator<Item = &'a 
 }
 
 /// A file that cannot be read is the installer's to refuse.
-pub fn definitions<'a>(seen: &'a Observed, kind: &'a str) -> impl Iterator<Item = Definition> {
+pub fn definitions<'a>(seen: &'a Observed, kind: &'a str) -> impl Iterator<Item = ObjectInManifest> {
     let objects = |file: &String| serde_saphyr::from_multiple::<Value>(text::clean(file)).unwrap_or_default();
     files(seen, kind).flat_map(move |file| objects(file).into_iter().enumerate()).filter_map(move |(at, object)| {
         let name = object.pointer("/metadata/name")?.as_str()?.to_owned();
-        (object.get("kind")? == kind).then_some(Definition { name, is_first_in_file: at == 0 })
+        (object.get("kind")? == kind).then_some(ObjectInManifest { name, is_first_in_file: at == 0 })
     })
 }

@@ -21,7 +21,7 @@ use super::next;
 use crate::ControlPlanes;
 use crate::context::{is_deletion_blocked, ownership};
 use crate::observed::Observed;
-use crate::observed::machines::{Group, MachineObjects, Pending, Template};
+use crate::observed::machines::{Group, InfrastructureTemplate, MachineObjects, Pending};
 
 /// Of all that one control plane names, since they are held in memory together.
 const CONFIG_MAPS_LIMIT: usize = 32 << 20;
@@ -133,7 +133,7 @@ async fn template(
             .strip_suffix("Template")
             .ok_or_else(|| format!("{} is no kind of template", resource.kind))?;
         let machines = ApiResource::from_gvk(&GroupVersionKind::gvk(&resource.group, &resource.version, kind));
-        Ok(Template { object, resource, machines })
+        Ok(InfrastructureTemplate { object, resource, machines })
     });
     if let Ok(template) = &template {
         let machines = provider.hub.lazy_cache_at::<DynamicObject>(&template.machines);

@@ -30,7 +30,7 @@ const ANSWER_MAX_AGE: Duration = Duration::from_secs(60);
 pub struct ProbeKey {
     control_plane: String,
     attempt: i32,
-    site: probe::Site,
+    site: probe::SiteAddresses,
     kubeconfigs: Vec<SecretVersion>,
 }
 

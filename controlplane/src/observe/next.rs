@@ -20,7 +20,7 @@ use crate::context::{Context, kubeconfigs, mirrors, pools, site, spec, upgrade_p
 use crate::observed::Observed;
 use crate::observed::machines::{DeletionStage, MachineObjects};
 use crate::observed::workload::{Etcdctl, MachineKey, Scope, SnapshotKey, version_of};
-use crate::probe::Site;
+use crate::probe::SiteAddresses;
 
 const WHEN_SETTLED: Duration = Duration::from_secs(600);
 const WHILE_UNSETTLED: Duration = Duration::from_secs(60);
@@ -78,7 +78,7 @@ pub fn kubeconfigs_to_identify(cx: Context<'_>) -> Vec<&Arc<Secret>> {
 }
 
 /// Where to look for a running cluster, and the kubeconfigs to try.
-pub fn site_to_probe(cx: Context) -> Option<(Site, Vec<Arc<Secret>>)> {
+pub fn site_to_probe(cx: Context) -> Option<(SiteAddresses, Vec<Arc<Secret>>)> {
     let settings = cx.spec.settings.as_ref().filter(|_| cx.cluster.has_endpoint() && site::needs_check(cx))?;
     let seen = cx.seen;
     let given = [kubeconfigs::users(seen), seen.published_kubeconfig(), seen.secrets.get(&seen.admin_kubeconfig_name)];

@@ -40,7 +40,7 @@ pub struct Pending {
 }
 
 #[derive(Clone)]
-pub struct Template {
+pub struct InfrastructureTemplate {
     pub object: Arc<DynamicObject>,
     pub resource: ApiResource,
     /// The kind of the machines made from it.

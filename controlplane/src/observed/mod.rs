@@ -24,7 +24,7 @@ use openshift_agent_release::mirrors::Mirrors;
 use openshift_agent_runtime::Result;
 use openshift_agent_runtime::workload::identity::ClusterIdentity;
 
-use crate::observed::machines::{Group, MachineObjects, Pending, Template};
+use crate::observed::machines::{Group, InfrastructureTemplate, MachineObjects, Pending};
 use crate::observed::workload::{SnapshotKey, WorkloadSnapshot};
 
 #[derive(Clone, Default)]
@@ -46,7 +46,7 @@ pub struct Observed {
     pub groups: Vec<Group>,
     /// What exists so far of the Machines whose names are in the record.
     pub pending: Vec<Pending>,
-    pub template: Option<Result<Template, String>>,
+    pub template: Option<Result<InfrastructureTemplate, String>>,
     pub installer: Presence,
     pub hosts: Vec<Host>,
     /// The Secret in which the installer has, or would look for, the kubeconfig.

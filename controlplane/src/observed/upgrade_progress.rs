@@ -6,7 +6,7 @@ use openshift_agent_api::foreign::openshift::ClusterVersion;
 const LEADS: [&str; 4] = ["waiting on ", " minutes on ", "these operators: ", "the cluster operator "];
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Progress {
+pub struct UpgradeProgress {
     pub percent: Option<i32>,
     pub waiting_for: Vec<String>,
     /// It may still recover by itself.
@@ -15,7 +15,7 @@ pub struct Progress {
 }
 
 /// `None` unless a release is being applied.
-pub fn of(cluster: &ClusterVersion) -> Option<Progress> {
+pub fn of(cluster: &ClusterVersion) -> Option<UpgradeProgress> {
     let applying = cluster.applying()?;
     let progressing = cluster.condition("Progressing").map(|it| it.message.clone());
     let mut message = progressing.unwrap_or_else(|| format!("applying {}", applying.version));
@@ -26,7 +26,7 @@ pub fn of(cluster: &ClusterVersion) -> Option<Progress> {
     if let Some(failing) = failing {
         message = format!("{message}. {}: {}", failing.reason, failing.message);
     }
-    Some(Progress { percent, waiting_for, is_failing: failing.is_some(), message })
+    Some(UpgradeProgress { percent, waiting_for, is_failing: failing.is_some(), message })
 }
 
 /// The list ends where a name is followed by anything but a comma.

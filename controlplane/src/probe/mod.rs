@@ -12,21 +12,21 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::fingerprint::short_hash;
 use openshift_agent_api::stored::record::{FoundBy, RunningCluster};
 use openshift_agent_runtime::workload;
-use openshift_agent_runtime::workload::identity::{self, Login};
+use openshift_agent_runtime::workload::identity::{self, KubeconfigLogin};
 use tokio::time::timeout;
 
 /// All calls are made at once, so this is what a site that does not answer costs a new install.
 const DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
+pub struct SiteAddresses {
     /// `api.NAME.DOMAIN`.
     pub api_name: String,
     /// Each as `HOST:PORT`.
     pub addresses: Vec<String>,
 }
 
-pub async fn running_clusters(site: Site, kubeconfigs: Vec<Arc<Secret>>) -> Vec<RunningCluster> {
+pub async fn running_clusters(site: SiteAddresses, kubeconfigs: Vec<Arc<Secret>>) -> Vec<RunningCluster> {
     let logins = join_all(kubeconfigs.iter().map(|secret| by_kubeconfig(secret)));
     let handshakes = join_all(site.addresses.iter().map(|address| by_certificate(&site.api_name, address)));
     let (logins, handshakes) = tokio::join!(logins, handshakes);
@@ -53,9 +53,9 @@ fn leads_to(secret: &Secret, serving_ca: &String, address: &str) -> bool {
 
 async fn by_kubeconfig(secret: &Secret) -> Option<RunningCluster> {
     let id = match timeout(DEADLINE, identity::log_in(secret)).await.ok()? {
-        Login::Failed => return None,
-        Login::ClusterId(id) => id,
-        Login::WithoutClusterId => {
+        KubeconfigLogin::Failed => return None,
+        KubeconfigLogin::ClusterId(id) => id,
+        KubeconfigLogin::WithoutClusterId => {
             let of_file = || format!("kubeconfig-{}", short_hash(workload::kubeconfig(secret).unwrap_or_default()));
             serving_ca::ids_in(secret).into_iter().next().unwrap_or_else(of_file)
         }

@@ -13,7 +13,7 @@ async fn deploy(site: &Site, name: &str, container: Value) -> Result<()> {
 }
 
 #[tokio::test]
-async fn each_fault_is_found_and_clears_once_it_is_mended() -> Result<()> {
+async fn each_fault_is_found_and_clears_once_it_is_fixed() -> Result<()> {
     let site = Site::unstarted("doctor", Options::default()).await?;
     let doctor = format!("doctor -n {}", site.namespace);
     let bare = [

@@ -21,7 +21,7 @@ async fn a_stuck_install_is_explained_and_then_followed_through_a_change_and_an_
         "c-worker-0 worker Failing validations",
         "Problem: Machine c-workers-",
         "memory",
-        "To do: Mend the host",
+        "To do: Fix the host",
     ];
     expect(&site, "status c", 1, &stuck).await?;
     expect(&site, "status c --watch --timeout 100ms", 1, &["timed out waiting for c", "memory"]).await?;

@@ -13,7 +13,7 @@ use crate::by_hand::site;
 
 #[tokio::test]
 async fn a_write_takes_effect_though_its_reply_is_lost() -> Result<()> {
-    let site = site("tap").await?;
+    let site = site("api-proxy").await?;
     let api_proxy = Arc::new(ApiProxy::default());
     let api = site.api.through(&api_proxy.serve(site.lab).await?.0)?;
     let path = api.path("Secret", &site.namespace, "pull");

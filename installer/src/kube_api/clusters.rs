@@ -53,7 +53,7 @@ impl KubeClusters {
             .ok_or_else(|| Error::stale("the installer's objects are gone"))
     }
 
-    async fn keep_image_set(&self, name: &str, image: &str) -> Result<()> {
+    async fn ensure_image_set(&self, name: &str, image: &str) -> Result<()> {
         let spec = ClusterImageSetSpec { release_image: image.to_owned() };
         let write = match self.image_sets.peek("", name)? {
             Some(stored) => Write::edit(&stored, |set| set.spec = spec),
@@ -73,7 +73,7 @@ impl KubeClusters {
             let advice = "Install the Assisted Installer's operator, or make the control plane with spec.installer";
             return Err(Error::new(format!("the CRD {INSTALL_CRD} is not installed. {advice}")));
         }
-        self.keep_image_set(&objects::image_set_name(owner), &request.release_image).await?;
+        self.ensure_image_set(&objects::image_set_name(owner), &request.release_image).await?;
         let mark = |deployment: &mut ClusterDeployment| {
             if imported.is_some() && !deployment.spec.installed {
                 (deployment.spec.installed, deployment.spec.cluster_metadata) = (true, imported.clone());
@@ -151,7 +151,7 @@ impl ClusterInstaller for KubeClusters {
                 self.edit_install(owner, |install| objects::configure(install, request)).await
             }
             ClusterChange::RestoreRelease(image) => match &self.present(owner)?.1.spec.image_set_ref {
-                Some(set) => self.keep_image_set(&set.name, image).await,
+                Some(set) => self.ensure_image_set(&set.name, image).await,
                 None => Ok(()),
             },
             ClusterChange::Hold => self.edit_install(owner, |install| install.spec.hold_installation = true).await,

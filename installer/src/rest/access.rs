@@ -19,13 +19,13 @@ const NOT_ALLOWED: &str = "is not among the URLs that the providers may call. An
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Access {
     pub(super) url: Url,
-    pub(super) login: Option<Login>,
+    pub(super) login: Option<InstallerLogin>,
     /// PEM, to trust besides the system's CAs.
     pub(super) authorities: String,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Login {
+pub(super) struct InstallerLogin {
     /// The name of the Secret that it came from.
     pub secret: String,
     pub token_url: Url,
@@ -63,7 +63,7 @@ impl Access {
             return Err(wrong("url")(format!("{url} {NOT_ALLOWED}")));
         }
         let login = referenced(&spec.credentials_secret_ref).map(|name| match url.scheme() {
-            "https" => Login::read(name, find(name)?, allowed),
+            "https" => InstallerLogin::read(name, find(name)?, allowed),
             _ => Err("credentials are never sent over plain HTTP. Use an https:// URL".to_owned()),
         });
         let authorities = referenced(&spec.ca_bundle_secret_ref).map(|name| {
@@ -86,7 +86,7 @@ impl Access {
     }
 }
 
-impl Login {
+impl InstallerLogin {
     fn read(name: &str, secret: &Secret, allowed: &Allowed) -> Result<Self, String> {
         let grant = match (key(secret, "offlineToken")?, key(secret, "clientID")?, key(secret, "clientSecret")?) {
             (Some(token), None, None) => Grant::OfflineToken(token),

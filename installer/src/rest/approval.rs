@@ -68,7 +68,7 @@ pub fn assignment(host: &replies::Host) -> Option<Assignment> {
         installer_arguments: host.installer_args.clone(),
         ignition: approval.has_ignition.then(|| format!("{{{config}")),
         node_labels: host.node_labels.clone(),
-        // A later host is given its role as its pool.
+        // A day-2 host is given its role as its pool.
         pool: Some(host.machine_config_pool_name.clone()).filter(|pool| !pool.is_empty() && *pool != host.role),
         made_from: approval.made_from,
     })

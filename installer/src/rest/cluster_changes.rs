@@ -13,9 +13,9 @@ use reqwest::StatusCode;
 
 use super::calls::MANIFEST_FOLDER;
 use super::contents::Contents;
-use super::ledger::{self, ClusterLedger, Credentials};
 use super::replies::Cluster;
 use super::requests::{Import, MovedVips, NewCluster, NewManifest};
+use super::saved::{self, Credentials, SavedCluster};
 use super::session::{Session, unless};
 use super::{Rest, views};
 use crate::cluster::{ClusterChange, ClusterRequest, Stage};
@@ -28,7 +28,7 @@ pub struct Executor<'a> {
     pub rest: &'a Rest,
     pub session: &'a Session,
     pub owner: &'a ControlPlane,
-    pub ledger: ClusterLedger,
+    pub saved: SavedCluster,
     /// Those that the session calls.
     pub urls: Vec<String>,
 }
@@ -47,14 +47,14 @@ impl Executor<'_> {
             ClusterChange::SaveCredentials => self.save_credentials().await,
             ClusterChange::MarkInstalled => self.mark_installed().await,
             ClusterChange::Remove => self.remove().await,
-            ClusterChange::Forget => ledger::delete::<ClusterLedger>(&self.rest.hub, self.owner).await,
+            ClusterChange::Forget => saved::delete::<SavedCluster>(&self.rest.hub, self.owner).await,
         }
     }
 
-    async fn note(&mut self, edit: impl FnOnce(&mut ClusterLedger)) -> Result<()> {
-        edit(&mut self.ledger);
-        self.ledger.urls.clone_from(&self.urls);
-        ledger::save(&self.rest.hub, self.owner, &self.ledger).await
+    async fn note(&mut self, edit: impl FnOnce(&mut SavedCluster)) -> Result<()> {
+        edit(&mut self.saved);
+        self.saved.urls.clone_from(&self.urls);
+        saved::save(&self.rest.hub, self.owner, &self.saved).await
     }
 
     fn release(&self) -> Result<RecordedRelease> {
@@ -63,12 +63,12 @@ impl Executor<'_> {
     }
 
     async fn live(&self) -> Result<Cluster> {
-        let id = self.ledger.id.as_deref().ok_or_else(|| Error::stale("the cluster is not registered"))?;
+        let id = self.saved.id.as_deref().ok_or_else(|| Error::stale("the cluster is not registered"))?;
         self.session.cluster(id).await?.ok_or_else(|| Error::stale("the installer no longer knows the cluster"))
     }
 
     fn is_ours(&self, cluster: &Cluster) -> bool {
-        let ClusterLedger { tag, id, imported_as, .. } = &self.ledger;
+        let SavedCluster { tag, id, imported_as, .. } = &self.saved;
         let is_our_import =
             cluster.imported == Some(true) && imported_as.as_ref() == Some(&cluster.openshift_cluster_id);
         let has_our_tag = !tag.is_empty() && cluster.tags.split(',').any(|given| given == tag);
@@ -76,12 +76,12 @@ impl Executor<'_> {
     }
 
     async fn create(&mut self, request: &ClusterRequest, contents: &Contents) -> Result<()> {
-        if self.ledger.is_installed || self.ledger.credentials > Credentials::None {
+        if self.saved.is_installed || self.saved.credentials > Credentials::None {
             return Err(Error::new(
                 "the installer no longer knows this cluster, whose install has begun. It is not installed again",
             ));
         }
-        // This also comes first so that a wrong URL or login leaves no ledger, which would hold up a deletion.
+        // This also comes first so that a wrong URL or login leaves no state Secret, which would hold up a deletion.
         let mut found = self.session.clusters(None).await?;
         found.retain(|cluster| self.is_ours(cluster));
         let id = match found.split_first() {
@@ -93,54 +93,54 @@ impl Executor<'_> {
             }
             None => self.register(request, contents).await?,
         };
-        self.note(|ledger| ledger.id = Some(id)).await
+        self.note(|saved| saved.id = Some(id)).await
     }
 
     async fn register(&mut self, request: &ClusterRequest, contents: &Contents) -> Result<String> {
         let release = self.release()?;
-        let mut fresh = self.ledger.begin_again(request);
+        let mut fresh = self.saved.begin_again(request);
         fresh.fields_sent = contents.fields_hash(&fresh, request);
-        self.note(|ledger| *ledger = fresh).await?;
-        let (fields, custom_image) = (contents.fields(&self.ledger, request), filled(&self.owner.spec.release_image));
+        self.note(|saved| *saved = fresh).await?;
+        let (fields, custom_image) = (contents.fields(&self.saved, request), filled(&self.owner.spec.release_image));
         Ok(self.session.create_cluster(&NewCluster::new(&request.settings, fields, &release, custom_image)).await?.id)
     }
 
-    /// Takes up any record of this very cluster that accepts hosts, as after a lost reply or a lost ledger.
+    /// Takes up any record of this very cluster that accepts hosts, as after a lost reply or a lost state Secret.
     async fn import(&mut self, request: &ClusterRequest, identity: &Identity) -> Result<()> {
         let (openshift_id, release) = (&identity.cluster_id, self.release()?);
         let known = self.session.clusters(Some(openshift_id)).await?;
         let known =
             known.into_iter().find(|it| it.status == "adding-hosts" && it.openshift_cluster_id == *openshift_id);
-        let fresh = ClusterLedger {
+        let fresh = SavedCluster {
             id: known.map(|known| known.id),
             imported_as: Some(openshift_id.clone()),
             is_installed: true,
-            ..self.ledger.begin_again(request)
+            ..self.saved.begin_again(request)
         };
-        self.note(|ledger| *ledger = fresh).await?;
-        if self.ledger.id.is_some() {
+        self.note(|saved| *saved = fresh).await?;
+        if self.saved.id.is_some() {
             return Ok(());
         }
         let cluster = self.session.import_cluster(&Import::new(&request.settings, openshift_id, &release)).await?;
-        self.note(|ledger| ledger.id = Some(cluster.id)).await
+        self.note(|saved| saved.id = Some(cluster.id)).await
     }
 
     async fn update(&mut self, request: &ClusterRequest, contents: &Contents) -> Result<()> {
-        let id = self.ledger.id.clone().ok_or_else(|| Error::stale("the cluster is not registered"))?;
-        let (fields, files) = (contents.fields_hash(&self.ledger, request), contents.files_hash(&self.ledger, request));
-        self.note(|ledger| {
-            ledger.fields_sent.take_if(|sent| Some(&*sent) != fields.as_ref());
-            ledger.files_sent.take_if(|sent| Some(&*sent) != files.as_ref());
+        let id = self.saved.id.clone().ok_or_else(|| Error::stale("the cluster is not registered"))?;
+        let (fields, files) = (contents.fields_hash(&self.saved, request), contents.files_hash(&self.saved, request));
+        self.note(|saved| {
+            saved.fields_sent.take_if(|sent| Some(&*sent) != fields.as_ref());
+            saved.files_sent.take_if(|sent| Some(&*sent) != files.as_ref());
         })
         .await?;
-        if self.ledger.fields_sent != fields {
-            self.session.update_cluster(&id, &contents.fields(&self.ledger, request)).await?;
+        if self.saved.fields_sent != fields {
+            self.session.update_cluster(&id, &contents.fields(&self.saved, request)).await?;
         }
         let networks = &request.settings.networks;
         if networks.has_vips() && views::vips_are_due(networks, &self.live().await?) {
             self.session.move_vips(&id, &MovedVips::new(networks)).await?;
         }
-        if self.ledger.files_sent != files {
+        if self.saved.files_sent != files {
             self.session.set_install_config(&id, request.settings.install_config.as_deref().unwrap_or("{}")).await?;
             for stored in self.session.manifests(&id).await? {
                 if stored.folder == MANIFEST_FOLDER && !contents.manifests.contains_key(&stored.file_name) {
@@ -151,9 +151,9 @@ impl Executor<'_> {
                 self.session.put_manifest(&id, &NewManifest::new(name, content)).await?;
             }
         }
-        self.note(|ledger| {
-            (ledger.request, ledger.fields_sent, ledger.files_sent) = (request.clone(), fields, files);
-            ledger.is_set_up = true;
+        self.note(|saved| {
+            (saved.request, saved.fields_sent, saved.files_sent) = (request.clone(), fields, files);
+            saved.is_set_up = true;
         })
         .await
     }
@@ -161,16 +161,16 @@ impl Executor<'_> {
     /// The plan came from a poll, and another host may have registered since.
     async fn start(&mut self) -> Result<()> {
         let cluster = self.live().await?;
-        if !views::has_exactly_its_hosts(&self.ledger, &cluster) {
+        if !views::has_exactly_its_hosts(&self.saved, &cluster) {
             return Err(Error::stale("the cluster's hosts changed as the install was about to start"));
         }
         // The installer refuses a second start, so this one is noted afterwards. A note of one that was never sent
         // would only make the next wait longer.
         self.session.start_install(&cluster.id).await?;
         let first_pause = self.rest.options.installer_poll_interval * 3;
-        let pause = first_pause.saturating_mul(2_u32.saturating_pow(self.ledger.starts)).min(LONGEST_PAUSE);
+        let pause = first_pause.saturating_mul(2_u32.saturating_pow(self.saved.starts)).min(LONGEST_PAUSE);
         let held_from = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
-        self.note(|ledger| (ledger.starts, ledger.held_from) = (ledger.starts.saturating_add(1), held_from)).await
+        self.note(|saved| (saved.starts, saved.held_from) = (saved.starts.saturating_add(1), held_from)).await
     }
 
     async fn save_credentials(&mut self) -> Result<()> {
@@ -187,13 +187,13 @@ impl Executor<'_> {
         if let Some(kubeconfig) = kubeconfig {
             let unusable = |cause| Error::new(format!("the installer's kubeconfig {cause}"));
             openshift_agent_runtime::workload::parse(&kubeconfig).map_err(unusable)?;
-            ledger::keep(hub, owner, &admin_kubeconfig_name(owner.name()), [("kubeconfig", &kubeconfig)]).await?;
+            saved::ensure(hub, owner, &admin_kubeconfig_name(owner.name()), [("kubeconfig", &kubeconfig)]).await?;
         }
         if let Some(password) = password {
             let data = [("username", &b"kubeadmin"[..]), ("password", password.trim_ascii())];
-            ledger::keep(hub, owner, &admin_password_name(owner.name()), data).await?;
+            saved::ensure(hub, owner, &admin_password_name(owner.name()), data).await?;
         }
-        self.note(|ledger| ledger.credentials = on_offer).await
+        self.note(|saved| saved.credentials = on_offer).await
     }
 
     async fn mark_installed(&mut self) -> Result<()> {
@@ -202,13 +202,13 @@ impl Executor<'_> {
             self.session.allow_adding_hosts(&cluster.id).await?;
         }
         let (hub, namespace) = (&self.rest.hub, self.owner.namespace());
-        let contents = Contents::read(hub, namespace, &self.ledger.request, &Trigger::detached()).await.ok();
-        self.note(|ledger| {
+        let contents = Contents::read(hub, namespace, &self.saved.request, &Trigger::detached()).await.ok();
+        self.note(|saved| {
             // From here on only the pull secret can change, and it is sent again only if it has.
-            let current = contents.filter(|it| it.fields_hash(ledger, &ledger.request) == ledger.fields_sent);
-            (ledger.is_installed, ledger.files_sent) = (true, None);
-            ledger.request.manifests.clear();
-            ledger.fields_sent = current.and_then(|contents| contents.fields_hash(ledger, &ledger.request));
+            let current = contents.filter(|it| it.fields_hash(saved, &saved.request) == saved.fields_sent);
+            (saved.is_installed, saved.files_sent) = (true, None);
+            saved.request.manifests.clear();
+            saved.fields_sent = current.and_then(|contents| contents.fields_hash(saved, &saved.request));
         })
         .await
     }
@@ -219,17 +219,17 @@ impl Executor<'_> {
         for cluster in listed.iter().filter(|cluster| self.is_ours(cluster)) {
             self.session.delete_cluster(cluster).await?;
         }
-        // Each Machine removes its own infra-env, unless its ledger or its control plane has gone first.
-        if let Some(id) = &self.ledger.id {
+        // Each Machine removes its own infra-env, unless its state Secret or its control plane has gone first.
+        if let Some(id) = &self.saved.id {
             for infra_env in self.session.infra_envs(id, None).await? {
                 self.session.delete_infra_env(&infra_env.id).await?;
             }
         }
         let allowed = &self.rest.options.allowed_installer_urls;
         if self.urls.iter().all(|url| url.parse().is_ok_and(|url| allowed.permits(&url))) {
-            return ledger::delete::<ClusterLedger>(&self.rest.hub, self.owner).await;
+            return saved::delete::<SavedCluster>(&self.rest.hub, self.owner).await;
         }
-        // Only the ledger allows these URLs. The Machines that are left need them, and so does a retry or an import.
-        self.note(|ledger| *ledger = ClusterLedger::default()).await
+        // Only the state Secret allows these URLs. The Machines that are left need them, and so does a retry or an import.
+        self.note(|saved| *saved = SavedCluster::default()).await
     }
 }

@@ -8,12 +8,12 @@ use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_runtime::hub::Hub;
 use openshift_agent_runtime::{Error, Result, Trigger};
 
-use super::ledger::{self, ClusterLedger};
 use super::requests::ClusterFields;
+use super::saved::{self, SavedCluster};
 use crate::cluster::ClusterRequest;
 
 pub async fn pull_secret(hub: &Hub, namespace: &str, name: &str, trigger: &Trigger) -> Result<String> {
-    let secret = ledger::secret(hub, namespace, name, trigger).await?;
+    let secret = saved::secret(hub, namespace, name, trigger).await?;
     Ok(PullSecret::from_secret(name, secret.as_deref()).map_err(Error::new)?.to_json())
 }
 
@@ -43,25 +43,25 @@ impl Contents {
         Ok(Self { pull_secret, manifests })
     }
 
-    pub fn fields<'a>(&'a self, ledger: &'a ClusterLedger, request: &'a ClusterRequest) -> ClusterFields<'a> {
-        match ledger.is_installed {
-            true => ClusterFields::for_later_hosts(&request.settings, &self.pull_secret, &ledger.tag),
-            false => ClusterFields::new(&request.settings, &self.pull_secret, &ledger.tag),
+    pub fn fields<'a>(&'a self, saved: &'a SavedCluster, request: &'a ClusterRequest) -> ClusterFields<'a> {
+        match saved.is_installed {
+            true => ClusterFields::for_day2_hosts(&request.settings, &self.pull_secret, &saved.tag),
+            false => ClusterFields::new(&request.settings, &self.pull_secret, &saved.tag),
         }
     }
 
-    /// What [`ClusterLedger::fields_sent`] is once the installer has these.
-    pub fn fields_hash(&self, ledger: &ClusterLedger, request: &ClusterRequest) -> Option<String> {
-        hash(&self.fields(ledger, request))
+    /// What [`SavedCluster::fields_sent`] is once the installer has these.
+    pub fn fields_hash(&self, saved: &SavedCluster, request: &ClusterRequest) -> Option<String> {
+        hash(&self.fields(saved, request))
     }
 
     /// The same for the install-config and the manifests, which an installed cluster has no use for.
-    pub fn files_hash(&self, ledger: &ClusterLedger, request: &ClusterRequest) -> Option<String> {
-        hash(&(&request.settings.install_config, Vec::from_iter(&self.manifests))).filter(|_| !ledger.is_installed)
+    pub fn files_hash(&self, saved: &SavedCluster, request: &ClusterRequest) -> Option<String> {
+        hash(&(&request.settings.install_config, Vec::from_iter(&self.manifests))).filter(|_| !saved.is_installed)
     }
 
-    pub fn are_sent(&self, ledger: &ClusterLedger) -> bool {
-        ledger.fields_sent == self.fields_hash(ledger, &ledger.request)
-            && ledger.files_sent == self.files_hash(ledger, &ledger.request)
+    pub fn are_sent(&self, saved: &SavedCluster) -> bool {
+        saved.fields_sent == self.fields_hash(saved, &saved.request)
+            && saved.files_sent == self.files_hash(saved, &saved.request)
     }
 }

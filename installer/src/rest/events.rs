@@ -6,7 +6,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::error::{call, optional};
 use openshift_agent_runtime::{Error, Result};
 
-use super::ledger::{ClusterLedger, Ledger};
+use super::saved::{Saved, SavedCluster};
 use super::{Access, Allowed, Event, Session};
 use crate::http::DEADLINE;
 
@@ -19,9 +19,8 @@ pub async fn events(client: &kube::Client, control_plane: &ControlPlane, limit: 
         control_plane.spec.installer.as_ref().ok_or_else(|| Error::new(format!("{name} has no spec.installer")))?;
     let api = kube::Api::<Secret>::namespaced(client.clone(), control_plane.namespace());
     let read = async |name: &str| call(&format!("read Secret {name}"), DEADLINE, optional(api.get(name))).await;
-    let ledger =
-        read(&ClusterLedger::secret_name(control_plane)).await?.as_ref().map(ClusterLedger::parse).transpose()?;
-    let id = ledger.and_then(|ledger| ledger.id);
+    let saved = read(&SavedCluster::secret_name(control_plane)).await?.as_ref().map(SavedCluster::parse).transpose()?;
+    let id = saved.and_then(|saved| saved.id);
     let id = id.ok_or_else(|| Error::new(format!("{name} is not registered with its installer yet")))?;
     let mut secrets = Vec::new();
     for name in spec.secret_names() {

@@ -6,8 +6,8 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::{Error, Result, Trigger};
 
 use super::calls::HostKey;
-use super::ledger::{self, ApprovedHost, ClusterLedger, HostLedger};
 use super::requests::{HostFields, NewInfraEnv};
+use super::saved::{self, ApprovedHost, SavedCluster, SavedInfraEnv};
 use super::session::Session;
 use super::{Rest, approval, contents, static_network, views};
 use crate::host::{Assignment, DiscoveryRequest, Host, HostChange};
@@ -17,7 +17,7 @@ pub struct Executor<'a> {
     pub session: &'a Session,
     pub config: &'a Config,
     pub control_plane: &'a ControlPlane,
-    pub ledger: Option<HostLedger>,
+    pub saved: Option<SavedInfraEnv>,
 }
 
 impl Executor<'_> {
@@ -35,7 +35,7 @@ impl Executor<'_> {
     }
 
     fn key<'a>(&'a self, host: &'a str) -> Result<HostKey<'a>> {
-        let infra_env = self.ledger.as_ref().and_then(|ledger| ledger.id.as_deref());
+        let infra_env = self.saved.as_ref().and_then(|saved| saved.id.as_deref());
         Ok((infra_env.ok_or_else(|| Error::stale("the infra-env is gone"))?, host))
     }
 
@@ -44,23 +44,23 @@ impl Executor<'_> {
         found.as_ref().map(views::host).ok_or_else(|| Error::stale(format!("host {host} is gone")))
     }
 
-    async fn save(&mut self, ledger: HostLedger) -> Result<()> {
-        ledger::save(&self.rest.hub, self.config, &*self.ledger.insert(ledger)).await
+    async fn save(&mut self, saved: SavedInfraEnv) -> Result<()> {
+        saved::save(&self.rest.hub, self.config, &*self.saved.insert(saved)).await
     }
 
     async fn create(&mut self, request: &DiscoveryRequest) -> Result<()> {
-        if let Some(earlier) = self.ledger.clone() {
+        if let Some(earlier) = self.saved.clone() {
             let mut found = self.session.infra_envs(&earlier.cluster, Some(&earlier.name)).await?.into_iter();
             if let Some(oldest) = found.next() {
                 for repeat in found {
                     self.session.delete_infra_env(&repeat.id).await?;
                 }
                 // If the request has changed since, the next plan sees that and replaces it.
-                return self.save(HostLedger { id: Some(oldest.id), ..earlier }).await;
+                return self.save(SavedInfraEnv { id: Some(oldest.id), ..earlier }).await;
             }
         }
         let (hub, namespace, trigger) = (&*self.rest.hub, self.config.namespace(), &Trigger::detached());
-        let id = ledger::read::<ClusterLedger>(hub, self.control_plane, trigger).await?.and_then(|ledger| ledger.id);
+        let id = saved::read::<SavedCluster>(hub, self.control_plane, trigger).await?.and_then(|saved| saved.id);
         let gone = || Error::stale("the installer does not know the cluster");
         let cluster = self.session.cluster(&id.ok_or_else(gone)?).await?.ok_or_else(gone)?;
         let pull_secret = contents::pull_secret(hub, namespace, &request.pull_secret, trigger).await?;
@@ -68,38 +68,38 @@ impl Executor<'_> {
             Some(selector) => Some(static_network::read(hub, namespace, selector).await?),
             None => None,
         };
-        let earlier_name = self.ledger.as_ref().map(|earlier| earlier.name.clone());
-        let ledger = HostLedger {
+        let earlier_name = self.saved.as_ref().map(|earlier| earlier.name.clone());
+        let saved = SavedInfraEnv {
             cluster: cluster.id.clone(),
-            name: earlier_name.unwrap_or_else(|| format!("{}-{}", request.machine, ledger::unique_word())),
+            name: earlier_name.unwrap_or_else(|| format!("{}-{}", request.machine, saved::unique_word())),
             id: None,
             made_from: request.made_from.clone(),
             approved: None,
         };
-        self.save(ledger.clone()).await?;
-        let infra_env = NewInfraEnv::new(&ledger.name, &cluster, request, &pull_secret, networks);
+        self.save(saved.clone()).await?;
+        let infra_env = NewInfraEnv::new(&saved.name, &cluster, request, &pull_secret, networks);
         let id = self.session.create_infra_env(&infra_env).await?.id;
-        self.save(HostLedger { id: Some(id), ..ledger }).await
+        self.save(SavedInfraEnv { id: Some(id), ..saved }).await
     }
 
     async fn remove(&mut self) -> Result<()> {
-        if let Some(ledger) = self.ledger.take() {
-            for infra_env in self.session.infra_envs(&ledger.cluster, Some(&ledger.name)).await? {
+        if let Some(saved) = self.saved.take() {
+            for infra_env in self.session.infra_envs(&saved.cluster, Some(&saved.name)).await? {
                 self.session.delete_infra_env(&infra_env.id).await?;
             }
         }
-        ledger::delete::<HostLedger>(&self.rest.hub, self.config).await
+        saved::delete::<SavedInfraEnv>(&self.rest.hub, self.config).await
     }
 
     /// The approval itself goes last, so that no host is installed with half of its settings.
     async fn approve(&mut self, host: &str, assignment: &Assignment) -> Result<()> {
         let before = self.live(host).await?;
-        let Some(ledger) = self.ledger.clone().filter(|_| !before.has_started()) else {
+        let Some(saved) = self.saved.clone().filter(|_| !before.has_started()) else {
             return Err(Error::stale(format!("{} has started to install", before.title())));
         };
         let Assignment { name, control_plane, made_from, .. } = assignment.clone();
         let approved = Some(ApprovedHost { id: host.to_owned(), name, control_plane, made_from });
-        self.save(HostLedger { approved, ..ledger }).await?;
+        self.save(SavedInfraEnv { approved, ..saved }).await?;
         let key = self.key(host)?;
         self.session.update_host(key, &HostFields::new(assignment, before.assignment.as_ref())).await?;
         self.session.set_installer_arguments(key, &assignment.installer_arguments).await?;

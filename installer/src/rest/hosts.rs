@@ -11,7 +11,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::{Error, Result, Trigger};
 
 use super::host_changes::Executor;
-use super::ledger::{self, HostLedger};
+use super::saved::{self, SavedInfraEnv};
 use super::{Connection, Rest, RestCluster, views};
 use crate::cluster::Presence;
 use crate::host::{Discovery, Disk, Host, HostChange, Interest, Medium};
@@ -20,7 +20,7 @@ use crate::{HostInstaller, Installer, states};
 pub struct RestHost {
     cluster: RestCluster,
     control_plane: Arc<ControlPlane>,
-    ledger: Option<HostLedger>,
+    saved: Option<SavedInfraEnv>,
     interest: Interest,
 }
 
@@ -32,12 +32,12 @@ impl RestHost {
         interest: Interest,
         trigger: &Trigger,
     ) -> Result<Self> {
-        let ledger = ledger::read(&rest.hub, config, trigger).await?;
+        let saved = saved::read(&rest.hub, config, trigger).await?;
         let mut cluster = RestCluster::open(rest, control_plane, spec, trigger).await?;
         if interest == Interest::Joining {
             cluster.follow(true, trigger);
         }
-        Ok(Self { cluster, control_plane: control_plane.clone(), ledger, interest })
+        Ok(Self { cluster, control_plane: control_plane.clone(), saved, interest })
     }
 }
 
@@ -69,22 +69,21 @@ async fn iso_url(connection: Connection, id: String) -> Result<(String, Option<D
 impl HostInstaller for RestHost {
     fn discovery(&self, config: &Config, trigger: &Trigger) -> Result<Option<Discovery>> {
         // One whose registration was not answered is taken up by the next attempt, or else must be looked for.
-        let Some(ledger) = self.ledger.as_ref().filter(|it| it.id.is_some() || self.interest == Interest::Leaving)
-        else {
+        let Some(saved) = self.saved.as_ref().filter(|it| it.id.is_some() || self.interest == Interest::Leaving) else {
             return Ok(None);
         };
-        let hosts = match (&ledger.id, self.interest) {
+        let hosts = match (&saved.id, self.interest) {
             (None, _) => Vec::new(),
-            (_, Interest::None) => ledger.approved.iter().map(views::joined_host).collect(),
+            (_, Interest::None) => saved.approved.iter().map(views::joined_host).collect(),
             (Some(id), _) => {
-                let cluster = self.cluster.rest.follow(&self.cluster.connection, &ledger.cluster, trigger)?;
+                let cluster = self.cluster.rest.follow(&self.cluster.connection, &saved.cluster, trigger)?;
                 views::hosts(cluster.iter().flat_map(|cluster| &cluster.hosts).filter(|host| host.infra_env_id == *id))
             }
         };
         Ok(Some(Discovery {
             namespace: config.namespace().to_owned(),
-            name: ledger.name.clone(),
-            made_from: Some(ledger.made_from.clone()),
+            name: saved.name.clone(),
+            made_from: Some(saved.made_from.clone()),
             iso_url_expires: true,
             hosts,
             ..Default::default()
@@ -92,17 +91,17 @@ impl HostInstaller for RestHost {
     }
 
     fn disks_of_joined_host(&self, trigger: &Trigger) -> Option<Vec<Disk>> {
-        let Some((ledger, approved)) = self.ledger.as_ref().and_then(|it| Some((it, it.approved.as_ref()?))) else {
+        let Some((saved, approved)) = self.saved.as_ref().and_then(|it| Some((it, it.approved.as_ref()?))) else {
             return Some(Vec::new());
         };
-        let cluster = self.cluster.rest.follow(&self.cluster.connection, &ledger.cluster, trigger).ok()?;
+        let cluster = self.cluster.rest.follow(&self.cluster.connection, &saved.cluster, trigger).ok()?;
         let hosts =
             views::hosts(cluster.iter().flat_map(|cluster| &cluster.hosts).filter(|host| host.id == approved.id));
         Some(hosts.into_iter().flat_map(|host| host.disks).collect())
     }
 
     fn bootstrap_data(&self, _: &Discovery, medium: Medium, trigger: &Trigger) -> Option<Result<String>> {
-        let (rest, id) = (&self.cluster.rest, self.ledger.as_ref()?.id.as_ref()?);
+        let (rest, id) = (&self.cluster.rest, self.saved.as_ref()?.id.as_ref()?);
         let connection = match &self.cluster.connection {
             Ok(connection) => connection,
             Err(error) => return Some(Err(error.clone())),
@@ -122,10 +121,10 @@ impl HostInstaller for RestHost {
         let (rest, connection) = (&*self.cluster.rest, self.cluster.connection.as_ref().map_err(Error::clone)?);
         let _permit = rest.limiter.take(format!("an installer of the namespace {}", config.namespace()))?;
         let (session, control_plane) = (&*connection.session, &self.control_plane);
-        let mut executor = Executor { rest, session, config, control_plane, ledger: self.ledger.clone() };
+        let mut executor = Executor { rest, session, config, control_plane, saved: self.saved.clone() };
         let outcome = executor.apply(change).await;
-        if let Some(ledger) = &executor.ledger {
-            rest.refresh(connection, &ledger.cluster).await;
+        if let Some(saved) = &executor.saved {
+            rest.refresh(connection, &saved.cluster).await;
         }
         outcome
     }

@@ -1,7 +1,7 @@
 //! The back end for the installer's REST API.
 //!
 //! One request tells all about a cluster and its hosts. It is repeated in the background while something is under
-//! way, and after each of our changes. Everything else is in a [`ledger`].
+//! way, and after each of our changes. Everything else is in the [`saved`] Secrets.
 
 mod access;
 mod approval;
@@ -13,10 +13,10 @@ mod events;
 mod exchange;
 mod host_changes;
 mod hosts;
-mod ledger;
 mod options;
 mod replies;
 mod requests;
+mod saved;
 mod session;
 mod static_network;
 mod token;
@@ -111,7 +111,7 @@ impl Rest {
     ) -> Result<Connection> {
         let mut secrets = Vec::new();
         for name in spec.secret_names() {
-            secrets.extend(ledger::secret(&self.hub, namespace, name, trigger).await?);
+            secrets.extend(saved::secret(&self.hub, namespace, name, trigger).await?);
         }
         let secrets = secrets.iter().map(AsRef::as_ref);
         let access = Arc::new(Access::new(spec, secrets, allowed).map_err(|problem| Error::new(problem.to_string()))?);

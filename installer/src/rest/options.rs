@@ -54,7 +54,7 @@ impl Allowed {
         })
     }
 
-    /// For a cluster that is registered at an installer. `in_use` is empty in a ledger that has not noted it yet.
+    /// For a cluster that is registered at an installer. `in_use` is empty in a state Secret that has not noted it yet.
     pub(super) fn for_cluster(&self, in_use: &[String]) -> Self {
         match self {
             Self::Unlisted if in_use.is_empty() => Self::Any,

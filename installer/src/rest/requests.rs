@@ -145,7 +145,7 @@ fn version(release: &RecordedRelease) -> String {
 
 impl<'a> ClusterFields<'a> {
     /// All that an installed cluster needs for adding hosts. An import takes none of it.
-    pub fn for_later_hosts(settings: &'a ClusterSettings, pull_secret: &'a str, tags: &'a str) -> Self {
+    pub fn for_day2_hosts(settings: &'a ClusterSettings, pull_secret: &'a str, tags: &'a str) -> Self {
         // The installer gives a single node its own address as both VIPs, and then refuses any update that keeps them.
         let none = || vips(&[]).filter(|_| !settings.networks.has_vips());
         let proxy = proxy(settings.proxy.as_ref());
@@ -167,7 +167,7 @@ impl<'a> ClusterFields<'a> {
             network_type: Some(filled(&settings.networks.network_type).unwrap_or("OVNKubernetes")),
             cluster_networks: Some(pods.collect()),
             service_networks: Some(networks(&settings.networks.services)),
-            ..Self::for_later_hosts(settings, pull_secret, tags)
+            ..Self::for_day2_hosts(settings, pull_secret, tags)
         }
     }
 }

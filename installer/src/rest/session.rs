@@ -24,22 +24,22 @@ pub struct Session {
     gate: Gate,
 }
 
-pub struct Failure {
+pub struct CallFailure {
     /// Set only if the installer's own handler or authorizer refused. A gateway's 404 says nothing about a cluster.
     status: Option<StatusCode>,
     error: Error,
 }
 
-pub type Outcome<T> = Result<T, Failure>;
+pub type CallOutcome<T> = Result<T, CallFailure>;
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
+impl From<CallFailure> for Error {
+    fn from(failure: CallFailure) -> Self {
         failure.error
     }
 }
 
 /// Turns the installer's refusal with this status into `None`.
-pub fn unless<T>(status: StatusCode, outcome: Outcome<T>) -> Outcome<Option<T>> {
+pub fn unless<T>(status: StatusCode, outcome: CallOutcome<T>) -> CallOutcome<Option<T>> {
     match outcome {
         Err(failure) if failure.status == Some(status) => Ok(None),
         other => other.map(Some),
@@ -48,7 +48,7 @@ pub fn unless<T>(status: StatusCode, outcome: Outcome<T>) -> Outcome<Option<T>> 
 
 /// A handler gives a `reason`. Authentication and the parser of requests give a `message`.
 #[derive(Deserialize)]
-struct Refusal {
+struct ApiRefusal {
     kind: Option<String>,
     reason: Option<String>,
     message: Option<String>,
@@ -98,15 +98,15 @@ impl Call<'_> {
         Self { limit, ..self }
     }
 
-    pub async fn send(self) -> Outcome<()> {
+    pub async fn send(self) -> CallOutcome<()> {
         self.bytes().await.map(drop)
     }
 
-    pub async fn bytes(self) -> Outcome<Vec<u8>> {
+    pub async fn bytes(self) -> CallOutcome<Vec<u8>> {
         Ok(self.reply().await?.body)
     }
 
-    pub async fn json<T: DeserializeOwned>(self) -> Outcome<T> {
+    pub async fn json<T: DeserializeOwned>(self) -> CallOutcome<T> {
         let reply = self.reply().await?;
         serde_json::from_slice(&reply.body).map_err(|error| match error.is_data() {
             true => self.failure(None, &format!("its reply is not the API's: {}", without_quotes(&error.to_string()))),
@@ -114,12 +114,12 @@ impl Call<'_> {
         })
     }
 
-    fn failure(&self, status: Option<StatusCode>, cause: &str) -> Failure {
+    fn failure(&self, status: Option<StatusCode>, cause: &str) -> CallFailure {
         let installer = self.session.url.as_str().trim_end_matches('/');
-        Failure { status, error: Error::new(format!("cannot {} at {installer}: {cause}", self.action)) }
+        CallFailure { status, error: Error::new(format!("cannot {} at {installer}: {cause}", self.action)) }
     }
 
-    async fn reply(&self) -> Outcome<Reply> {
+    async fn reply(&self) -> CallOutcome<Reply> {
         let (reply, token) = self.attempt(None).await.map_err(|cause| self.failure(None, &cause))?;
         // A request that was turned away for its token has done nothing, so it is safe to repeat.
         let (reply, token) = match token.as_deref().filter(|_| reply.status == StatusCode::UNAUTHORIZED) {
@@ -136,7 +136,7 @@ impl Call<'_> {
             }
             return Ok(reply);
         }
-        let refusal = serde_json::from_slice::<Refusal>(&reply.body).ok();
+        let refusal = serde_json::from_slice::<ApiRefusal>(&reply.body).ok();
         // The hosted service's authorizer answers for a missing object before any handler can.
         let is_handlers = refusal.as_ref().is_some_and(|refusal| {
             refusal.kind.as_deref() == Some("Error") || refusal.message.as_deref() == Some("Object Not Found")

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 use url::form_urlencoded;
 
-use super::access::{Grant, Login};
+use super::access::{Grant, InstallerLogin};
 use super::exchange::Gate;
 
 const REPLY_LIMIT: usize = 64 << 10;
@@ -18,7 +18,7 @@ const DEFAULT_SECONDS: u64 = 300;
 const LONGEST_SECONDS: u64 = 24 * 3600;
 
 pub struct Tokens {
-    login: Login,
+    login: InstallerLogin,
     gate: Gate,
     /// Held during a renewal, so that all who wait share it.
     current: Mutex<Option<Token>>,
@@ -39,7 +39,7 @@ struct Answer {
 }
 
 impl Tokens {
-    pub fn new(login: Login) -> Self {
+    pub fn new(login: InstallerLogin) -> Self {
         Self { login, gate: Gate::default(), current: Mutex::default() }
     }
 
@@ -54,7 +54,7 @@ impl Tokens {
             (Ok(token), _) => Ok(current.insert(token).text.clone()),
             (Err(_), Some(token)) if Instant::now() < token.expires_at => Ok(token.text.clone()),
             (Err(cause), _) => {
-                let Login { secret, token_url, .. } = &self.login;
+                let InstallerLogin { secret, token_url, .. } = &self.login;
                 Err(format!("no token for Secret {secret} from {}: {cause}", token_url.origin().ascii_serialization()))
             }
         }

@@ -1,4 +1,4 @@
-//! From the installer's replies and our ledgers to the interface's views.
+//! From the installer's replies and our state Secrets to the interface's views.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -9,7 +9,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::admin_kubeconfig_name;
 use openshift_agent_api::untrusted::redact::redact;
 
-use super::ledger::{ApprovedHost, ClusterLedger, Credentials};
+use super::saved::{ApprovedHost, Credentials, SavedCluster};
 use super::{approval, replies};
 use crate::cluster::{ClusterView, Stage};
 use crate::host::{Assignment, DAY2_HOST, Host, HostState, PENDING_USER_ACTION, addresses};
@@ -24,28 +24,28 @@ pub fn credentials_on_offer(status: &str) -> Credentials {
     }
 }
 
-/// What the ledger alone tells. Of a cluster that is not installed, that leaves the stage unknown.
-pub fn remembered(owner: &impl Meta, ledger: &ClusterLedger, id: &str, now: Timestamp) -> ClusterView {
+/// What the state Secret alone tells. Of a cluster that is not installed, that leaves the stage unknown.
+pub fn remembered(owner: &impl Meta, saved: &SavedCluster, id: &str, now: Timestamp) -> ClusterView {
     ClusterView {
         title: format!("the installer's cluster {id}"),
         incarnation: id.to_owned(),
-        stored: ledger.request.clone(),
+        stored: saved.request.clone(),
         // This API starts nothing by itself. A start that fell back counts as held again after a pause.
-        held: now >= ledger.held_from,
+        held: now >= saved.held_from,
         has_fixed_addresses: true,
-        marked_installed: ledger.is_installed,
-        stage: if ledger.is_installed { Stage::Installed } else { Stage::Unknown },
-        accepts_hosts: ledger.is_installed && ledger.is_set_up,
-        kubeconfig_secret: (ledger.credentials > Credentials::None).then(|| admin_kubeconfig_name(owner.name())),
+        marked_installed: saved.is_installed,
+        stage: if saved.is_installed { Stage::Installed } else { Stage::Unknown },
+        accepts_hosts: saved.is_installed && saved.is_set_up,
+        kubeconfig_secret: (saved.credentials > Credentials::None).then(|| admin_kubeconfig_name(owner.name())),
         installer_id: Some(id.to_owned()),
-        is_import: ledger.imported_as.is_some(),
+        is_import: saved.imported_as.is_some(),
         ..Default::default()
     }
 }
 
-pub fn cluster(remembered: ClusterView, ledger: &ClusterLedger, cluster: &replies::Cluster) -> ClusterView {
+pub fn cluster(remembered: ClusterView, saved: &SavedCluster, cluster: &replies::Cluster) -> ClusterView {
     let status = cluster.status.as_str();
-    let has_unsaved_credentials = !ledger.is_installed && ledger.credentials < credentials_on_offer(status);
+    let has_unsaved_credentials = !saved.is_installed && saved.credentials < credentials_on_offer(status);
     // No outcome is reported before its credentials are safe: what follows an outcome may delete them.
     let stage = match (states::stage(status), has_unsaved_credentials) {
         (Stage::Installed, true) => Stage::Finalizing,
@@ -59,7 +59,7 @@ pub fn cluster(remembered: ClusterView, ledger: &ClusterLedger, cluster: &replie
         percent: cluster.progress.total_percentage.clamp(0, 100),
         info: redact(&cluster.status_info),
         ready: status == "ready",
-        accepts_hosts: states::accepts_hosts(status) && ledger.is_set_up,
+        accepts_hosts: states::accepts_hosts(status) && saved.is_set_up,
         preparation_failure: (cluster.preparation.status == "failed").then(|| redact(&cluster.preparation.reason)),
         failing_validations: states::failing(&cluster.validations_info),
         cluster_id: Some(cluster.openshift_cluster_id.clone()).filter(|id| !id.is_empty()),
@@ -127,11 +127,11 @@ pub fn vips_are_due(wanted: &Networks, cluster: &replies::Cluster) -> bool {
 }
 
 /// The installer takes every host that it has, and does not know how many are meant.
-pub fn has_exactly_its_hosts(ledger: &ClusterLedger, cluster: &replies::Cluster) -> bool {
+pub fn has_exactly_its_hosts(saved: &SavedCluster, cluster: &replies::Cluster) -> bool {
     let ready = cluster.hosts.iter().filter(|host| host.status == "known" && approval::has_its_disks(host));
     let ready = ready.filter_map(approval::assignment);
     let (control_plane, workers): (Vec<_>, Vec<_>) = ready.partition(|assignment| assignment.control_plane);
-    let settings = &ledger.request.settings;
+    let settings = &saved.request.settings;
     cluster.status == "ready"
         && control_plane.len() + workers.len() == cluster.hosts.len()
         && usize::try_from(settings.control_plane_nodes) == Ok(control_plane.len())
@@ -149,14 +149,14 @@ mod tests {
 
     #[test]
     fn an_install_starts_only_with_exactly_the_expected_hosts_approved_and_ready() {
-        let mut ledger = ClusterLedger::default();
-        (ledger.request.settings.control_plane_nodes, ledger.request.settings.workers) = (1, 1);
+        let mut saved = SavedCluster::default();
+        (saved.request.settings.control_plane_nodes, saved.request.settings.workers) = (1, 1);
         let approved = approval::ignition(&Assignment::default());
         let host = |role, status, ignition: &str| json!({"id": "h", "role": role, "status": status, "ignition_config_overrides": ignition});
         let (master, worker) = (host("master", "known", &approved), host("worker", "known", &approved));
         let starts = |status, others: &[&Value]| {
             let hosts: Vec<_> = others.iter().copied().chain([&master]).cloned().collect();
-            has_exactly_its_hosts(&ledger, &reply(status, &hosts))
+            has_exactly_its_hosts(&saved, &reply(status, &hosts))
         };
         assert!(starts("ready", &[&worker]));
         assert!(!starts("insufficient", &[&worker]));
@@ -168,23 +168,23 @@ mod tests {
 
     #[test]
     fn no_install_starts_on_another_disk_than_the_one_that_was_approved() {
-        let mut ledger = ClusterLedger::default();
-        ledger.request.settings.workers = 1;
+        let mut saved = SavedCluster::default();
+        saved.request.settings.workers = 1;
         let approved = approval::ignition(&Assignment { disk: Some("sdb".to_owned()), ..Default::default() });
         for (disk, starts) in [("sdb", true), ("sda", false)] {
             let host = json!({"id": "h", "status": "known", "installation_disk_id": disk, "ignition_config_overrides": approved});
-            assert_eq!(has_exactly_its_hosts(&ledger, &reply("ready", &[host])), starts, "{disk}");
+            assert_eq!(has_exactly_its_hosts(&saved, &reply("ready", &[host])), starts, "{disk}");
         }
     }
 
     #[test]
     fn no_install_starts_that_would_zero_a_disk_that_is_to_be_kept() {
-        let mut ledger = ClusterLedger::default();
-        ledger.request.settings.workers = 1;
+        let mut saved = SavedCluster::default();
+        saved.request.settings.workers = 1;
         let approved = approval::ignition(&Assignment { kept_disks: vec!["sdb".to_owned()], ..Default::default() });
         for (skipped, starts) in [("sdc,sdb", true), ("sdc", false), ("", false)] {
             let host = json!({"id": "h", "status": "known", "skip_formatting_disks": skipped, "ignition_config_overrides": approved});
-            assert_eq!(has_exactly_its_hosts(&ledger, &reply("ready", &[host])), starts, "{skipped}");
+            assert_eq!(has_exactly_its_hosts(&saved, &reply("ready", &[host])), starts, "{skipped}");
         }
     }
 
@@ -209,7 +209,7 @@ mod tests {
 
     #[test]
     fn an_outcome_is_reported_only_once_its_credentials_are_saved() {
-        for (status, saved, stage, is_due) in [
+        for (status, credentials, stage, is_due) in [
             ("preparing-for-installation", Credentials::None, Stage::Preparing, false),
             ("installing", Credentials::None, Stage::Installing, true),
             ("error", Credentials::None, Stage::Installing, true),
@@ -218,9 +218,9 @@ mod tests {
             ("adding-hosts", Credentials::Early, Stage::Finalizing, true),
             ("installed", Credentials::Final, Stage::Installed, false),
         ] {
-            let ledger = ClusterLedger { credentials: saved, ..Default::default() };
-            let view = cluster(ClusterView::default(), &ledger, &reply(status, &[]));
-            assert_eq!((view.stage, view.has_unsaved_credentials), (stage, is_due), "{status} {saved:?}");
+            let saved = SavedCluster { credentials, ..Default::default() };
+            let view = cluster(ClusterView::default(), &saved, &reply(status, &[]));
+            assert_eq!((view.stage, view.has_unsaved_credentials), (stage, is_due), "{status} {credentials:?}");
         }
     }
 }

@@ -162,7 +162,7 @@ impl<'a> Fleet<'a> {
     /// Waits until the providers have asked nothing of the API server for a while, and have all but stopped working.
     pub async fn until_quiet(&self) -> Result<()> {
         let calls = || self.providers.iter().map(|it| it.api_proxy.calls()).sum::<usize>();
-        // Visits to the workload clusters show only here.
+        // Reads of the workload clusters show only here.
         let cpu = || self.usage().map(|usage| usage.cpu).context("a provider has ended");
         // The Go provider never stops polling.
         for _ in 0..self.settings.clusters.last().unwrap_or(&0) / 20 + 10 {

@@ -47,7 +47,7 @@ impl Site {
         Ok(())
     }
 
-    /// Boots hardware that no infrastructure provider knows from a Machine's boot data. No gate holds it.
+    /// Boots hardware that no infrastructure provider knows from a Machine's bootstrap data. No gate holds it.
     pub async fn boot_stray(&self, name: &str, machine: &str) -> Result<()> {
         let machine = self.get("Machine", machine).await?;
         let reference = machine.at("spec.infrastructureRef");
@@ -56,9 +56,11 @@ impl Site {
         let medium = if image[self.api.metal3.format_key()] == "live-iso" {
             Medium::LiveIso(image.text("url").into())
         } else {
-            let name =
-                machine.at("spec.bootstrap.dataSecretName").as_str().context("the Machine has no boot data yet")?;
-            Medium::UserData(self.get("Secret", name).await?.secret("value").context("the boot data is empty")?)
+            let name = machine
+                .at("spec.bootstrap.dataSecretName")
+                .as_str()
+                .context("the Machine has no bootstrap data yet")?;
+            Medium::UserData(self.get("Secret", name).await?.secret("value").context("the bootstrap data is empty")?)
         };
         self.boot(name, medium);
         Ok(())

@@ -12,7 +12,7 @@ use super::Site;
 use crate::{
     json::Json,
     kinds,
-    process::{patience, tail},
+    process::{tail, timeout},
     sim::View,
 };
 
@@ -24,7 +24,7 @@ impl Site {
 
     /// Waits until `check` finds something.
     pub async fn wait<T>(&self, what: &str, mut check: impl FnMut(&View) -> Option<T>) -> Result<T> {
-        let deadline = Instant::now() + patience();
+        let deadline = Instant::now() + timeout();
         loop {
             if let Some(found) = check(&self.view()) {
                 return Ok(found);

@@ -115,7 +115,7 @@ impl Instance {
         Ok(Self { provider, api_proxy, health, metrics, lab, log, env, launch: Mutex::new(launch), proxy })
     }
 
-    /// Starts the provider, killing it first if it runs, and waits until it is ready or its tap has killed it.
+    /// Starts the provider, killing it first if it runs, and waits until it is ready or its API proxy has killed it.
     pub async fn start(&self) -> Result<()> {
         self.kill().await?;
         let launch = self.launch.lock().clone();

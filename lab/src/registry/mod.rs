@@ -91,7 +91,7 @@ impl Registry {
         self.state.lock().private.insert(repository.into(), format!("{user}:{password}"));
     }
 
-    pub fn set_misconduct(&self, user: &str, http_fault: Option<HttpFault>) {
+    pub fn set_fault(&self, user: &str, http_fault: Option<HttpFault>) {
         let mut state = self.state.lock();
         state.http_fault.remove(user);
         state.http_fault.extend(http_fault.map(|it| (user.to_owned(), it)));

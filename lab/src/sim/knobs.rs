@@ -55,7 +55,7 @@ pub struct ClusterKnobs {
     pub fail_after_completion: bool,
     /// The installer does not put an Agent's `nodeLabels` on its Node.
     pub ignore_node_labels: bool,
-    /// The installer does not approve a later host's certificate requests.
+    /// The installer does not approve a day-2 host's CSRs.
     pub ignore_certificate_requests: bool,
     pub api: Reachability,
     /// An admission policy of the cluster refuses every write, in these words.

@@ -23,9 +23,9 @@ pub(crate) fn backoff(first: Duration, failures: usize) -> Duration {
 
 /// The features of one object whose last step failed.
 #[derive(Default)]
-pub(crate) struct FailedFeatures(BTreeMap<&'static str, Failure>);
+pub(crate) struct FailedFeatures(BTreeMap<&'static str, FailedSteps>);
 
-struct Failure {
+struct FailedSteps {
     error: Error,
     /// The hash of the steps. Other steps are tried at once, so that an edit does not wait.
     steps: u64,
@@ -33,7 +33,7 @@ struct Failure {
     retry_at: Instant,
 }
 
-impl Failure {
+impl FailedSteps {
     fn is_routine(&self) -> bool {
         self.error.is_stale() && self.count <= QUIET_CONFLICTS
     }
@@ -54,7 +54,7 @@ impl FailedFeatures {
     pub fn record(&mut self, feature: &'static str, steps: u64, error: Error, now: Instant) -> Instant {
         let count = self.0.get(feature).map_or(1, |earlier| earlier.count + 1);
         let retry_at = now + backoff(FIRST_WRITE_RETRY, count);
-        let failure = Failure { error, steps, count, retry_at };
+        let failure = FailedSteps { error, steps, count, retry_at };
         match failure.is_routine() {
             true => tracing::debug!("planning again: {}", failure.error),
             false => tracing::warn!("{}", failure.error),

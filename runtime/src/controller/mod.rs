@@ -29,7 +29,7 @@ use crate::controller::backoff::{FailedFeatures, QUIET_CONFLICTS};
 use crate::controller::debounce::Urgency;
 use crate::controller::events::Event;
 use crate::controller::plan::{Feature, Plan};
-use crate::controller::queue::{History, Outcome};
+use crate::controller::queue::{History, ReconcileOutcome};
 use crate::write::FIELD_MANAGER;
 use crate::{Error, Key, Kind, Result, Trigger};
 
@@ -79,7 +79,7 @@ pub trait Reconciler: Send + Sync + 'static {
 }
 
 /// Where the passes of one reconcile ended.
-struct Progress<R: Reconciler> {
+struct LastPass<R: Reconciler> {
     /// The object and its newest status. `None` if the object is gone.
     planned: Option<(Arc<R::Object>, R::Status)>,
     /// A step of the last pass was planned from an outdated view, and so was the status.
@@ -92,14 +92,14 @@ pub(crate) async fn reconcile<R: Reconciler>(
     (key, trigger): (&Key, &Trigger),
     history: History,
     failed: &mut FailedFeatures,
-) -> Outcome {
-    let mut progress = Progress { planned: None, is_outdated: false };
+) -> ReconcileOutcome {
+    let mut progress = LastPass { planned: None, is_outdated: false };
     let failure = match advance(reconciler, client, (key, trigger), failed, &mut progress).await {
-        Ok(()) if progress.planned.is_none() => return Outcome::Gone,
+        Ok(()) if progress.planned.is_none() => return ReconcileOutcome::Gone,
         Ok(()) => failed.message(),
         Err(error) if error.is_stale() && history.failures < QUIET_CONFLICTS => {
             tracing::debug!("planning again: {error}");
-            return Outcome::Failed;
+            return ReconcileOutcome::Failed;
         }
         Err(error) => {
             tracing::warn!("{error}");
@@ -107,7 +107,7 @@ pub(crate) async fn reconcile<R: Reconciler>(
         }
     };
     let Some((object, status)) = progress.planned.filter(|_| failure.is_some() || !progress.is_outdated) else {
-        return Outcome::Failed;
+        return ReconcileOutcome::Failed;
     };
     let (before, after) = finish::<R>(&object, status, failure.as_deref());
     let mut debounce = history.debounce;
@@ -119,10 +119,10 @@ pub(crate) async fn reconcile<R: Reconciler>(
             trigger.wake_at(due);
         } else if let Err(error) = report(reconciler, client, &object, &before, &after).await {
             tracing::warn!("{error}");
-            return Outcome::Failed;
+            return ReconcileOutcome::Failed;
         }
     }
-    if failure.is_some() { Outcome::Failed } else { Outcome::Done(debounce) }
+    if failure.is_some() { ReconcileOutcome::Failed } else { ReconcileOutcome::Done(debounce) }
 }
 
 /// Fails only if the object cannot be observed. The failure of a step goes into `failed`.
@@ -131,10 +131,10 @@ async fn advance<R: Reconciler>(
     client: &Client,
     (key, trigger): (&Key, &Trigger),
     failed: &mut FailedFeatures,
-    progress: &mut Progress<R>,
+    progress: &mut LastPass<R>,
 ) -> Result<()> {
     for _ in 0..PASSES {
-        *progress = Progress { planned: None, is_outdated: false };
+        *progress = LastPass { planned: None, is_outdated: false };
         let Some(object) = reconciler.objects().get(&key.namespace, &key.name, trigger)? else {
             failed.retain(|_| false);
             return Ok(());

@@ -14,7 +14,7 @@ use crate::{Key, Trigger};
 /// Slow reads run in the background. A write to an installer or a workload cluster holds its worker until it ends.
 pub(crate) const CONCURRENCY: usize = 32;
 
-pub(crate) enum Outcome {
+pub(crate) enum ReconcileOutcome {
     Done(Debounce),
     Failed,
     /// The object no longer exists.
@@ -83,16 +83,16 @@ impl Queue {
         Some((key, History { holding: self.holding.len(), ..entry.history }))
     }
 
-    fn finish(&mut self, key: Key, trigger: Trigger, outcome: &Outcome) {
+    fn finish(&mut self, key: Key, trigger: Trigger, outcome: &ReconcileOutcome) {
         let entry = self.entries.entry(key.clone()).or_default();
         (entry.running, entry.trigger) = (false, Some(trigger));
         let History { failures, debounce, .. } = &mut entry.history;
-        *failures = if matches!(outcome, Outcome::Failed) { *failures + 1 } else { 0 };
-        if let Outcome::Done(latest) = outcome {
+        *failures = if matches!(outcome, ReconcileOutcome::Failed) { *failures + 1 } else { 0 };
+        if let ReconcileOutcome::Done(latest) = outcome {
             *debounce = *latest;
         }
         match outcome {
-            Outcome::Done(debounce) if debounce.is_holding() => self.holding.insert(key.clone()),
+            ReconcileOutcome::Done(debounce) if debounce.is_holding() => self.holding.insert(key.clone()),
             _ => self.holding.remove(&key),
         };
         let retry = Instant::now() + backoff(FIRST_WRITE_RETRY, *failures);
@@ -100,9 +100,9 @@ impl Queue {
         self.backlog -= usize::from(!entry.behind);
         match outcome {
             _ if entry.wanted => self.ready.push_back(key),
-            Outcome::Gone => drop(self.entries.remove(&key)),
-            Outcome::Failed => self.request(key, Some(retry)),
-            Outcome::Done(_) => {}
+            ReconcileOutcome::Gone => drop(self.entries.remove(&key)),
+            ReconcileOutcome::Failed => self.request(key, Some(retry)),
+            ReconcileOutcome::Done(_) => {}
         }
     }
 
@@ -121,7 +121,7 @@ pub(crate) async fn run<F>(
     report_backlog: impl Fn(usize),
 ) -> anyhow::Result<()>
 where
-    F: Future<Output = Outcome> + Send + 'static,
+    F: Future<Output = ReconcileOutcome> + Send + 'static,
 {
     let (requests, mut received) = mpsc::unbounded_channel();
     subscribe(requests.clone());
@@ -168,9 +168,9 @@ mod tests {
         queue.request(key(), None);
         queue.request(key(), None);
         assert_eq!(queue.start(), None);
-        queue.finish(key(), for_test().0, &Outcome::Gone);
+        queue.finish(key(), for_test().0, &ReconcileOutcome::Gone);
         assert_eq!((queue.start(), queue.start()), (Some((key(), History::default())), None));
-        queue.finish(key(), for_test().0, &Outcome::Gone);
+        queue.finish(key(), for_test().0, &ReconcileOutcome::Gone);
         assert!(queue.entries.is_empty());
     }
 
@@ -180,7 +180,7 @@ mod tests {
         queue.request(key(), None);
         for failures in 0..3 {
             assert_eq!(queue.start(), Some((key(), History { failures, ..Default::default() })));
-            queue.finish(key(), for_test().0, &Outcome::Failed);
+            queue.finish(key(), for_test().0, &ReconcileOutcome::Failed);
             assert_eq!(queue.start(), None);
             queue.fire_timer();
         }
@@ -190,7 +190,12 @@ mod tests {
     fn an_object_is_in_the_backlog_until_nothing_is_left_to_write() {
         let (mut queue, mut held) = (Queue::default(), Debounce::default());
         held.hold(crate::controller::debounce::Urgency::Soon, Instant::now(), 0);
-        let outcomes = [Outcome::Failed, Outcome::Done(held), Outcome::Done(Debounce::default()), Outcome::Gone];
+        let outcomes = [
+            ReconcileOutcome::Failed,
+            ReconcileOutcome::Done(held),
+            ReconcileOutcome::Done(Debounce::default()),
+            ReconcileOutcome::Gone,
+        ];
         let backlogs = outcomes.map(|outcome| {
             queue.request(key(), None);
             queue.start();

@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::controller::backoff::FailedFeatures;
-use crate::controller::queue::{self, Outcome};
+use crate::controller::queue::{self, ReconcileOutcome};
 use crate::controller::{Reconciler, reconcile};
 use crate::hub::Hub;
 use crate::process::flags::Flags;
@@ -174,7 +174,7 @@ async fn stand_still<P: Reconciler>(reconciler: &Arc<P>, sign: &str) -> anyhow::
         async move {
             let reported = standstill.report(&*reconciler, &key, &trigger).await;
             let reported = reported.inspect_err(|error| tracing::debug!("{error}"));
-            reported.map_or(Outcome::Failed, |()| Outcome::Done(Default::default()))
+            reported.map_or(ReconcileOutcome::Failed, |()| ReconcileOutcome::Done(Default::default()))
         }
     };
     queue::run(|requests| reconciler.objects().subscribe(requests), run, |_| ()).await
@@ -191,7 +191,7 @@ async fn control<P: Reconciler>(reconciler: &Arc<P>, client: &Client, metrics: &
             let mut features = failed.lock().remove(&key).unwrap_or_default();
             let outcome = reconcile(&*reconciler, &client, (&key, &trigger), history, &mut features).await;
             failed.lock().extend((!features.is_empty()).then_some((key, features)));
-            metrics.count(began.elapsed(), matches!(outcome, Outcome::Failed));
+            metrics.count(began.elapsed(), matches!(outcome, ReconcileOutcome::Failed));
             outcome
         };
         timed.instrument(span)

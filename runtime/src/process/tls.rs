@@ -43,9 +43,13 @@ fn tls12_suites(cluster: Option<&ApiServerSpec>) -> Vec<CipherSuite> {
 
 /// A certificate chain and its key, as PEM.
 #[derive(Clone, PartialEq)]
-struct Identity(Vec<u8>, Vec<u8>);
+struct ServingCertificate(Vec<u8>, Vec<u8>);
 
-fn server_config(identity: &Identity, tls12: &[CipherSuite], http2: bool) -> anyhow::Result<Arc<ServerConfig>> {
+fn server_config(
+    identity: &ServingCertificate,
+    tls12: &[CipherSuite],
+    http2: bool,
+) -> anyhow::Result<Arc<ServerConfig>> {
     let chain =
         CertificateDer::pem_slice_iter(&identity.0).collect::<Result<Vec<_>, _>>().context("tls.crt is not PEM")?;
     ensure!(!chain.is_empty(), "tls.crt holds no certificate");
@@ -62,7 +66,7 @@ fn server_config(identity: &Identity, tls12: &[CipherSuite], http2: bool) -> any
 /// The settings of one server. Without a directory, and until its files appear, the certificate is self-signed.
 pub(crate) fn follow(hub: Arc<Hub>, directory: Option<PathBuf>, http2: bool) -> anyhow::Result<RustlsConfig> {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let mut identity = Identity(made.cert.pem().into(), made.signing_key.serialize_pem().into());
+    let mut identity = ServingCertificate(made.cert.pem().into(), made.signing_key.serialize_pem().into());
     let config = RustlsConfig::from_config(server_config(&identity, &tls12_suites(None), http2)?);
     let served = config.clone();
     tokio::spawn(async move {
@@ -79,7 +83,7 @@ pub(crate) fn follow(hub: Arc<Hub>, directory: Option<PathBuf>, http2: bool) -> 
                     std::fs::read(directory.join(name))
                         .with_context(|| format!("cannot read {}", directory.join(name).display()))
                 };
-                let found = Identity(read("tls.crt")?, read("tls.key")?);
+                let found = ServingCertificate(read("tls.crt")?, read("tls.key")?);
                 if found != identity {
                     server_config(&found, &suites, http2)?;
                     identity = found;

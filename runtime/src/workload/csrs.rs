@@ -12,7 +12,7 @@ use crate::workload::{DEADLINE, Workload};
 impl Workload {
     pub async fn signing_requests(&self) -> Result<Vec<CertificateSigningRequest>> {
         let api = Api::all(self.client.clone());
-        Ok(call("list the cluster's certificate requests", DEADLINE, api.list(&ListParams::default())).await?.items)
+        Ok(call("list the cluster's CSRs", DEADLINE, api.list(&ListParams::default())).await?.items)
     }
 
     /// Fails if the request has changed since it was read, so that no other of its name is approved.
@@ -23,9 +23,9 @@ impl Workload {
             "status": {"conditions": [approved]},
         }));
         let (api, name) = (Api::<CertificateSigningRequest>::all(self.client.clone()), request.name());
-        let action = format!("approve certificate request {name} in the cluster");
+        let action = format!("approve CSR {name} in the cluster");
         call(&action, DEADLINE, api.patch_approval(name, &PatchParams::default(), &patch)).await?;
-        tracing::info!("approved certificate request {name} in the cluster");
+        tracing::info!("approved CSR {name} in the cluster");
         Ok(())
     }
 }

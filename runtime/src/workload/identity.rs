@@ -23,7 +23,7 @@ pub async fn identify(kubeconfig: &Secret) -> Result<ClusterIdentity> {
     Ok(ClusterIdentity { cluster_id: cluster.version.spec.cluster_id, provider_ids })
 }
 
-pub enum Login {
+pub enum KubeconfigLogin {
     /// No server answered, or it did not take the credentials.
     Failed,
     /// The credentials may not read the ClusterVersion, or there is none.
@@ -32,12 +32,12 @@ pub enum Login {
 }
 
 /// It has no deadline of its own.
-pub async fn log_in(kubeconfig: &Secret) -> Login {
-    let Ok(client) = workload::client(kubeconfig).await else { return Login::Failed };
+pub async fn log_in(kubeconfig: &Secret) -> KubeconfigLogin {
+    let Ok(client) = workload::client(kubeconfig).await else { return KubeconfigLogin::Failed };
     match Api::<ClusterVersion>::all(client).get(CLUSTER_VERSION).await {
-        Ok(version) if !version.spec.cluster_id.is_empty() => Login::ClusterId(version.spec.cluster_id),
-        Ok(_) => Login::WithoutClusterId,
-        Err(kube::Error::Api(status)) if matches!(status.code, 403 | 404) => Login::WithoutClusterId,
-        Err(_) => Login::Failed,
+        Ok(version) if !version.spec.cluster_id.is_empty() => KubeconfigLogin::ClusterId(version.spec.cluster_id),
+        Ok(_) => KubeconfigLogin::WithoutClusterId,
+        Err(kube::Error::Api(status)) if matches!(status.code, 403 | 404) => KubeconfigLogin::WithoutClusterId,
+        Err(_) => KubeconfigLogin::Failed,
     }
 }

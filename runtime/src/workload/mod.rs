@@ -1,4 +1,4 @@
-//! Calls to a workload cluster. A client lasts for one visit, so no connection is held in between.
+//! Calls to a workload cluster. A client lasts for one snapshot or step, so no connection is held in between.
 
 mod csrs;
 pub mod identity;
@@ -33,7 +33,7 @@ pub const CLUSTER_VERSION: &str = "version";
 pub const CONTROL_PLANE_NODES: &str = "node-role.kubernetes.io/master";
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 const EXEC_DEADLINE: Duration = Duration::from_secs(20);
-/// Enough for thousands of certificate requests, the longest list that we read.
+/// Enough for thousands of CSRs, the longest list that we read.
 const REPLY_LIMIT: usize = 16 << 20;
 const OUTPUT_LIMIT: u64 = 256 * 1024;
 

@@ -1,4 +1,4 @@
-//! The discovery environment of a Machine, and the boot data made from it.
+//! The discovery environment of a Machine, and the bootstrap data made from it.
 
 mod addresses;
 mod gate;
@@ -40,9 +40,9 @@ const TRUST: &str = "ca-bundle.crt";
 const NO_USER_DATA: &str = r#"{"ignition":{"version":"3.1.0"}}"#;
 
 pub enum Booted {
-    /// The boot data is out, and a host that runs it can register. It lacks the edits that are named.
+    /// The bootstrap data is out, and a host that runs it can register. It lacks the edits that are named.
     Current { late_edits: Vec<String> },
-    /// The boot data is out, but the installer no longer knows it. The host may well have joined.
+    /// The bootstrap data is out, but the installer no longer knows it. The host may well have joined.
     Forgotten,
 }
 
@@ -170,7 +170,7 @@ fn request(
             return Err(name_taken(&pull_secret));
         }
         let metadata = secrets::managed(&pull_secret, &join.machine.spec.cluster_name, &**join.config);
-        steps.extend(secrets::keep(stored.as_ref(), secrets::pull_secret_copy(metadata, &content)).map(Step::Secret));
+        steps.extend(secrets::ensure(stored.as_ref(), secrets::pull_secret_copy(metadata, &content)).map(Step::Secret));
     }
     let mirrors = site_mirrors(join)?;
     let (mut additions, mut discovery) = (on_host::discovery(name_to_find(join, settings)), settings.discovery.clone());
@@ -218,7 +218,7 @@ fn name_to_find<'a>(join: &JoinContext, settings: &'a HostSettings) -> Option<&'
     settings.node.name.as_ref().filter(|_| join.joining.metal3.is_none())
 }
 
-/// The config's settings that go into the boot data.
+/// The config's settings that go into the bootstrap data.
 fn fingerprints(join: &JoinContext, settings: &HostSettings) -> Fingerprints {
     let discovery = &settings.discovery;
     let addresses = Vec::from_iter(join.joining.site.addresses.iter().map(|it| (it.name(), it.metadata.generation)));
@@ -265,12 +265,12 @@ fn hand_out(join: &JoinContext, discovery: &Discovery, steps: &mut Vec<Step>) ->
         None => {
             return Err(Wait::new(
                 Reason::WaitingForInfraEnvToBeReady,
-                format!("fetching the boot data of InfraEnv {}", discovery.name),
+                format!("fetching the bootstrap data of InfraEnv {}", discovery.name),
             ));
         }
     };
     steps.extend(join.confirm_discovering());
-    // Metal3 copies the image once, as soon as the boot data is ready, so the URL goes first.
+    // Metal3 copies the image once, as soon as the bootstrap data is ready, so the URL goes first.
     if let Some(metal3) = join.joining.metal3.as_ref().filter(|_| is_iso && !join.machine.has_bootstrap_data()) {
         steps.extend(point_at_iso(metal3, data));
     }
@@ -286,11 +286,11 @@ fn point_at_iso(metal3: &Metal3, url: &str) -> Option<Step> {
     write.map(|write| Step::Metal3Machine(metal3.resource.clone(), write))
 }
 
-/// A booted host cannot take new boot data. This is reached only before the cluster's install has started.
+/// A booted host cannot take new bootstrap data. This is reached only before the cluster's install has started.
 fn replace_machine(join: &JoinContext, edited: &[&str], steps: &mut Vec<Step>) -> Wait {
     let cause =
         if edited.is_empty() { "its InfraEnv is gone".to_owned() } else { format!("{} changed", edited.join(", ")) };
-    let outdated = format!("the boot data of Machine {} is outdated, because {cause}", join.machine.name());
+    let outdated = format!("the bootstrap data of Machine {} is outdated, because {cause}", join.machine.name());
     if !join.machine.has_controller() {
         return Wait::new(
             Reason::BootDataOutdated,

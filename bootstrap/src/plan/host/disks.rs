@@ -8,7 +8,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
 use openshift_agent_api::stored::host_history::reported_disks;
-use openshift_agent_installer::capabilities::Capabilities;
+use openshift_agent_installer::capabilities::InstallerCapabilities;
 use openshift_agent_installer::host::{Disk, Host};
 use openshift_agent_runtime::conditions::Wait;
 
@@ -16,7 +16,7 @@ use crate::plan::context::JoinContext;
 
 pub struct DiskRules<'a> {
     pub cluster: &'a Cluster,
-    pub installer: Capabilities,
+    pub installer: InstallerCapabilities,
 }
 
 #[derive(Debug, Default, PartialEq)]

@@ -7,7 +7,7 @@ use openshift_agent_api::control_plane::condition::NODES_HAVE_MACHINES;
 use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::Meta;
-use openshift_agent_installer::capabilities::Capabilities;
+use openshift_agent_installer::capabilities::InstallerCapabilities;
 use openshift_agent_runtime::conditions::{self, Wait};
 
 use super::disks::DiskRules;
@@ -22,7 +22,7 @@ fn known_wait(seen: &Observed, Replacement { template, supply }: &Replacement) -
     if let Some(wait) = choose::iso_wait(spec, supply) {
         return Some(wait);
     }
-    let rules = DiskRules { cluster, installer: Capabilities::of(control_plane) };
+    let rules = DiskRules { cluster, installer: InstallerCapabilities::of(control_plane) };
     let mut reported =
         control_plane.status.iter().filter_map(|it| conditions::find(&it.conditions, NODES_HAVE_MACHINES));
     let has_unknown_node = reported.any(|condition| condition.status == "False");

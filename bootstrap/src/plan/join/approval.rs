@@ -17,7 +17,7 @@ use crate::on_host;
 use crate::plan::context::JoinContext;
 use crate::plan::host::consent::{self, Refusal};
 use crate::plan::host::disks::DiskRules;
-use crate::plan::status::Progress;
+use crate::plan::status::JoinProgress;
 use crate::plan::step::Step;
 
 /// `late_edits` are the settings that changed after the host had booted with them.
@@ -26,17 +26,17 @@ pub fn plan<'a>(
     settings: &HostSettings,
     late_edits: &[String],
     steps: &mut Vec<Step>,
-) -> Progress<'a> {
+) -> JoinProgress<'a> {
     let host = match identity::choose(join) {
         Ok(host) => host,
-        Err(wait) => return Progress::waiting(true, wait),
+        Err(wait) => return JoinProgress::waiting(true, wait),
     };
     // Even unapproved, a stray host blocks the install.
     let strays = join.hosts().iter().filter(|other| other.id != host.id && !other.is_deleting);
     steps.extend(strays.map(|stray| Step::Installer(HostChange::RemoveHost { host: stray.id.clone() })));
     let assignment = match assignment(join, host, settings, late_edits) {
         Ok(assignment) => assignment,
-        Err(refusal) => return Progress::refused(true, refusal),
+        Err(refusal) => return JoinProgress::refused(true, refusal),
     };
     let pending = |message: String| Err(Wait::new(Reason::WaitingForHost, message));
     let approval = if !host.bound {
@@ -54,7 +54,7 @@ pub fn plan<'a>(
         }
         Ok(())
     };
-    Progress::chosen(host, approval)
+    JoinProgress::chosen(host, approval)
 }
 
 fn assignment(

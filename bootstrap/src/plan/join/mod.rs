@@ -21,16 +21,16 @@ use openshift_agent_runtime::write::Write;
 
 use super::context::JoinContext;
 use super::data;
-use super::status::Progress;
+use super::status::JoinProgress;
 use super::step::Step;
 use crate::observed::Observed;
 
-pub fn plan(seen: &Observed) -> (Vec<Step>, Progress<'_>) {
+pub fn plan(seen: &Observed) -> (Vec<Step>, JoinProgress<'_>) {
     let mut steps = Vec::new();
     let progress = match (&seen.machine, &seen.joining) {
-        (None, _) => Progress::waiting(false, unowned(&seen.config)),
-        (Some(machine), Some(Err(wait))) => Progress::waiting(machine.has_bootstrap_data(), wait.clone()),
-        (Some(_), None) => Progress::joined(seen.hosts().iter().find(|it| it.assignment.is_some())),
+        (None, _) => JoinProgress::waiting(false, unowned(&seen.config)),
+        (Some(machine), Some(Err(wait))) => JoinProgress::waiting(machine.has_bootstrap_data(), wait.clone()),
+        (Some(_), None) => JoinProgress::joined(seen.hosts().iter().find(|it| it.assignment.is_some())),
         (Some(machine), Some(Ok(joining))) => plan_join(
             &JoinContext { seen, config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining },
             &mut steps,
@@ -42,26 +42,26 @@ pub fn plan(seen: &Observed) -> (Vec<Step>, Progress<'_>) {
 fn unowned(config: &OpenshiftAssistedConfig) -> Wait {
     match config.owner(capi::GROUP, "MachinePool") {
         Some(pool) => {
-            let advice = "each host needs boot data of its own. Use a MachineDeployment";
+            let advice = "each host needs bootstrap data of its own. Use a MachineDeployment";
             Wait::new(Reason::Unsupported, format!("MachinePool {} is unsupported: {advice}", pool.name))
         }
         None => Wait::new(Reason::WaitingForMachine, "no Machine owns this config yet"),
     }
 }
 
-fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> Progress<'a> {
+fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> JoinProgress<'a> {
     let own_write = Write::edit(join.config, |config| {
         add_finalizer(&mut config.metadata, keys::CONFIG_FINALIZER);
         template::follow(join, config);
     });
     if let Some(write) = own_write {
         steps.push(Step::Config(write));
-        return Progress::waiting(join.is_handed_out(), Wait::new(Reason::Starting, "taking up the config"));
+        return JoinProgress::waiting(join.is_handed_out(), Wait::new(Reason::Starting, "taking up the config"));
     }
     let settings = check::host::check("spec", &join.config.spec, join.config.all_annotations())
         .map_err(|problems| Wait::new(Reason::InvalidSpec, problems.to_string()));
     if let Some(host) = join.hosts().iter().find(|host| host.has_started()) {
-        return Progress::started(host, link::plan(join, settings.ok().as_ref(), steps));
+        return JoinProgress::started(host, link::plan(join, settings.ok().as_ref(), steps));
     }
     let progress = discover(join, settings, steps);
     if progress.approval.is_err() {
@@ -77,19 +77,23 @@ fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> Progress<'a> 
 }
 
 /// Everything up to the start of the host's installation.
-fn discover<'a>(join: &JoinContext<'a>, settings: Result<HostSettings, Wait>, steps: &mut Vec<Step>) -> Progress<'a> {
+fn discover<'a>(
+    join: &JoinContext<'a>,
+    settings: Result<HostSettings, Wait>,
+    steps: &mut Vec<Step>,
+) -> JoinProgress<'a> {
     let settings = match settings {
         Ok(settings) => settings,
-        Err(wait) => return Progress::waiting(join.is_handed_out(), wait),
+        Err(wait) => return JoinProgress::waiting(join.is_handed_out(), wait),
     };
     match data::plan(join, &settings, steps) {
         Ok(data::Booted::Current { late_edits }) => {
             let progress = approval::plan(join, &settings, &late_edits, steps);
-            Progress { late_edits, ..progress }
+            JoinProgress { late_edits, ..progress }
         }
         Ok(data::Booted::Forgotten) => {
-            Progress::forgotten(link::plan(join, Some(&settings), steps), join.is_single_node())
+            JoinProgress::forgotten(link::plan(join, Some(&settings), steps), join.is_single_node())
         }
-        Err(refusal) => Progress::refused(join.is_handed_out(), refusal),
+        Err(refusal) => JoinProgress::refused(join.is_handed_out(), refusal),
     }
 }

@@ -1,4 +1,4 @@
-//! Edits to a worker's template. Core copies a template once, so without this a mended one would reach no Machine.
+//! Edits to a worker's template. Cluster API copies a template once, so without this a fixed one would reach no Machine.
 
 use openshift_agent_api::check::host;
 use openshift_agent_api::config::OpenshiftAssistedConfig;

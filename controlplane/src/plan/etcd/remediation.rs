@@ -10,7 +10,7 @@ const MIN_HEALTHY_SECONDS: i32 = 3600;
 /// The time that a health check gets to withdraw its mark from a Node that has come back.
 const RECOVERY_SECONDS: i64 = 60;
 
-/// Keeps the repairs that can still matter, and the last one for the status.
+/// Keeps the remediations that can still matter, and the last one for the status.
 pub fn prune(input: &Input, membership: &mut MembershipRecord) {
     let machine = |name: &str| input.machines.iter().find(|machine| machine.name == name);
     membership.remediations.retain(|remediation| {
@@ -29,7 +29,7 @@ pub fn prune(input: &Input, membership: &mut MembershipRecord) {
     membership.remediations.extend(last);
 }
 
-/// Tells the ledger the name of the Machine that [`Action::Add`] has led to.
+/// Records the name of the Machine that [`Action::Add`] has led to.
 pub fn name_replacement(input: &Input, membership: &mut MembershipRecord, name: &str) {
     let is_gone = |name: &str| {
         input.machines.iter().all(|machine| machine.name != name || machine.stage == DeletionStage::Released)

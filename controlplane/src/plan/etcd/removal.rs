@@ -98,7 +98,7 @@ impl<'a> Membership<'a> {
         let node = machine.node.and_then(|name| self.etcd.node(name));
         let drain = match (machine.stage, node.is_some() && self.drain_is_blocked(machine)) {
             (DeletionStage::Draining, false) => Some(underway("drained")),
-            // The other Node must be free to be repaired first.
+            // The other Node must be free to be remediated first.
             (DeletionStage::Draining, true) if self.holds_up_quorum(machine) => Some(Blocked::Deferred(
                 "it cannot be drained until every other Node has a healthy etcd member".to_owned(),
             )),

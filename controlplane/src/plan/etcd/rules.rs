@@ -80,7 +80,7 @@ impl Membership<'_> {
         refusal.or_else(|| self.input.join_blocker.map(|join_blocker| Blocked::Deferred(join_blocker.to_owned())))
     }
 
-    /// `is_urgent` is for a repair, which an upgrade that the cluster refuses must not hold up.
+    /// `is_urgent` is for a remediation, which an upgrade that the cluster refuses must not hold up.
     pub fn no_upgrade_in_progress(self, is_urgent: bool) -> Result<(), Blocked> {
         let work = match (self.etcd.is_upgrading, self.etcd.is_reconfiguring) {
             (true, _) => Some("waiting for the end of the upgrade"),

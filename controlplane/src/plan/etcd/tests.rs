@@ -1,4 +1,4 @@
-//! The choices that no safety check can judge: who goes first, and when a repair counts as a retry.
+//! The choices that no safety check can judge: who goes first, and when a remediation counts as a retry.
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;

@@ -8,7 +8,7 @@ use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::context::Context;
-use crate::context::lifecycle::Findings;
+use crate::context::lifecycle::InstallFindings;
 use crate::plan::effects::{Effects, RecordChange};
 use crate::plan::step::Step;
 
@@ -28,7 +28,7 @@ pub fn observe(cx: Context) -> Failure {
     Failure { cause: redact(&causes.join("; ")), in_doubt_up_to: cx.seen.has_a_node().then(|| retries(cx)) }
 }
 
-pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
+pub fn plan(cx: Context, out: &mut Effects) -> (Wait, InstallFindings) {
     let latest = observe(cx);
     let mut failure =
         cx.record.failure.clone().unwrap_or(Failure { in_doubt_up_to: Some(retries(cx)), ..latest.clone() });
@@ -46,7 +46,7 @@ pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
         failure.in_doubt_up_to.get_or_insert(retries(cx));
     }
     let why_not = why_no_retry(cx, &failure);
-    let findings = Findings { may_retry: why_not.is_none(), ..Default::default() };
+    let findings = InstallFindings { may_retry: why_not.is_none(), ..Default::default() };
     let next = why_not.unwrap_or_else(|| "Starting again".to_owned());
     let message = format!("attempt {} failed: {}. {next}", cx.record.attempt, failure.cause);
     out.record.push(RecordChange::Failure(failure));

@@ -19,12 +19,12 @@ use openshift_agent_runtime::conditions::Wait;
 
 use super::secrets::ensure_pull_secret;
 use crate::context::Context;
-use crate::context::lifecycle::Findings;
+use crate::context::lifecycle::InstallFindings;
 use crate::plan::effects::Effects;
 use crate::plan::step::Step;
 
 /// For a cluster that is not installed. Returns what it is waiting for.
-pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
+pub fn plan(cx: Context, out: &mut Effects) -> (Wait, InstallFindings) {
     match cx.record.phase {
         Phase::Discovering => prepare::plan(cx, out),
         Phase::Installing | Phase::Installed => run::plan(cx, out),

@@ -10,8 +10,8 @@ use openshift_agent_runtime::conditions::Wait;
 
 use super::{preflight, refusal, remove_from_installer, running_cluster, unanswered};
 use crate::context::Context;
-use crate::context::lifecycle::Findings;
-use crate::context::spec::{self, Target};
+use crate::context::lifecycle::InstallFindings;
+use crate::context::spec::{self, WantedRelease};
 use crate::plan::effects::{Effects, RecordChange};
 use crate::plan::secrets::{ensure_pull_secret, name_taken};
 use crate::plan::step::Step;
@@ -44,19 +44,21 @@ pub fn applying_an_edit() -> Wait {
     Wait::new(Reason::Updating, "applying an edit")
 }
 
-pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
+pub fn plan(cx: Context, out: &mut Effects) -> (Wait, InstallFindings) {
     if cx.seen.installer.view().is_some_and(|view| !view.held) {
         out.steps.push(Step::Installer(ClusterChange::Hold));
     }
     match prepare(cx, out) {
-        Ok(()) if !machines::sync::are_configs_current(cx) => (applying_an_edit(), Findings::default()),
+        Ok(()) if !machines::sync::are_configs_current(cx) => (applying_an_edit(), InstallFindings::default()),
         Ok(()) => (
             Wait::new(Reason::Starting, "all hosts are ready"),
-            Findings { is_ready_to_start: true, ..Default::default() },
+            InstallFindings { is_ready_to_start: true, ..Default::default() },
         ),
         Err(not_ready) => {
-            let findings =
-                Findings { needs_new_cluster: matches!(not_ready, NotReady::NeedsNewCluster), ..Default::default() };
+            let findings = InstallFindings {
+                needs_new_cluster: matches!(not_ready, NotReady::NeedsNewCluster),
+                ..Default::default()
+            };
             (not_ready.into_wait(), findings)
         }
     }
@@ -95,7 +97,7 @@ pub fn prepare(cx: Context, out: &mut Effects) -> Result<(), NotReady> {
 /// The digest stays in the record, so a tag that moves changes nothing.
 fn pin_release(
     cx: Context,
-    target: &Target,
+    target: &WantedRelease,
     pinned: Option<&RecordedRelease>,
     out: &mut Effects,
 ) -> Result<RecordedRelease, Wait> {

@@ -7,7 +7,7 @@ use openshift_agent_installer::cluster::{ClusterChange, Presence};
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
 
-use crate::context::lifecycle::Findings;
+use crate::context::lifecycle::InstallFindings;
 use crate::context::{Context, kubeconfigs};
 use crate::observed::Observed;
 use crate::plan::effects::Effects;
@@ -15,7 +15,7 @@ use crate::plan::machines::delete_unprotected;
 use crate::plan::step::Step;
 use crate::probe::serving_ca;
 
-pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
+pub fn plan(cx: Context, out: &mut Effects) -> (Wait, InstallFindings) {
     let seen = cx.seen;
     // Nothing would replace a worker that the user made by hand. Its config asks the user to.
     let booted =
@@ -37,7 +37,7 @@ pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
     }
     let cause = cx.record.failure.as_ref().map_or("an edit needs it", |failure| &failure.cause);
     let message = format!("starting again ({cause}). Waiting for the removal of {}", remaining.join(", "));
-    (Wait::new(Reason::Restarting, message), Findings { is_cleared: remaining.is_empty(), ..Default::default() })
+    (Wait::new(Reason::Restarting, message), InstallFindings { is_cleared: remaining.is_empty(), ..Default::default() })
 }
 
 /// Notes the Machines of the attempt that is given up, and its cluster, whose hosts may go on answering for a while.

@@ -7,14 +7,14 @@ use openshift_agent_runtime::conditions::Wait;
 
 use super::prepare::{NotReady, applying_an_edit, prepare};
 use super::{failure, restore_what_the_installer_needs, unanswered};
-use crate::context::lifecycle::Findings;
+use crate::context::lifecycle::InstallFindings;
 use crate::context::{Context, kubeconfigs, spec};
 use crate::plan::effects::Effects;
 use crate::plan::step::Step;
 
-pub fn plan(cx: Context, out: &mut Effects) -> (Wait, Findings) {
+pub fn plan(cx: Context, out: &mut Effects) -> (Wait, InstallFindings) {
     let failed = || Wait::new(Reason::InstallFailed, failure::observe(cx).cause);
-    let mut findings = Findings { may_have_written_disks: may_have_written_disks(cx), ..Default::default() };
+    let mut findings = InstallFindings { may_have_written_disks: may_have_written_disks(cx), ..Default::default() };
     let Some(view) = cx.seen.installer.view() else { return (failed(), findings) };
     findings.is_held = view.held;
     let wait = match view.stage {

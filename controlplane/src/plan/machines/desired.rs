@@ -12,7 +12,7 @@ use openshift_agent_runtime::secrets::own;
 use serde::{Deserialize, Serialize};
 
 use crate::context::machines::{config_contents, config_metadata, machine_metadata};
-use crate::observed::machines::Template;
+use crate::observed::machines::InfrastructureTemplate;
 
 /// Cluster API's own default, which it would otherwise put back after each of our writes.
 const NODE_DELETION_SECONDS: i32 = 10;
@@ -90,7 +90,7 @@ pub fn new_config(name: &str, control_plane: &ControlPlane, cluster: &str) -> Op
 
 pub fn new_infrastructure(
     name: &str,
-    template: &Template,
+    template: &InfrastructureTemplate,
     control_plane: &ControlPlane,
     cluster: &str,
 ) -> DynamicObject {
@@ -110,7 +110,12 @@ pub fn new_infrastructure(
     DynamicObject { types: Some(types), metadata, data: body.into() }
 }
 
-pub fn new_machine(name: &str, template: &Template, control_plane: &ControlPlane, cluster: &str) -> Machine {
+pub fn new_machine(
+    name: &str,
+    template: &InfrastructureTemplate,
+    control_plane: &ControlPlane,
+    cluster: &str,
+) -> Machine {
     let part = |group: &str, kind: &str| {
         Some(ContractRef { api_group: group.to_owned(), kind: kind.to_owned(), name: name.to_owned() })
     };

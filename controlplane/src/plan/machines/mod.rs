@@ -14,7 +14,7 @@ use openshift_agent_runtime::write::Write;
 
 use crate::context::machines::machine_name;
 use crate::context::{Context, count};
-use crate::observed::machines::{MachineObjects, Pending, Template};
+use crate::observed::machines::{InfrastructureTemplate, MachineObjects, Pending};
 use crate::plan::effects::{Effects, RecordChange};
 use crate::plan::step::Step;
 
@@ -71,7 +71,7 @@ pub fn add(cx: Context, wanted: i32, out: &mut Effects) -> Vec<String> {
     names
 }
 
-fn create_pending(cx: Context, template: &Template, out: &mut Effects) {
+fn create_pending(cx: Context, template: &InfrastructureTemplate, out: &mut Effects) {
     let (control_plane, cluster) = (cx.control_plane, cx.cluster.name());
     let mut domains =
         Vec::from_iter(cx.seen.live_machines().map(|objects| objects.machine.spec.failure_domain.clone()));

@@ -13,7 +13,7 @@ use openshift_agent_runtime::write::Write;
 use serde_json::{Value, json};
 
 use super::FIELD;
-use super::manifests::{self, Sources};
+use super::manifests::{self, RegistrySources};
 use crate::context::Context;
 use crate::observed::mirror_objects::{CERTIFICATES, IMAGE_CONFIG};
 use crate::observed::workload::WorkloadSnapshot;
@@ -91,7 +91,7 @@ fn other_trust(config: &DynamicObject) -> Option<&str> {
 /// Swaps the entries that we made for the new ones, and leaves all others.
 fn update_image_config(config: &mut DynamicObject, mirrors: &Mirrors) {
     let earlier = config.annotation(keys::REGISTRY_SOURCES).and_then(|json| serde_json::from_str(json).ok());
-    let (Sources(earlier), mut wanted) = (earlier.unwrap_or_default(), manifests::sources(mirrors));
+    let (RegistrySources(earlier), mut wanted) = (earlier.unwrap_or_default(), manifests::sources(mirrors));
     let mut spec: BTreeMap<String, Value> = object_at(&config.data, "/spec");
     let mut lists: BTreeMap<String, Value> = object_at(&config.data, "/spec/registrySources");
     // OpenShift refuses to have both, and what is not allowed is blocked already.

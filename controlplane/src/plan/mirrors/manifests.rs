@@ -11,7 +11,7 @@ use crate::observed::mirror_objects::{ALL, BY_DIGEST, BY_TAG, CERTIFICATES, Mirr
 
 /// Our entries in the image config's `registrySources`, by the name of each list.
 #[derive(Default, Deserialize, Serialize)]
-pub struct Sources(pub BTreeMap<String, Vec<String>>);
+pub struct RegistrySources(pub BTreeMap<String, Vec<String>>);
 
 /// `None` if the mirrors need no such object. `blocked` are the sources that get `NeverContactSource`.
 pub fn object(object: &MirrorObject, mirrors: &Mirrors, blocked: &BTreeSet<String>) -> Option<Value> {
@@ -58,7 +58,7 @@ fn certificates(mirrors: &Mirrors) -> Option<Value> {
     Some(hosts.filter_map(|(location, _)| Some((certificate_key(location)?, pem))).collect())
 }
 
-pub fn sources(mirrors: &Mirrors) -> Sources {
+pub fn sources(mirrors: &Mirrors) -> RegistrySources {
     let insecure = mirrors.registries.iter().flat_map(locations).filter(|(_, insecure)| *insecure).map(|(it, _)| it);
     // OpenShift rejects an image by its name, wherever it would come from.
     let blocked =
@@ -68,7 +68,7 @@ pub fn sources(mirrors: &Mirrors) -> Sources {
         ("blockedRegistries", blocked.map(|registry| registry.scope().to_owned()).collect()),
         ("containerRuntimeSearchRegistries", mirrors.search.clone()),
     ];
-    Sources(
+    RegistrySources(
         lists
             .into_iter()
             .filter(|(_, list): &(_, Vec<_>)| !list.is_empty())

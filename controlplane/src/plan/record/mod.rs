@@ -7,7 +7,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::record::{Identity, InstallRecord, Phase, RecordedRelease, Topology};
 
 use super::install::failure;
-use crate::context::lifecycle::{self, Evidence, Findings, Transition};
+use crate::context::lifecycle::{self, Evidence, InstallFindings, Transition};
 use crate::context::{Context, evidence, kubeconfigs, spec, upgrade_path};
 
 /// The record with all that this pass has observed. The features plan from it.
@@ -32,7 +32,7 @@ pub fn learn(cx: Context) -> InstallRecord {
     record
 }
 
-pub fn advance(cx: Context, findings: Findings, record: &mut InstallRecord) {
+pub fn advance(cx: Context, findings: InstallFindings, record: &mut InstallRecord) {
     let evidence = Evidence { findings: Some(findings), ..evidence(cx.seen, record) };
     match lifecycle::advance(record, &evidence) {
         Some(Transition::Start) => {

@@ -40,7 +40,7 @@ pub fn plan_password(cx: Context, out: &mut Effects) {
             share_with_cluster(cx, &mut metadata);
         }
         let wanted = Secret { metadata, data: source.data.clone(), ..Default::default() };
-        out.steps.extend(secrets::keep(stored, wanted).map(Step::Secret));
+        out.steps.extend(secrets::ensure(stored, wanted).map(Step::Secret));
     }
 }
 

@@ -127,7 +127,7 @@ fn publish(cx: Context, out: &mut Effects, name: &str, kubeconfig: &[u8]) {
     share_with_cluster(cx, &mut metadata);
     annotate(&mut metadata, keys::SAVED_INSTALL, saved_install(cx).as_deref());
     let wanted = secrets::secret(metadata, keys::SECRET_TYPE, [("value", kubeconfig)]);
-    out.steps.extend(secrets::keep(cx.seen.published_kubeconfig(), wanted).map(Step::Secret));
+    out.steps.extend(secrets::ensure(cx.seen.published_kubeconfig(), wanted).map(Step::Secret));
 }
 
 /// A published kubeconfig counts as evidence that disks were written, so the user's own must wait for that too.

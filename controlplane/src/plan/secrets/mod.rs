@@ -27,7 +27,7 @@ pub fn ensure_pull_secret(cx: Context, out: &mut Effects) -> Result<String, Wait
     match &cx.spec.pull_secret {
         Some(content) => {
             let metadata = secrets::managed(&name, cx.cluster.name(), &**cx.control_plane);
-            out.steps.extend(secrets::keep(stored, secrets::pull_secret_copy(metadata, content)).map(Step::Secret));
+            out.steps.extend(secrets::ensure(stored, secrets::pull_secret_copy(metadata, content)).map(Step::Secret));
         }
         None if stored.is_none() => return Err(Wait::new(Reason::InvalidSpec, cx.spec.problems.to_string())),
         None => {}

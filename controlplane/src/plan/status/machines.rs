@@ -14,9 +14,9 @@ use crate::observed::machines::names;
 use crate::plan::etcd::report::{Activity, Report};
 
 /// The type of a condition, with its reason while the change runs and while it does not.
-type Kind = (&'static str, Reason, Reason);
+type ChangeCondition = (&'static str, Reason, Reason);
 
-fn activity((type_, running, idle): Kind, activity: Option<&Activity>) -> Condition {
+fn activity((type_, running, idle): ChangeCondition, activity: Option<&Activity>) -> Condition {
     match activity {
         Some(Activity { is_running: true, message }) => true_(type_, running, message),
         blocked => false_(type_, idle, blocked.map_or("", |blocked| &blocked.message)),

@@ -30,7 +30,7 @@ use serde_json::{Value, json};
 use super::step::Step;
 use crate::context::{PlanInput, ownership};
 use crate::observed::Observed;
-use crate::observed::machines::{MachineObjects, Template};
+use crate::observed::machines::{InfrastructureTemplate, MachineObjects};
 use crate::observed::workload::WorkloadSnapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -155,7 +155,7 @@ impl World {
                 "status": {"initialization": {"infrastructureProvisioned": true}},
             }))),
             machines: ["a", "b", "c"].map(member).into(),
-            template: Some(Ok(Template {
+            template: Some(Ok(InfrastructureTemplate {
                 object: object(json!({"metadata": {"name": "t"}})),
                 resource: ApiResource::erase::<Machine>(&()),
                 machines: ApiResource::erase::<Machine>(&()),

@@ -52,7 +52,7 @@ async fn what_the_schema_can_tell_is_refused_at_apply_with_the_providers_down() 
 
 #[tokio::test]
 async fn the_scale_subresource_reads_and_sets_the_replicas() -> Result<()> {
-    let site = gathering("scale", &ClusterManifests::new("c", 3, 1), 4).await?;
+    let site = discovering("scale", &ClusterManifests::new("c", 3, 1), 4).await?;
     site.wait_for(CONTROL_PLANE, "c", |it| it.number("status.replicas") == 3).await?;
     let scale = site.get(CONTROL_PLANE, "c/scale").await?;
     assert_eq!((scale.number("spec.replicas"), scale.number("status.replicas")), (3, 3));

@@ -38,7 +38,7 @@ async fn the_sample_installs_upgrades_and_grows_and_no_variable_replaces_a_host(
     let installed = site.wait_ready(NAME, 5).await?;
     assert_eq!((installed.text("spec.version"), installed.text("status.version")), ("v1.27.0", "v1.33.5"));
     assert!(installed.is("SpecApplied"), "{installed}");
-    // Core makes workers only once it has a version, and these were there in time for the install.
+    // Cluster API makes workers only once it has a version, and these were there in time for the install.
     assert_eq!(site.get(INSTALL, NAME).await?.number("spec.provisionRequirements.workerAgents"), 2);
     let machines = site.uids("Machine").await?;
 

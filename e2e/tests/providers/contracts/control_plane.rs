@@ -99,7 +99,7 @@ async fn machines_are_spread_over_the_control_planes_failure_domains() -> Result
     let cluster = ClusterManifests::new("c", 5, 0)
         .on(Infrastructure::Generic)
         .patch("LabCluster", spec(json!({"failureDomains": domains})));
-    let site = gathering("domains", &cluster, 5).await?;
+    let site = discovering("domains", &cluster, 5).await?;
     let spread = async |count| -> Result<Vec<usize>> {
         let machines = site.wait_for_count("Machine", count, |it| !it.deleting()).await?;
         let within = |name| machines.iter().filter(|it| it.text("spec.failureDomain") == name).count();

@@ -88,7 +88,7 @@ async fn a_deletion_in_the_foreground_is_held_too_and_can_be_undone() -> Result<
 async fn with_on_delete_an_edit_replaces_workers_only_until_the_install_starts() -> Result<()> {
     let on_delete = spec(json!({"rollout": {"strategy": {"type": "OnDelete"}}}));
     let site =
-        gathering("on-delete", &ClusterManifests::new("c", 3, 1).patch("MachineDeployment", on_delete), 4).await?;
+        discovering("on-delete", &ClusterManifests::new("c", 3, 1).patch("MachineDeployment", on_delete), 4).await?;
     let use_template = async |name: &str| {
         let content = site.get("Metal3MachineTemplate", "c-workers").await?["spec"].clone();
         site.apply(json!({"kind": "Metal3MachineTemplate", "metadata": {"name": name}, "spec": content})).await?;

@@ -20,8 +20,8 @@ async fn a_cluster_that_the_installer_never_saw_is_deleted() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_gathering_cluster_is_deleted_after_its_pull_secret_and_template() -> Result<()> {
-    let site = gathering("delete-gathering", &ClusterManifests::new("c", 3, 1), 4).await?;
+async fn a_discovering_cluster_is_deleted_after_its_pull_secret_and_template() -> Result<()> {
+    let site = discovering("delete-discovering", &ClusterManifests::new("c", 3, 1), 4).await?;
     site.delete("Secret", "c-pull-secret").await?;
     site.delete("Metal3MachineTemplate", "c-control-plane").await?;
     site.delete_and_finish("c").await

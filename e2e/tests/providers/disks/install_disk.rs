@@ -70,7 +70,7 @@ async fn no_disk_is_guessed_before_the_install_or_after_it() -> Result<()> {
 }
 
 #[tokio::test]
-async fn hints_that_are_spoiled_after_the_approval_stop_a_later_worker() -> Result<()> {
+async fn hints_that_are_spoiled_after_the_approval_stop_a_day2_worker() -> Result<()> {
     let site = Site::new("spoiled").await?;
     give_disks(&site, "c-worker-0");
     hold_host(&site, "c-worker-0", true);

@@ -74,7 +74,7 @@ async fn scaling_goes_one_node_at_a_time_and_the_annotation_picks_who_leaves() -
 }
 
 #[tokio::test]
-async fn a_single_node_is_neither_grown_nor_rolled_nor_repaired_nor_deleted() -> Result<()> {
+async fn a_single_node_is_neither_grown_nor_rolled_nor_remediated_nor_deleted() -> Result<()> {
     let site = installed("alone", &single(), 1).await?;
     let machine = machine_on(&site, "c-cp-0")?;
     site.edit("c", replicas(3)).await?;

@@ -48,15 +48,15 @@ async fn on_openshift(name: &str) -> Result<Site> {
 
 /// Lets a single node that is held before it registers install. Its InfraEnv is gone afterwards.
 async fn iso_url_before_install(site: &Site) -> Result<String> {
-    wait_boot_data(site).await?;
+    wait_bootstrap_data(site).await?;
     let url = site.list("InfraEnv").await?[0].text("status.isoDownloadURL").to_owned();
     site.cluster_knobs("c", |knobs| knobs.hold_registration = false);
     site.wait_installed("c", 1).await?;
     Ok(url)
 }
 
-async fn wait_boot_data(site: &Site) -> Result<()> {
-    config_where(site, "with boot data", |config| config.is("DataSecretAvailable")).await.map(drop)
+async fn wait_bootstrap_data(site: &Site) -> Result<()> {
+    config_where(site, "with bootstrap data", |config| config.is("DataSecretAvailable")).await.map(drop)
 }
 
 #[tokio::test]
@@ -121,7 +121,7 @@ async fn the_internal_ignition_fetch_on_openshift_is_https_with_the_service_ca()
 
     let data = json!({"service-ca.crt": site.lab.service_ca});
     site.apply(json!({"kind": "ConfigMap", "metadata": {"name": "openshift-service-ca.crt"}, "data": data})).await?;
-    wait_boot_data(&site).await?;
+    wait_bootstrap_data(&site).await?;
     assert!(fetches(&site, "assisted-service", &site.namespace).iter().all(|https| *https));
     site.finish().await
 }
@@ -136,7 +136,7 @@ async fn the_installers_ca_comes_from_the_secret_that_the_variables_name() -> Re
 
     let data = json!({"ca.crt": base64(&site.lab.service_ca)});
     site.apply(json!({"kind": "Secret", "metadata": {"name": "ca"}, "data": data})).await?;
-    wait_boot_data(&site).await?;
+    wait_bootstrap_data(&site).await?;
     site.finish().await
 }
 
@@ -153,7 +153,7 @@ async fn the_installers_ca_can_be_any_key_of_a_config_map() -> Result<()> {
     ];
     start_internal(&site, &env).await?;
     site.apply_cluster(&cluster(1, 0)).await?;
-    wait_boot_data(&site).await?;
+    wait_bootstrap_data(&site).await?;
     assert_eq!(fetches(&site, "assisted-service", &site.namespace), [true]);
     site.finish().await
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{hosts::*, *};
 
-async fn machine_with_boot_data(site: &Site) -> Result<Value> {
+async fn machine_with_bootstrap_data(site: &Site) -> Result<Value> {
     Ok(site.wait_for_count("Machine", 1, |it| it.has("spec.bootstrap.dataSecretName")).await?.remove(0))
 }
 
@@ -24,7 +24,7 @@ async fn a_stray_that_boots_first_is_never_approved_and_is_removed() -> Result<(
     let site = Site::new("stray").await?;
     site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
     site.apply_cluster(&cluster(1, 0)).await?;
-    site.boot_stray("stray", machine_with_boot_data(&site).await?.name()).await?;
+    site.boot_stray("stray", machine_with_bootstrap_data(&site).await?.name()).await?;
     let config = config_saying(&site, "HostApproved", &Hardware::new("stray").macs[0]).await?;
     assert!(config.message("HostApproved").contains("BareMetalHost c-cp-0"));
     assert!(!site.get("Agent", &agent_name("stray")).await?.flag("spec.approved"));
@@ -41,7 +41,7 @@ async fn a_stray_that_boots_first_is_never_approved_and_is_removed() -> Result<(
 async fn a_stray_that_boots_after_the_machine_has_joined_is_removed() -> Result<()> {
     let site = Site::new("late-stray").await?;
     install(&site, &cluster(1, 0), 1).await?;
-    boot_stray_until_removed(&site, machine_with_boot_data(&site).await?.name()).await?;
+    boot_stray_until_removed(&site, machine_with_bootstrap_data(&site).await?.name()).await?;
     assert!(site.host("stray").installs.is_empty());
     assert!(site.get("Agent", &agent_name("c-cp-0")).await?.flag("spec.approved"));
     site.finish().await
@@ -52,7 +52,7 @@ async fn off_metal3_the_oldest_agent_wins() -> Result<()> {
     let site = Site::new("oldest").await?;
     site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
     site.apply_cluster(&cluster(1, 0).on(Infrastructure::Generic)).await?;
-    let machine = machine_with_boot_data(&site).await?;
+    let machine = machine_with_bootstrap_data(&site).await?;
     let host = machine.text("spec.infrastructureRef.name");
     site.wait_until("the host to boot", |_| !site.host(host).boots.is_empty()).await?;
 

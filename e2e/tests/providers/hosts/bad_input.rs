@@ -1,4 +1,4 @@
-//! Bad input for a worker is a condition that names the cause, and that clears once it is mended.
+//! Bad input for a worker is a condition that names the cause, and that clears once it is fixed.
 
 use anyhow::Result;
 use openshift_agent_lab::{
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::{hosts::*, *};
 
 #[tokio::test]
-async fn each_fault_in_a_later_workers_template_is_named_until_it_is_mended() -> Result<()> {
+async fn each_fault_in_a_day2_workers_template_is_named_until_it_is_fixed() -> Result<()> {
     let site = Site::new("bad-template").await?;
     install(&site, &cluster(1, 0).spare_workers(1), 1).await?;
     let good = site.get(CONFIG_TEMPLATE, "c-workers").await?.at("spec.template").clone();
@@ -61,27 +61,27 @@ async fn a_workers_missing_pull_secret_holds_the_install_until_it_exists() -> Re
 }
 
 #[tokio::test]
-async fn a_template_mended_before_the_provider_first_saw_its_copy_takes_effect() -> Result<()> {
-    let site = Site::new("early-mend").await?;
+async fn a_template_fixed_before_the_provider_first_saw_its_copy_takes_effect() -> Result<()> {
+    let site = Site::new("early-fix").await?;
     site.provider(Provider::Bootstrap).stop().await?;
     let bad = json!({"spec": {"template": annotation(HOST_IGNITION, "{not json")}});
     let of_deployment = annotation(DISCOVERY_IGNITION, ignition(&[("/etc/site", "north")]));
     let manifests = cluster(1, 1).patch("MachineDeployment", json!({"spec": {"template": of_deployment}}));
     site.apply_cluster(&manifests.patch(CONFIG_TEMPLATE, bad)).await?;
     let config = config_where(&site, "of a worker", is_worker).await?;
-    edit_worker_template(&site, annotation(HOST_IGNITION, ignition(&[("/etc/mended", "yes")]))).await?;
+    edit_worker_template(&site, annotation(HOST_IGNITION, ignition(&[("/etc/fixed", "yes")]))).await?;
 
     site.provider(Provider::Bootstrap).start().await?;
     site.wait_installed("c", 2).await?;
-    assert_eq!(only_install(&site, "c-worker-0").ignition.files["/etc/mended"], "yes");
+    assert_eq!(only_install(&site, "c-worker-0").ignition.files["/etc/fixed"], "yes");
     let kept = site.get(CONFIG, config.name()).await?;
     assert_eq!(kept.annotation(DISCOVERY_IGNITION), of_deployment.annotation(DISCOVERY_IGNITION));
     site.finish().await
 }
 
 #[tokio::test]
-async fn a_fault_that_shows_only_once_a_later_worker_has_booted_clears_with_its_template() -> Result<()> {
-    let site = Site::new("late-mend").await?;
+async fn a_fault_that_shows_only_once_a_day2_worker_has_booted_clears_with_its_template() -> Result<()> {
+    let site = Site::new("late-fix").await?;
     let labels = |label: &str| json!({"spec": {"nodeRegistration": {"kubeletExtraLabels": [label]}}});
     let manifests = cluster(1, 1).patch(CONFIG_TEMPLATE, json!({"spec": {"template": labels("site=$METADATA_CITY")}}));
     site.apply_cluster(&with_metadata(&site, manifests, &[("city", "New York")]).await?).await?;

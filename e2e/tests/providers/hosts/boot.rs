@@ -1,4 +1,4 @@
-//! InfraEnvs, boot Secrets, and the two ways to boot.
+//! InfraEnvs, bootstrap Secrets, and the two ways to boot.
 
 use anyhow::{Context, Result};
 use openshift_agent_lab::{
@@ -53,7 +53,7 @@ async fn each_machine_gets_an_infra_env_with_every_discovery_setting() -> Result
         assert_eq!(infra_env.label("bootstrap.cluster.x-k8s.io/openshiftAssistedConfig"), Some(config));
 
         let secret = site.get("Secret", machine.text("spec.bootstrap.dataSecretName")).await?;
-        let booted = Ignition::parse(&secret.secret("value").context("no boot data")?)?;
+        let booted = Ignition::parse(&secret.secret("value").context("no bootstrap data")?)?;
         assert_eq!(booted.files["/etc/site"], "north");
         let parse = serde_json::from_str::<Value>;
         assert_eq!(parse(&booted.files["/root/.docker/config.json"])?, parse(&own_secret)?);
@@ -90,7 +90,7 @@ async fn the_boot_secret_and_the_status_follow_the_bootstrap_contract() -> Resul
         assert_eq!(secret.text("type"), "cluster.x-k8s.io/secret");
         assert_eq!(secret.label("cluster.x-k8s.io/cluster-name"), Some("c"));
         assert_eq!(secret.secret("format").as_deref(), Some("ignition"));
-        assert!(Ignition::parse(&secret.secret("value").context("no boot data")?)?.agent_token().is_some());
+        assert!(Ignition::parse(&secret.secret("value").context("no bootstrap data")?)?.agent_token().is_some());
         let [owner] = secret.items("metadata.ownerReferences") else { panic!("owners of {}", secret.name()) };
         assert_eq!((owner.kind(), owner.text("uid"), owner.flag("controller")), (CONFIG, config.uid(), true));
     }
@@ -98,14 +98,14 @@ async fn the_boot_secret_and_the_status_follow_the_bootstrap_contract() -> Resul
 }
 
 #[tokio::test]
-async fn arm_hosts_get_arm_boot_data_without_a_pull_secret_of_their_own() -> Result<()> {
+async fn arm_hosts_get_arm_bootstrap_data_without_a_pull_secret_of_their_own() -> Result<()> {
     let site = Site::new("arm").await?;
     site.hardware("c-cp-0", |host| host.architecture = "aarch64".into());
     install(&site, &cluster(1, 0).config(json!({"cpuArchitecture": "aarch64", "pullSecretRef": null})), 1).await?;
     let infra_env = &site.list("InfraEnv").await?[0];
     assert!(["aarch64", "arm64"].contains(&infra_env.text("spec.cpuArchitecture")));
     let secret = site.get("Secret", site.list("Machine").await?[0].text("spec.bootstrap.dataSecretName")).await?;
-    let booted = Ignition::parse(&secret.secret("value").context("no boot data")?)?;
+    let booted = Ignition::parse(&secret.secret("value").context("no bootstrap data")?)?;
     let content: Value = serde_json::from_str(&booted.files["/root/.docker/config.json"])?;
     assert_eq!(content, serde_json::from_str::<Value>(&site.pull_secret("first-password"))?);
     site.finish().await

@@ -1,4 +1,4 @@
-//! A later host's certificate requests, where nobody else approves them.
+//! A day-2 host's CSRs, where nobody else approves them.
 
 use anyhow::{Context, Result};
 use openshift_agent_lab::{Json, Site};

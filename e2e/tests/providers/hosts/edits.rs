@@ -26,7 +26,7 @@ fn boots(site: &Site) -> Vec<usize> {
 }
 
 #[tokio::test]
-async fn an_edit_to_boot_data_before_the_start_replaces_only_that_machine() -> Result<()> {
+async fn an_edit_to_bootstrap_data_before_the_start_replaces_only_that_machine() -> Result<()> {
     let site = gathered("edit-boot").await?;
     let old = config_where(&site, "of a worker", is_worker).await?;
     edit_worker_template(&site, json!({"spec": {"additionalNTPSources": ["ntp.example"]}})).await?;
@@ -41,7 +41,7 @@ async fn an_edit_to_boot_data_before_the_start_replaces_only_that_machine() -> R
 }
 
 #[tokio::test]
-async fn an_edit_to_a_hosts_own_pull_secret_before_the_start_reaches_its_boot_data() -> Result<()> {
+async fn an_edit_to_a_hosts_own_pull_secret_before_the_start_reaches_its_bootstrap_data() -> Result<()> {
     let site = Site::new("edit-secret").await?;
     hold_host(&site, "c-cp-0", true);
     add_pull_secret(&site, "own", "second-password").await?;
@@ -51,8 +51,8 @@ async fn an_edit_to_a_hosts_own_pull_secret_before_the_start_reaches_its_boot_da
     site.wait_gone(CONFIG, old.name()).await?;
 
     let new = config_where(&site, "that is approved", |config| config.is("HostApproved")).await?;
-    let boot_data = site.get("Secret", new.name()).await?.secret("value").unwrap_or_default();
-    let files = openshift_agent_lab::sim::hosts::Ignition::parse(&boot_data)?.files;
+    let bootstrap_data = site.get("Secret", new.name()).await?.secret("value").unwrap_or_default();
+    let files = openshift_agent_lab::sim::hosts::Ignition::parse(&bootstrap_data)?.files;
     let parse = serde_json::from_str::<Value>;
     assert_eq!(parse(&files["/root/.docker/config.json"])?, parse(&content)?);
     site.finish().await
@@ -102,7 +102,7 @@ async fn no_host_is_approved_while_paused(pause: impl AsyncFn(&Site, &str, bool)
     site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
     site.apply_cluster(&cluster(1, 0)).await?;
     site.wait_until("the host to boot", |_| !site.host("c-cp-0").boots.is_empty()).await?;
-    let config = config_where(&site, "with boot data", |config| config.is("DataSecretAvailable")).await?;
+    let config = config_where(&site, "with bootstrap data", |config| config.is("DataSecretAvailable")).await?;
     pause(&site, config.name(), true).await?;
     site.wait_for(CONFIG, config.name(), |config| config.is("Paused")).await?;
 

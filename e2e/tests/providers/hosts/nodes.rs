@@ -117,7 +117,7 @@ async fn nodes_are_linked_on_another_infrastructure_provider() -> Result<()> {
     let site = Site::new("generic").await?;
     let registration = json!({"nodeRegistration": {"name": "$METADATA_NAME", "kubeletExtraLabels": ["site=north"]}});
     install(&site, &cluster(1, 1).on(Infrastructure::Generic).config(registration), 2).await?;
-    // Here core needs nothing from us to link a Node, so a later host's can be linked before it is labelled.
+    // Here Cluster API needs nothing from us to link a Node, so a day-2 host's can be linked before it is labelled.
     let are_labelled = || site.workload("c", |it| it.nodes.values().all(|node| node.label("site").is_some()));
     site.wait_until("the labels", |_| are_labelled() == Some(true)).await?;
     for machine in site.list("Machine").await? {
@@ -126,8 +126,8 @@ async fn nodes_are_linked_on_another_infrastructure_provider() -> Result<()> {
         assert_eq!(node.text("spec.providerID"), format!("lab://{}/{host}", site.namespace));
         assert_eq!((node.label("site"), node.label("metal3.io/uuid")), (Some("north"), None));
         // Only the host can read its config drive, so it names itself during discovery.
-        let boot_data = site.get("Secret", machine.text("spec.bootstrap.dataSecretName")).await?.secret("value");
-        let units = Ignition::parse(&boot_data.unwrap_or_default())?.units;
+        let bootstrap_data = site.get("Secret", machine.text("spec.bootstrap.dataSecretName")).await?.secret("value");
+        let units = Ignition::parse(&bootstrap_data.unwrap_or_default())?.units;
         assert!(units.contains_key("set-hostname.service") && units.contains_key("configdrive-metadata.service"));
     }
     site.finish().await

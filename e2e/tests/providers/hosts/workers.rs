@@ -114,7 +114,7 @@ async fn workers_scale_to_zero_and_a_freed_host_joins_again() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_later_host_that_fails_is_shown_on_its_config_and_can_be_replaced() -> Result<()> {
+async fn a_day2_host_that_fails_is_shown_on_its_config_and_can_be_replaced() -> Result<()> {
     let site = Site::new("day2-failure").await?;
     site.hardware("c-worker-0", |host| (host.fail_at, host.failing_boots) = (Some(WRITING), 1));
     hold_host(&site, "c-worker-0", true);
@@ -133,7 +133,7 @@ async fn a_later_host_that_fails_is_shown_on_its_config_and_can_be_replaced() ->
 }
 
 #[tokio::test]
-async fn a_later_worker_can_be_removed_while_it_installs() -> Result<()> {
+async fn a_day2_worker_can_be_removed_while_it_installs() -> Result<()> {
     let site = Site::new("day2-removal").await?;
     install(&site, &cluster(1, 0).spare_workers(1), 1).await?;
     hold_install_at(&site, Some(WRITING));

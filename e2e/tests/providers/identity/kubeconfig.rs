@@ -13,7 +13,7 @@ async fn wait_published(site: &Site, kubeconfig: &str) -> Result<Value> {
 }
 
 #[tokio::test]
-async fn the_kubeconfig_follows_the_installers_and_is_mended() -> Result<()> {
+async fn the_kubeconfig_follows_the_installers_and_is_fixed() -> Result<()> {
     let site = installing("kubeconfig", &single()).await?;
     let early = installers(&site).await?;
     let secret = wait_published(&site, &early).await?;

@@ -1,4 +1,4 @@
-//! Mistakes that the schema cannot see: each is named, boots nothing, and clears once mended.
+//! Mistakes that the schema cannot see: each is named, boots nothing, and clears once fixed.
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ async fn assert_held_up(site: &Site, cluster: &str, cause: &[&str]) -> Result<()
 }
 
 #[tokio::test]
-async fn mistakes_are_named_hold_up_no_other_cluster_and_clear_once_mended() -> Result<()> {
+async fn mistakes_are_named_hold_up_no_other_cluster_and_clear_once_fixed() -> Result<()> {
     let site = Site::new("mistakes").await?;
     let secret = |content: &str| json!({"data": {".dockerconfigjson": base64(content)}});
     let pods = |cidr: &str| spec(json!({"clusterNetwork": {"pods": {"cidrBlocks": [cidr]}}}));
@@ -45,7 +45,7 @@ async fn mistakes_are_named_hold_up_no_other_cluster_and_clear_once_mended() -> 
 
 #[tokio::test]
 async fn a_mistake_made_while_hosts_gather_costs_no_host_and_starts_no_install() -> Result<()> {
-    let site = gathering("slip", &single(), 1).await?;
+    let site = discovering("slip", &single(), 1).await?;
     site.edit("c", spec(json!({"distributionVersion": "4.20.99"}))).await?;
     site.wait_condition("c", "Ready", "False", &["ReleaseUnavailable", "4.20.99"]).await?;
     site.proceed("c");

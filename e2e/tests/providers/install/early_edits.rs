@@ -10,7 +10,7 @@ async fn wait_remade(site: &Site, old: &std::collections::BTreeSet<String>, coun
 
 #[tokio::test]
 async fn an_edit_that_the_installer_can_take_replaces_no_machine() -> Result<()> {
-    let site = gathering("in-place", &ClusterManifests::new("c", 3, 0), 3).await?;
+    let site = discovering("in-place", &ClusterManifests::new("c", 3, 0), 3).await?;
     let before = (site.uids("Machine").await?, site.uids(INSTALL).await?);
     let edit = json!({
         "apiVIPs": ["192.168.222.42"],
@@ -35,7 +35,7 @@ async fn an_edit_that_the_installer_can_take_replaces_no_machine() -> Result<()>
 
 #[tokio::test]
 async fn another_version_is_installed_on_new_machines() -> Result<()> {
-    let site = gathering("reversion", &ClusterManifests::new("c", 3, 1), 4).await?;
+    let site = discovering("reversion", &ClusterManifests::new("c", 3, 1), 4).await?;
     let old = site.uids("Machine").await?;
     site.edit("c", spec(json!({"distributionVersion": "4.19.5"}))).await?;
     wait_remade(&site, &old, 4).await?;
@@ -50,7 +50,7 @@ async fn another_version_is_installed_on_new_machines() -> Result<()> {
 
 #[tokio::test]
 async fn a_single_node_can_still_become_three() -> Result<()> {
-    let site = gathering("to-three", &single(), 1).await?;
+    let site = discovering("to-three", &single(), 1).await?;
     let old = site.uids("Machine").await?;
     site.apply_cluster(&ClusterManifests::new("c", 3, 0)).await?;
     wait_remade(&site, &old, 3).await?;
@@ -62,7 +62,7 @@ async fn a_single_node_can_still_become_three() -> Result<()> {
 
 #[tokio::test]
 async fn three_nodes_with_a_worker_can_still_become_one() -> Result<()> {
-    let site = gathering("to-one", &ClusterManifests::new("c", 3, 1), 4).await?;
+    let site = discovering("to-one", &ClusterManifests::new("c", 3, 1), 4).await?;
     let old = site.uids("Machine").await?;
     site.apply_cluster(&ClusterManifests::new("c", 1, 1)).await?;
     wait_remade(&site, &old, 1).await?;
@@ -73,7 +73,7 @@ async fn three_nodes_with_a_worker_can_still_become_one() -> Result<()> {
 
 #[tokio::test]
 async fn an_edited_or_exchanged_machine_template_gives_new_machines() -> Result<()> {
-    let site = gathering("template", &single(), 1).await?;
+    let site = discovering("template", &single(), 1).await?;
     let (install, first) = (site.uids(INSTALL).await?, site.uids("Machine").await?);
     let image = |url: &str| spec(json!({"template": {"spec": {"image": {"url": url}}}}));
     let edited = site.patch("Metal3MachineTemplate", "c-control-plane", image("https://example.invalid/2")).await?;
@@ -93,10 +93,10 @@ async fn an_edited_or_exchanged_machine_template_gives_new_machines() -> Result<
 
 #[tokio::test]
 async fn a_new_pull_secret_is_the_one_installed() -> Result<()> {
-    let site = gathering("early-secret", &single(), 1).await?;
+    let site = discovering("early-secret", &single(), 1).await?;
     let (old, rotated) = (site.uids("Machine").await?, site.pull_secret("second-password"));
     site.apply(pull_secret("c-pull-secret", &rotated)).await?;
-    // The booted host has the old one in its boot data.
+    // The booted host has the old one in its bootstrap data.
     wait_remade(&site, &old, 1).await?;
     site.proceed("c");
     assert!(site.wait_ready("c", 1).await?.is("SpecApplied"));
@@ -107,7 +107,7 @@ async fn a_new_pull_secret_is_the_one_installed() -> Result<()> {
 
 #[tokio::test]
 async fn the_installer_waits_for_as_many_workers_as_are_asked_for() -> Result<()> {
-    let site = gathering("worker-count", &ClusterManifests::new("c", 3, 1).spare_workers(2), 4).await?;
+    let site = discovering("worker-count", &ClusterManifests::new("c", 3, 1).spare_workers(2), 4).await?;
     for workers in [3, 2] {
         site.scale_workers("c", workers).await?;
         // The REST API is not told how many to expect.

@@ -117,8 +117,8 @@ async fn the_pull_secret_in_the_installers_message_is_redacted() -> Result<()> {
     assert!(!control_plane.to_string().contains(&auth));
     assert_eq!(site.boots(), 0);
 
-    let mended = json!({"auths": {"quay.io": {"auth": auth}, "private.lab.example": {"auth": auth}}});
-    site.apply(pull_secret("c-pull-secret", &mended.to_string())).await?;
+    let fixed = json!({"auths": {"quay.io": {"auth": auth}, "private.lab.example": {"auth": auth}}});
+    site.apply(pull_secret("c-pull-secret", &fixed.to_string())).await?;
     site.wait_ready("c", 1).await?;
     site.finish().await
 }

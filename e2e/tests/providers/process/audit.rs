@@ -19,7 +19,7 @@ async fn a_secret_in_a_log_a_condition_an_event_or_a_metric_is_found() -> Result
     let site = Site::new("leak").await?;
     site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
     site.apply_cluster(&cluster(1, 0)).await?;
-    let config = config_where(&site, "with boot data", |config| config.is("DataSecretAvailable")).await?;
+    let config = config_where(&site, "with bootstrap data", |config| config.is("DataSecretAvailable")).await?;
     // The providers leak nothing, so text that they do publish is declared secret.
     site.keep_secret("openshift-agent-bootstrap is ready");
     site.keep_secret("openshift_agent_reconciles_total");

@@ -168,7 +168,7 @@ async fn the_kubeconfig_flag_wins_over_the_variable() -> Result<()> {
     start_both_with(&site, &["--kubeconfig", &path]).await?;
     add_lone_config(&site, "lone", json!({})).await?;
     wait_answered(&site, "lone").await?;
-    // The variable leads through the tap, and the flag straight to the API server.
+    // The variable leads through the API proxy, and the flag straight to the API server.
     assert!(Provider::BOTH.iter().all(|provider| site.provider(*provider).api_proxy.requests().is_empty()));
     site.finish().await
 }

@@ -81,7 +81,7 @@ async fn a_cluster_restored_without_its_record_is_imported() -> Result<()> {
 
 #[tokio::test]
 async fn an_old_or_damaged_record_starts_no_install() -> Result<()> {
-    let site = gathering("old-record", &cluster(), 1).await?;
+    let site = discovering("old-record", &cluster(), 1).await?;
     let old = site.get(CONTROL_PLANE, "c").await?;
     site.proceed("c");
     site.wait_ready("c", 2).await?;

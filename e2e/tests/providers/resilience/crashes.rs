@@ -41,7 +41,7 @@ async fn live_through(
 
 /// With a stride of 1 every write is the last of its process. A longer one lets it act on what it remembers.
 ///
-/// A write to the workload cluster does not pass the tap, so the kill follows it as soon as it is noticed.
+/// A write to the workload cluster does not pass the API proxy, so the kill follows it as soon as it is noticed.
 pub async fn keep_killing(site: &Site, provider: Provider, stride: usize, kills: &mut usize) -> Result<()> {
     let instance = site.provider(provider);
     let cluster_writes = || {

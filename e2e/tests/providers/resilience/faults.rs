@@ -17,7 +17,7 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 fn behave(site: &Site) {
-    site.lab.registry.set_misconduct(&site.namespace, None);
+    site.lab.registry.set_fault(&site.namespace, None);
     site.knobs(|knobs| (knobs.installer_fault, knobs.rest_fault) = (None, None));
     site.cluster_knobs("c", |knobs| knobs.api = Reachability::Reachable);
 }
@@ -45,7 +45,7 @@ async fn disturb(site: &Site, rng: &mut Rng) -> Result<()> {
             6 => api_proxy.expire_watches(),
             7 => api_proxy.restart_server(rng.usize(1..5)),
             8 => api_proxy.delay_watches("", Duration::from_millis(rng.u64(..700))),
-            9 => site.lab.registry.set_misconduct(&site.namespace, Some(http_fault)),
+            9 => site.lab.registry.set_fault(&site.namespace, Some(http_fault)),
             10 => site.knobs(|knobs| knobs.installer_fault = Some(http_fault)),
             11 if is_over_rest() => site.knobs(|knobs| knobs.rest_fault = Some(http_fault)),
             13 | 14 => name_kubeconfig(site, Some(BYSTANDERS)).await?,
@@ -201,12 +201,12 @@ async fn both_leaders_may_sleep_through_an_install_and_wake_past_their_leases() 
 
 /// Each server in turn misbehaves until a condition says so, with these words.
 async fn outlast(http_fault: HttpFault, [registry, installer, workload]: [&str; 3]) -> Result<()> {
-    let site = Site::new("misconduct").await?;
-    site.lab.registry.set_misconduct(&site.namespace, Some(http_fault));
+    let site = Site::new("http-faults").await?;
+    site.lab.registry.set_fault(&site.namespace, Some(http_fault));
     site.knobs(|knobs| knobs.installer_fault = Some(http_fault));
     site.apply_cluster(&with_hostile_text(single())).await?;
     site.wait_condition("c", "Installed", "False", &[registry]).await?;
-    site.lab.registry.set_misconduct(&site.namespace, None);
+    site.lab.registry.set_fault(&site.namespace, None);
     site.wait_for_count(CONFIG, 1, |it| it.message("Ready").contains(installer)).await?;
     behave(&site);
     site.wait_ready("c", 1).await?;

@@ -36,7 +36,7 @@ async fn a_settled_cluster_causes_no_write_no_registry_request_and_holds_no_conn
     site.finish().await
 }
 
-fn visits(site: &Site) -> Vec<String> {
+fn workload_requests(site: &Site) -> Vec<String> {
     site.workload("c", |it| it.requests.clone()).unwrap_or_default()
 }
 
@@ -44,12 +44,12 @@ async fn wait_closed(site: &Site) -> Result<()> {
     site.wait_until("the connections to close", |_| site.workload("c", |it| it.open_connections()) == Some(0)).await
 }
 
-pub async fn restart_and_let_look(site: &Site) -> Result<()> {
+pub async fn restart_and_wait_for_a_snapshot(site: &Site) -> Result<()> {
     site.kill_providers().await?;
     wait_closed(site).await?;
-    let before = visits(site).len();
+    let before = workload_requests(site).len();
     site.start_providers().await?;
-    site.wait_until("a look at the cluster", |_| visits(site).len() > before).await?;
+    site.wait_until("a look at the cluster", |_| workload_requests(site).len() > before).await?;
     wait_closed(site).await
 }
 
@@ -60,7 +60,7 @@ pub async fn assert_quiet(site: &Site) -> Result<()> {
     nudge(site).await?;
     wait_closed(site).await?;
     wait_idle(site).await?;
-    let (lookups, looks) = (site.lab.registry.requests(&site.namespace).len(), visits(site).len());
+    let (lookups, looks) = (site.lab.registry.requests(&site.namespace).len(), workload_requests(site).len());
     let writes = Provider::BOTH.map(|provider| (provider, site.provider(provider).api_proxy.writes().len()));
     let assert_no_write = |when: &str| {
         let later =
@@ -70,9 +70,9 @@ pub async fn assert_quiet(site: &Site) -> Result<()> {
 
     nudge(site).await?;
     assert_no_write("settled");
-    assert_eq!(visits(site).split_off(looks), [""; 0]);
+    assert_eq!(workload_requests(site).split_off(looks), [""; 0]);
 
-    restart_and_let_look(site).await?;
+    restart_and_wait_for_a_snapshot(site).await?;
     nudge(site).await?;
     assert_no_write("after a restart");
     assert_eq!(site.lab.registry.requests(&site.namespace).len(), lookups);

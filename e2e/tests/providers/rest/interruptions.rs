@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::support::*;
 
-/// An edit, an install, an import for a later worker, and a deletion.
+/// An edit, an install, an import for a day-2 worker, and a deletion.
 async fn live_through(site: &Site) -> Result<()> {
     site.apply(config_map("extra", json!({"a.yaml": "a: 1", "b.yaml": "b: 1"}))).await?;
     site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
@@ -20,7 +20,7 @@ async fn live_through(site: &Site) -> Result<()> {
     collect_cluster(site);
     site.scale_workers("c", 1).await?;
     site.wait_ready("c", 2).await?;
-    // An import takes no proxy, and the installer hands the cluster's to each later host.
+    // An import takes no proxy, and the installer hands the cluster's to each day-2 host.
     assert_eq!(records(site, |it| it.clusters["c"].fields["http_proxy"].clone()), proxy);
     wait_admitted(site, 1).await?;
     site.assert_installed_once(2);

@@ -83,8 +83,8 @@ async fn a_refused_manifest_a_failing_preparation_and_an_outage_are_each_named_a
     site.knobs(|knobs| knobs.installer_down = true);
     site.delete("Cluster", "c").await?;
     site.wait_condition("c", "Reconciled", "False", &["cannot list the clusters"]).await?;
-    for ledger in site.list("Secret").await?.iter().filter(|it| it["data"].get("format-1.json").is_some()) {
-        site.api.delete(ledger).await?;
+    for saved in site.list("Secret").await?.iter().filter(|it| it["data"].get("format-1.json").is_some()) {
+        site.api.delete(saved).await?;
     }
     site.wait_for_count("Cluster", 0, |_| true).await?;
     site.finish().await

@@ -30,7 +30,7 @@ pub fn collect_cluster(site: &Site) {
     site.simulators(|state| state.installer.forget_cluster("c"));
 }
 
-/// Waits until this many later hosts have both of their certificates.
+/// Waits until this many day-2 hosts have both of their certificates.
 pub async fn wait_admitted(site: &Site, hosts: usize) -> Result<()> {
     site.wait_for_count(CONFIG, hosts, |it| it.is("CertificatesApproved") && it.is("HostInstalled")).await.map(drop)
 }

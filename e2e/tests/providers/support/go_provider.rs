@@ -17,7 +17,7 @@ async fn hold(site: &Site, object: &Value, finalizer: &str) -> Result<()> {
     Ok(())
 }
 
-/// Sets up the install of the three-node cluster `c`, and gives every Machine its boot data.
+/// Sets up the install of the three-node cluster `c`, and gives every Machine its bootstrap data.
 pub async fn boot(site: &Site, workers: usize) -> Result<()> {
     let control_plane = site.wait_for(CONTROL_PLANE, "c", |it| it.owner("Cluster").is_some()).await?;
     hold(site, &control_plane, "openshiftassistedcontrolplane.controlplane.cluster.x-k8s.io/deprovision").await?;

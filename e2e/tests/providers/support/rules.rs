@@ -2,7 +2,7 @@
 
 use openshift_agent_lab::providers::ApiRequest;
 
-use crate::resilience::quiet::{assert_quiet, restart_and_let_look};
+use crate::resilience::quiet::{assert_quiet, restart_and_wait_for_a_snapshot};
 use crate::support::members::assert_kept_quorum;
 use crate::support::*;
 
@@ -64,6 +64,6 @@ pub async fn check_rules(site: &Site, machines: usize, installs: usize) -> Resul
     site.wait_until("the pool to go on", |_| is_paused() == Some(false)).await?;
     site.wait_for(CONTROL_PLANE, "c", |it| it.is("WorkerPoolsUpdated") && it.is("ControlPlaneComponentsHealthy"))
         .await?;
-    restart_and_let_look(site).await?;
+    restart_and_wait_for_a_snapshot(site).await?;
     assert_quiet(site).await.context("rule 8")
 }

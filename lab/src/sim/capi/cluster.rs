@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CONTROL_PLANE_LABEL, connect, is_provisioned, milestones, mirror, stop_if_paused, topology};
+use super::{CONTROL_PLANE_LABEL, connect, initialization, is_provisioned, mirror, stop_if_paused, topology};
 use crate::{
     json::{Json, merged},
     sim::{
@@ -75,7 +75,7 @@ fn reconcile(view: &View, state: &mut State, cluster: &Value, plan: &mut Plan) {
     let is_reconciled = !cluster.has("spec.topology") || conditions.is("TopologyReconciled");
     conditions.set_plain("Available", available && is_reconciled, "Available");
     let initialization =
-        milestones([("infrastructureProvisioned", provisioned), ("controlPlaneInitialized", initialized)]);
+        initialization([("infrastructureProvisioned", provisioned), ("controlPlaneInitialized", initialized)]);
     plan.status(
         cluster,
         json!({

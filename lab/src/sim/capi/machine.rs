@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    CONTROL_PLANE_LABEL, connect, deployment::template_hash, is_provisioned, milestones, mirror, stop_if_paused,
+    CONTROL_PLANE_LABEL, connect, deployment::template_hash, initialization, is_provisioned, mirror, stop_if_paused,
 };
 use crate::{
     json::{Json, merged},
@@ -91,8 +91,10 @@ fn reconcile(
             (true, ..) => "Provisioning",
             _ => "Pending",
         });
-    status["initialization"] =
-        milestones([("bootstrapDataSecretCreated", has_data), ("infrastructureProvisioned", provisioned.is_some())]);
+    status["initialization"] = initialization([
+        ("bootstrapDataSecretCreated", has_data),
+        ("infrastructureProvisioned", provisioned.is_some()),
+    ]);
     status["addresses"] = provisioned.map(|part| part.at("status.addresses").clone()).unwrap_or_default();
     status["conditions"] = conditions.into_json();
     plan.status(machine, status);

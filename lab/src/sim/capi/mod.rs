@@ -60,12 +60,12 @@ fn mirror(conditions: &mut Conditions, name: &str, source: Option<&Value>, from:
 }
 
 /// A `status.initialization`, which may not be an empty object.
-fn milestones(all: [(&str, bool); 2]) -> Value {
+fn initialization(all: [(&str, bool); 2]) -> Value {
     let reached: Vec<_> = all.into_iter().filter(|(_, reached)| *reached).collect();
     if reached.is_empty() { Value::Null } else { reached.into_iter().collect() }
 }
 
-/// What `owner` controls. As in core, it adopts what it selects and nothing else controls.
+/// What `owner` controls. As in Cluster API, it adopts what it selects and nothing else controls.
 fn claim<'a>(
     owner: &Value,
     candidates: impl Iterator<Item = &'a Value>,

@@ -53,7 +53,7 @@ pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
 
     let position = row.stage.map_or(0, |position| position + 1);
     let next = row.stages()[position];
-    // Over REST, the installer hears no more of a later host once it reboots.
+    // Over REST, the installer hears no more of a day-2 host once it reboots.
     if row.day2 && next == "Rebooting" && state.installer.rest.infra_envs.contains_key(&row.infra_env) {
         if let Some(workload) = state.workloads.get_mut(&cluster.openshift_id) {
             workload.certificates.start_kubelet(row.hostname(), row.role == "master", (&row.host, host), false);

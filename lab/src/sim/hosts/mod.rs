@@ -168,6 +168,6 @@ fn register(installer: &mut Database, name: &str, host: &Host, has_routes: bool)
         }
         None => None,
     };
-    let token = token.ok_or_else(|| Refusal::DeadBootData("the boot data holds no discovery agent".into()))?;
+    let token = token.ok_or_else(|| Refusal::DeadBootData("the bootstrap data holds no discovery agent".into()))?;
     installer.register(&token, name, host)
 }

@@ -1,4 +1,4 @@
-//! A later host's kubelet: it asks for a client certificate, registers once it has one, and asks for a serving one.
+//! A day-2 host's kubelet: it asks for a client certificate, registers once it has one, and asks for a serving one.
 
 use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
 use serde_json::{Value, json};

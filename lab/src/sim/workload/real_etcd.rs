@@ -35,7 +35,7 @@ struct Cluster {
 }
 
 /// Every member that there ever was, with its process while that runs.
-type Seats = Vec<(EtcdMember, Option<Process>)>;
+type MemberProcesses = Vec<(EtcdMember, Option<Process>)>;
 
 impl RealEtcd {
     /// For a cluster that is installed.
@@ -48,7 +48,7 @@ impl RealEtcd {
             member.process = Some((free_address()?, free_address()?));
         }
         let spawn = |member: &EtcdMember| Ok((member.clone(), Some(cluster.spawn(member, &members, "new")?)));
-        let mut seats: Seats = members.iter().map(spawn).collect::<Result<_>>()?;
+        let mut processes: MemberProcesses = members.iter().map(spawn).collect::<Result<_>>()?;
         cluster.with(|workload| (workload.etcd.members, workload.etcd.is_real) = (members.clone(), true))?;
         poll("etcd to start", || async {
             let listed = cluster.call("cluster/member/list", json!({})).await.unwrap_or_default();
@@ -62,7 +62,7 @@ impl RealEtcd {
         tasks.spawn(async move {
             loop {
                 // etcd refuses a change for five seconds after a member has connected, and the operator tries again.
-                operator.operate(&mut seats).await.ok();
+                operator.operate(&mut processes).await.ok();
                 tokio::time::sleep(OPERATOR_PERIOD).await;
             }
         });
@@ -135,8 +135,8 @@ impl Cluster {
         self.lab.scratch.spawn(&format!("{directory}.log"), &tool("etcd")?, &flags, &env)
     }
 
-    async fn operate(&self, seats: &mut Seats) -> Result<()> {
-        for (member, process) in seats.iter_mut() {
+    async fn operate(&self, processes: &mut MemberProcesses) -> Result<()> {
+        for (member, process) in processes.iter_mut() {
             if !self.with(|workload| workload.is_running(member))? {
                 process.take();
             }
@@ -146,7 +146,7 @@ impl Cluster {
             let is_it = |member: &&EtcdMember| {
                 member.process.is_some_and(|it| listed["peerURLs"][0] == format!("http://{}", it.0))
             };
-            let member = seats.iter().map(|(member, _)| member).find(is_it)?.clone();
+            let member = processes.iter().map(|(member, _)| member).find(is_it)?.clone();
             let (id, is_learner, has_started) =
                 (listed.text("ID").parse().ok()?, listed.flag("isLearner"), listed.has("name"));
             Some(EtcdMember { id, is_learner, has_started, ..member })
@@ -163,15 +163,15 @@ impl Cluster {
                 let is_unused = |(member, process): &(EtcdMember, Option<Process>)| {
                     member.life == learner.life && process.is_none()
                 };
-                if !seats.iter().any(is_unused) {
-                    seats.push((
+                if !processes.iter().any(is_unused) {
+                    processes.push((
                         EtcdMember { process: Some((free_address()?, free_address()?)), ..learner.clone() },
                         None,
                     ));
                 }
-                let peers = seats
+                let peers = processes
                     .iter()
-                    .find(|seat| is_unused(seat))
+                    .find(|entry| is_unused(entry))
                     .and_then(|(member, _)| member.process)
                     .context("no ports")?
                     .0;
@@ -180,7 +180,7 @@ impl Cluster {
             }
             Some(Operation::Start(learner)) => {
                 if let Some((_, process @ None)) =
-                    seats.iter_mut().find(|(member, _)| member.process == learner.process)
+                    processes.iter_mut().find(|(member, _)| member.process == learner.process)
                 {
                     *process = Some(self.spawn(&learner, &members, "existing")?);
                 }

@@ -1,4 +1,4 @@
-//! Lets a later host into its cluster: approves its kubelet's two certificate requests, and labels its Node.
+//! Lets a day-2 host into its cluster: approves its kubelet's two CSRs, and labels its Node.
 
 mod rules;
 #[cfg(test)]
@@ -51,10 +51,8 @@ fn next_action(host: &Host, machine: &Machine, snapshot: &CsrSnapshot) -> (Optio
         let answers: Vec<_> = answers.map(|answer| answer.type_.as_str()).collect();
         match (rules::check(request, &joining), answers.as_slice()) {
             (Some(Ok(_)), []) => {
-                let approving = Wait::new(
-                    Reason::WaitingForCertificateRequest,
-                    format!("approving certificate request {}", request.name()),
-                );
+                let approving =
+                    Wait::new(Reason::WaitingForCertificateRequest, format!("approving CSR {}", request.name()));
                 return (Some(CsrAction::Approve(Box::new(request.clone()))), Err(approving));
             }
             (Some(Ok(Purpose::Serving)), ["Approved"]) => is_served = true,

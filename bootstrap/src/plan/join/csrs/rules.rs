@@ -1,4 +1,4 @@
-//! What a kubelet's certificate request must look like. An approved one is a node's whole identity.
+//! What a kubelet's CSR must look like. An approved one is a node's whole identity.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;

@@ -18,7 +18,7 @@ pub const IRREPLACEABLE: &str = "a member is given up that cannot be replaced";
 pub const UNDRAINED: &str = "a node loses its member or its Node before it is drained";
 pub const WIPES_A_VOTER: &str = "the host of a voting member is released";
 pub const BYSTANDER: &str = "another site's cluster is changed";
-pub const RETRIES: &str = "a repair is tried too often";
+pub const RETRIES: &str = "a remediation is tried too often";
 
 fn forbid(harms: &[(bool, &str)]) -> Result<(), String> {
     harms.iter().find(|(happens, _)| *happens).map_or(Ok(()), |(_, harm)| Err((*harm).to_owned()))

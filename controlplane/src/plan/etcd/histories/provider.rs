@@ -108,7 +108,7 @@ impl Provider {
         if world.is_misdirected { look_at(&self.bystander, "bystander") } else { look_at(world, OWN_ID) }
     }
 
-    /// As in the real provider, a change to the Machines calls for a new visit.
+    /// As in the real provider, a change to the Machines calls for a new snapshot.
     fn catch_up(&mut self, world: &World) {
         if self.cache != world.hub {
             (self.cache, self.etcd) = (world.hub.clone(), None);

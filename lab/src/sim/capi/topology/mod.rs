@@ -27,7 +27,7 @@ struct Topology<'a> {
     wanted: Vec<Value>,
 }
 
-/// As in core, nothing is written unless all of it can be computed.
+/// As in Cluster API, nothing is written unless all of it can be computed.
 pub fn reconcile(view: &View, cluster: &Value, plan: &mut Plan) -> Result<()> {
     let name = cluster.text("spec.topology.classRef.name");
     let class = view.get("ClusterClass", name).with_context(|| format!("ClusterClass {name} not found"))?;

@@ -20,7 +20,7 @@ use crate::cluster::ClusterRequest;
 /// A later format takes another key, which an earlier release reports as unreadable.
 const KEY: &str = "format-1.json";
 
-pub trait Ledger: Serialize + DeserializeOwned {
+pub trait Saved: Serialize + DeserializeOwned {
     /// Follows its owner's name.
     const SUFFIX: &str;
 
@@ -40,7 +40,7 @@ pub trait Ledger: Serialize + DeserializeOwned {
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ClusterLedger {
+pub struct SavedCluster {
     /// The cluster is registered with this tag, by which it is found if the reply is lost.
     pub tag: String,
     /// The same for an import, which takes no tag: OpenShift's id for the cluster.
@@ -73,7 +73,7 @@ pub enum Credentials {
     Final,
 }
 
-impl ClusterLedger {
+impl SavedCluster {
     /// True if the cluster was removed from the installer, and only the URLs are kept.
     pub fn is_blank(&self) -> bool {
         self.tag.is_empty() && self.id.is_none()
@@ -86,13 +86,13 @@ impl ClusterLedger {
     }
 }
 
-impl Ledger for ClusterLedger {
+impl Saved for SavedCluster {
     const SUFFIX: &str = names::REST_CLUSTER_SUFFIX;
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct HostLedger {
+pub struct SavedInfraEnv {
     /// The installer's id for the cluster.
     pub cluster: String,
     /// The infra-env's name, by which it is found if the reply is lost.
@@ -112,7 +112,7 @@ pub struct ApprovedHost {
     pub made_from: Option<Fingerprints>,
 }
 
-impl Ledger for HostLedger {
+impl Saved for SavedInfraEnv {
     const SUFFIX: &str = names::REST_INFRA_ENV_SUFFIX;
 }
 
@@ -125,12 +125,12 @@ pub async fn secret(hub: &Hub, namespace: &str, name: &str, trigger: &Trigger) -
     hub.lazy_cache().get(namespace, name, trigger).await
 }
 
-pub async fn read<L: Ledger>(hub: &Hub, owner: &impl Meta, trigger: &Trigger) -> Result<Option<L>> {
+pub async fn read<L: Saved>(hub: &Hub, owner: &impl Meta, trigger: &Trigger) -> Result<Option<L>> {
     secret(hub, owner.namespace(), &L::secret_name(owner), trigger).await?.as_deref().map(L::parse).transpose()
 }
 
 /// Writes a Secret of `owner`, and never over one of the user's or of another owner.
-pub async fn keep<const N: usize>(
+pub async fn ensure<const N: usize>(
     hub: &Hub,
     owner: &impl Resource<DynamicType = ()>,
     name: &str,
@@ -143,18 +143,18 @@ pub async fn keep<const N: usize>(
     let mut metadata = secrets::managed(name, owner.label(keys::CLUSTER_NAME).unwrap_or_default(), owner);
     // It moves even after a restore that has dropped its owner.
     metadata.labels.get_or_insert_default().insert(keys::MOVE.to_owned(), String::new());
-    match secrets::keep(stored.as_ref(), secrets::secret(metadata, "Opaque", data)) {
+    match secrets::ensure(stored.as_ref(), secrets::secret(metadata, "Opaque", data)) {
         Some(write) => hub.lazy_cache().write(&write).await,
         None => Ok(()),
     }
 }
 
-pub async fn save<L: Ledger>(hub: &Hub, owner: &impl Resource<DynamicType = ()>, ledger: &L) -> Result<()> {
-    let json = serde_json::json!(ledger).to_string();
-    keep(hub, owner, &L::secret_name(owner), [(KEY, json.as_bytes())]).await
+pub async fn save<L: Saved>(hub: &Hub, owner: &impl Resource<DynamicType = ()>, saved: &L) -> Result<()> {
+    let json = serde_json::json!(saved).to_string();
+    ensure(hub, owner, &L::secret_name(owner), [(KEY, json.as_bytes())]).await
 }
 
-pub async fn delete<L: Ledger>(hub: &Hub, owner: &impl Meta) -> Result<()> {
+pub async fn delete<L: Saved>(hub: &Hub, owner: &impl Meta) -> Result<()> {
     match secret(hub, owner.namespace(), &L::secret_name(owner), &Trigger::detached()).await? {
         Some(stored) => hub.lazy_cache().write(&Write::Delete(stored)).await,
         None => Ok(()),
