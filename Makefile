@@ -1,5 +1,7 @@
 # Most of a test's time is spent waiting, so more of them run at once than there are cores.
-TEST_THREADS ?= 8
+TEST_THREADS ?= 12
+# The tests that need other projects' files are reported as ignored, unless all three of these are named.
+TEST_FLAGS := --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
 TEST_PROGRAMS := $(basename $(notdir $(wildcard */tests/*)))
 CARGO_TEST := cargo test --locked --workspace --no-fail-fast
 TARGET := $(or $(CARGO_TARGET_DIR),target)
@@ -30,21 +32,21 @@ lab: tools build ## Leave the lab running, for your own kubectl
 	@$(TARGET)/debug/lab up
 
 # One build for both, because the tests' dependencies have more features than those of `build`.
-test: tools ## Run every test
+test: tools ## Run the unit tests and the end-to-end tests
 	cargo build --locked --workspace --bins --tests
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-providers test-others
 
 # Cargo runs one test program at a time, and each has stretches in which all of its tests wait.
 test-providers:
-	$(CARGO_TEST) --test providers -- --test-threads=$(TEST_THREADS)
+	$(CARGO_TEST) --test providers -- $(TEST_FLAGS)
 
 test-others:
-	$(CARGO_TEST) --lib --bins $(patsubst %,--test %,$(filter-out providers,$(TEST_PROGRAMS))) -- --test-threads=$(TEST_THREADS)
+	$(CARGO_TEST) --lib --bins $(patsubst %,--test %,$(filter-out providers,$(TEST_PROGRAMS))) -- $(TEST_FLAGS)
 
 test-rest: tools ## Run the end-to-end tests again, over the installer's REST API
 	cargo build --locked --workspace --bins --tests
 	LAB_INSTALLER=rest $(CARGO_TEST) --test providers -- \
-	  --test-threads=$(TEST_THREADS) $$(sed 's/#.*//' e2e/over-rest.txt)
+	  $(TEST_FLAGS) $$(sed 's/#.*//' e2e/over-rest.txt)
 
 soak: tools ## Run the fault suite and the fuzzing at length
 	cargo build --locked --workspace --bins --tests

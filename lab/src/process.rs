@@ -36,7 +36,9 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let path = tempfile::Builder::new().prefix("openshift-agent-lab-").tempdir()?.keep();
+        // It holds the API server's admin token.
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        let path = tempfile::Builder::new().prefix("openshift-agent-lab-").permissions(private).tempdir()?.keep();
         let (released, in_use) = std::io::pipe()?;
         let mut janitor = shell(r#"read -r _; rm -rf "$1""#).arg(&path).stdin(released).spawn()?;
         std::thread::spawn(move || janitor.wait());

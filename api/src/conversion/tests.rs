@@ -132,3 +132,23 @@ fn an_older_reader_never_sees_a_status_that_has_since_changed() {
         json!({"replicas": 1, "ready": false, "unavailableReplicas": 3})
     );
 }
+
+fn leaves(schema: &Value, at: String) -> Vec<String> {
+    match schema.get("items").unwrap_or(schema)["properties"].as_object() {
+        Some(fields) => fields.iter().flat_map(|(key, field)| leaves(field, format!("{at}.{key}"))).collect(),
+        None => vec![at],
+    }
+}
+
+/// They share types with the current versions, so a new field appears in them unless `older.rs` lists it.
+#[test]
+fn the_older_versions_have_exactly_the_fields_that_they_were_released_with() {
+    let mut fields = Vec::new();
+    for spec in crate::definitions().into_iter().map(|definition| definition.spec) {
+        for version in spec.versions.iter().filter(|version| !version.storage) {
+            fields.extend(leaves(&json!(version.schema)["openAPIV3Schema"], spec.names.kind.clone()));
+        }
+    }
+    fields.sort();
+    assert_eq!(fields, Vec::from_iter(include_str!("older-fields.txt").lines()));
+}

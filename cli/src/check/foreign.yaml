@@ -102,7 +102,8 @@ kinds:
     infrastructure.cluster.x-k8s.io/v1beta1:
       spec: {<<: *metal3Cluster, noCloudProvider: any}
     infrastructure.cluster.x-k8s.io/v1beta2:
-      spec: *metal3Cluster
+      # OpenShift's CAPM3 has kept this field of v1beta1, and an image's format too.
+      spec: {<<: *metal3Cluster, noCloudProvider: any}
   Metal3MachineTemplate:
     infrastructure.cluster.x-k8s.io/v1beta1:
       spec:
@@ -114,7 +115,7 @@ kinds:
         nodeReuse: any
         template:
           metadata: *meta
-          spec: {<<: *metal3Machine, dataTemplate: *named, image: {<<: *image, diskFormat: any}}
+          spec: {<<: *metal3Machine, dataTemplate: *named, image: {<<: *image, diskFormat: any, format: any}}
   BareMetalHost:
     metal3.io/v1alpha1:
       spec:

@@ -193,13 +193,16 @@ mod tests {
     fn compare(at: String, names: &Value, schema: &Value) {
         let Some(names) = names.as_object() else { return };
         let real = schema.get("items").unwrap_or(schema)["properties"].as_object().unwrap();
-        assert_eq!(names.keys().collect::<BTreeSet<_>>(), real.keys().collect(), "{at}");
-        names.iter().for_each(|(key, inner)| compare(format!("{at}.{key}"), inner, &real[key]));
+        let is_openshifts = |key: &str| at.contains("v1beta2") && ["noCloudProvider", "format"].contains(&key);
+        let names = BTreeMap::from_iter(names.iter().filter(|(key, _)| !is_openshifts(key)));
+        assert_eq!(names.keys().copied().collect::<BTreeSet<_>>(), real.keys().collect(), "{at}");
+        names.into_iter().for_each(|(key, inner)| compare(format!("{at}.{key}"), inner, &real[key]));
     }
 
     #[test]
+    #[ignore = "needs LAB_UPSTREAM_CRDS"]
     fn the_foreign_field_names_are_those_of_the_real_definitions() {
-        let Some(directory) = std::env::var_os("LAB_UPSTREAM_CRDS").filter(|path| !path.is_empty()) else { return };
+        let directory = std::env::var_os("LAB_UPSTREAM_CRDS").unwrap();
         let (known_kinds, mut compared) = (KnownKinds::new().unwrap(), 0);
         for source in crate::check::input::read(&[PathBuf::from(directory)], true).unwrap() {
             for definition in yaml::parse(str::from_utf8(&source.bytes).unwrap(), &mut Default::default()).0 {

@@ -77,17 +77,25 @@ fn every_template_passes_once_it_is_filled_in_and_fails_with_a_bad_value() {
 }
 
 #[test]
+#[ignore = "needs LAB_UPSTREAM_CRDS"]
 fn the_go_providers_valid_examples_pass_with_a_real_ssh_key() {
-    let Some(crds) = std::env::var("LAB_UPSTREAM_CRDS").ok().filter(|path| !path.is_empty()) else { return };
+    let crds = std::env::var("LAB_UPSTREAM_CRDS").unwrap();
     let errors = |example: &str, key: &str| {
         let yaml = read(&format!("{crds}/../existing-provider/examples/{example}-example.yaml"));
         let errors = check(yaml.replace("PLACEHOLDER", key)).into_iter().filter(|it| it["severity"] == "error");
         errors.map(|it| it["field"].as_str().unwrap().rsplit('.').next().unwrap().to_owned()).collect::<Vec<_>>()
     };
-    for example in ["sno", "sno-okd", "multinode", "multinode-v1alpha2"] {
+    for example in ["sno", "sno-okd", "multinode", "multinode-v1alpha2", "multinode-okd"] {
         assert_eq!(errors(example, SSH_KEY), [""; 0], "{example}");
         assert!(errors(example, "PLACEHOLDER").contains(&"sshAuthorizedKey".to_owned()), "{example}");
     }
-    // This one gives Metal3's v1beta2 the fields of v1beta1.
-    assert_eq!(errors("multinode-okd", SSH_KEY), ["noCloudProvider", "format", "format"]);
+}
+
+#[test]
+fn a_site_in_the_go_providers_forms_passes() {
+    let errors = |yaml: String| Vec::from_iter(check(yaml).into_iter().filter(|it| it["severity"] == "error"));
+    let site = read("e2e/go-provider-forms.yaml");
+    assert_eq!(errors(site.clone()), [] as [Value; 0]);
+    // As OpenShift's CAPM3 takes it.
+    assert_eq!(errors(site.replace("x-k8s.io/v1beta1", "x-k8s.io/v1beta2")), [] as [Value; 0]);
 }

@@ -1,6 +1,9 @@
 //! The check of requests against the installer's API definition.
 
-use openshift_agent_lab::{json::random_uuid, sim::installer::rest::swagger::Definition};
+use openshift_agent_lab::{
+    json::random_uuid,
+    sim::installer::rest::swagger::{self, Definition},
+};
 use serde_json::{Value, json};
 
 #[test]
@@ -39,4 +42,11 @@ fn each_kind_of_fault_is_found() {
     ] {
         assert!(fault.contains(expected), "{fault:?} lacks {expected:?}");
     }
+}
+
+#[test]
+#[ignore = "needs LAB_UPSTREAM_SWAGGER"]
+fn the_lab_holds_our_requests_to_the_installers_real_definition() {
+    assert_eq!(swagger::check("GET", "clusters", &[], &Value::Null), Ok(()));
+    assert!(swagger::check("POST", "clusters", &[], &json!({})).unwrap_err().contains("required"));
 }

@@ -98,6 +98,16 @@ mod tests {
     }
 
     #[test]
+    fn an_approval_as_e8c47f7_wrote_it_is_read_whole() {
+        let approval = r#"{"madeFrom":{"proxy":"0a1b"},"hasName":true,"disk":"sda","hasIgnition":true}"#;
+        let stored = format!(r#"{{"openshiftAgentApproval":{approval},"ignition":{{}}}}"#);
+        let read = assignment(&host(&stored)).unwrap();
+        assert_eq!(json!(read.made_from), json!({"proxy": "0a1b"}));
+        assert_eq!((read.name.is_some(), read.disk.as_deref()), (true, Some("sda")));
+        assert_eq!(read.ignition.as_deref(), Some(r#"{"ignition":{}}"#));
+    }
+
+    #[test]
     fn an_override_that_someone_else_set_approves_nothing() {
         for ignition in ["", BLANK_CONFIG, OPENING] {
             assert_eq!(assignment(&host(ignition)), None);

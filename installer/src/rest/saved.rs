@@ -160,3 +160,42 @@ pub async fn delete<L: Saved>(hub: &Hub, owner: &impl Meta) -> Result<()> {
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// A later release may add fields.
+    fn assert_kept(stored: &Value, written: &Value, at: &str) {
+        match stored.as_object() {
+            Some(fields) => fields.iter().for_each(|(key, it)| assert_kept(it, &written[key], &format!("{at}.{key}"))),
+            None => assert_eq!(stored, written, "{at}"),
+        }
+    }
+
+    /// Returns how many there are of this kind.
+    fn check_all<S: Saved>(objects: &str) -> usize {
+        let objects = objects.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let secrets =
+            objects.filter(|it| it["kind"] == "Secret").map(|it| serde_json::from_value::<Secret>(it).unwrap());
+        let secrets = Vec::from_iter(secrets.filter(|secret| secret.name().ends_with(S::SUFFIX)));
+        for secret in &secrets {
+            let stored = serde_json::from_slice(&secret.data.as_ref().unwrap()[KEY].0).unwrap();
+            assert_kept(&stored, &json!(S::parse(secret).unwrap()), secret.name());
+        }
+        secrets.len()
+    }
+
+    /// The types within have defaults, so a field that is renamed would read as empty, with no error.
+    #[test]
+    fn no_field_that_e8c47f7_stored_is_lost() {
+        for objects in [
+            include_str!("../../../e2e/stored/e8c47f7/discovering-rest.jsonl"),
+            include_str!("../../../e2e/stored/e8c47f7/replacing-rest.jsonl"),
+        ] {
+            assert!(check_all::<SavedCluster>(objects) == 1 && check_all::<SavedInfraEnv>(objects) > 0);
+        }
+    }
+}

@@ -1,11 +1,6 @@
 //! Runs the lab for a person: as a demonstration, or to try things with kubectl.
 
-use std::{
-    io::Write,
-    os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
@@ -142,9 +137,8 @@ async fn up(lab: &Lab) -> Result<()> {
         let status = json!({"status": {"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}});
         api.patch(&format!("{}/status", path_of(&deployment)), &status).await?;
     }
-    let directory = repository().join(".lab");
-    let kubeconfig = directory.join("kubeconfig");
-    write_private(&kubeconfig, &lab.api.kubeconfig())?;
+    // Each lab has a directory of its own, so two can run in one checkout.
+    let kubeconfig = lab.scratch.write("admin.kubeconfig", &lab.api.kubeconfig())?;
     println!(
         "
 The lab is running. In another terminal:
@@ -159,9 +153,9 @@ For doctor to try the lab's registry in place of the real one:
   HTTPS_PROXY=http://{} NO_PROXY=127.0.0.1 SSL_CERT_FILE={} {PLUGIN} doctor
 
 Logs are in {} until you stop the lab with Ctrl-C.",
-        kubeconfig.display(),
-        tool("kubectl")?.parent().unwrap_or(&directory).display(),
-        plugin()?.parent().unwrap_or(&directory).display(),
+        kubeconfig,
+        tool("kubectl")?.parent().unwrap_or(repository()).display(),
+        plugin()?.parent().unwrap_or(repository()).display(),
         lab.forward_proxy.address,
         lab.scratch.write("lab.crt", &lab.ca.pem)?,
         lab.scratch.path.display(),
@@ -171,12 +165,5 @@ Logs are in {} until you stop the lab with Ctrl-C.",
         _ = tokio::signal::ctrl_c() => {}
         _ = terminate.recv() => {}
     }
-    std::fs::remove_file(kubeconfig).ok();
     Ok(())
-}
-
-fn write_private(path: &Path, content: &str) -> Result<()> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
-    let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
-    Ok(file.write_all(content.as_bytes())?)
 }

@@ -27,7 +27,12 @@ impl Site {
             let forbidden = instance.api_proxy.requests().into_iter().filter(|request| request.is_forbidden());
             problems.extend(forbidden.map(|request| format!("{binary} was refused: {}", request.message)));
             published.push((format!("the log of {binary}"), log));
-            published.push((format!("the metrics of {binary}"), self.scrape(instance).await.unwrap_or_default()));
+            if instance.serves_plain_metrics() {
+                match self.scrape(instance).await {
+                    Ok(metrics) => published.push((format!("the metrics of {binary}"), metrics)),
+                    Err(error) => problems.push(format!("the metrics of {binary} cannot be read: {error:#}")),
+                }
+            }
         }
         for (name, record) in self.hosts() {
             problems.extend(record.turned_away.iter().map(|why| format!("host {name} was turned away: {why}")));
@@ -52,11 +57,9 @@ impl Site {
         Ok(())
     }
 
-    /// Fails for a provider that is stopped, or that serves its metrics only over HTTPS.
     async fn scrape(&self, instance: &Instance) -> Result<String> {
-        ensure!(instance.is_started(), "it is stopped");
         let request = tls::client(&self.lab.ca.pem)?.get(format!("http://{}/metrics", instance.metrics));
-        Ok(request.timeout(Duration::from_secs(10)).send().await?.text().await?)
+        Ok(request.timeout(Duration::from_secs(10)).send().await?.error_for_status()?.text().await?)
     }
 
     /// `Kind name` of all that belongs to a cluster and still exists, leaving out what only a user creates.

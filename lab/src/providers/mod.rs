@@ -171,6 +171,12 @@ impl Instance {
         self.api_proxy.process.lock().is_some()
     }
 
+    /// False if it has been stopped or killed on purpose, or serves them only over HTTPS.
+    pub fn serves_plain_metrics(&self) -> bool {
+        let is_secure = self.launch.lock().flags.iter().any(|flag| flag.starts_with("--metrics-secure"));
+        self.is_started() && !self.api_proxy.has_killed() && !is_secure
+    }
+
     /// Says so if the provider has ended without being made to.
     pub fn unexpected_exit(&self) -> Option<String> {
         let status = self.api_proxy.process.lock().as_ref()?.exit_status()?;

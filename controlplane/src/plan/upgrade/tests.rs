@@ -155,10 +155,9 @@ fn another_image_of_the_same_version_is_an_upgrade() {
 
 /// `OPENSHIFT_SAMPLES` names a directory with the fixtures of `oc adm upgrade`, which were taken from real clusters.
 #[test]
+#[ignore = "needs OPENSHIFT_SAMPLES"]
 fn the_samples_of_real_clusters_are_judged_correctly() {
-    let Some(directory) = std::env::var_os("OPENSHIFT_SAMPLES") else {
-        return eprintln!("skipped: no OPENSHIFT_SAMPLES");
-    };
+    let directory = std::env::var_os("OPENSHIFT_SAMPLES").unwrap();
     let read = |name: &str| -> Value {
         serde_saphyr::from_str(&std::fs::read_to_string(std::path::Path::new(&directory).join(name)).unwrap()).unwrap()
     };

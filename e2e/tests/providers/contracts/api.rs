@@ -131,8 +131,31 @@ async fn okd_installs_without_a_pull_secret_from_manifests_written_for_the_go_pr
 }
 
 #[tokio::test]
+async fn a_site_in_the_go_providers_forms_installs() -> Result<()> {
+    let site = Site::new("go-forms").await?;
+    let hosts = ["host-0", "host-1", "host-2", "host-3"];
+    for host in hosts {
+        site.add_host(host, json!({})).await?;
+    }
+    site.apply_yaml(include_str!("../../../go-provider-forms.yaml")).await?;
+    site.wait_ready("depot", 4).await?;
+    assert_eq!(Vec::from_iter(site.nodes("depot").await?.iter().map(|node| node.name())), hosts);
+    site.finish().await
+}
+
+#[tokio::test]
+#[ignore = "needs LAB_UPSTREAM_CRDS"]
+async fn the_lab_holds_our_objects_to_the_other_projects_real_schemas() -> Result<()> {
+    let site = Site::unstarted("schemas", Options::default()).await?;
+    let misspelt = json!({"kind": "BareMetalHost", "metadata": {"name": "h"}, "spec": {"online": true, "onlin": true}});
+    assert_mentions(&site.apply(misspelt).await.expect_err("a stand-in takes any field").message, &["onlin"]);
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs LAB_UPSTREAM_CRDS"]
 async fn the_go_providers_examples_apply_unchanged_and_install_with_a_real_ssh_key() -> Result<()> {
-    let Some(crds) = std::env::var_os("LAB_UPSTREAM_CRDS").filter(|path| !path.is_empty()) else { return Ok(()) };
+    let crds = std::env::var("LAB_UPSTREAM_CRDS")?;
     for (example, machines) in [("sno", 1), ("sno-okd", 1), ("multinode", 5)] {
         let path = PathBuf::from(&crds).join(format!("../existing-provider/examples/{example}-example.yaml"));
         let yaml = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;

@@ -30,6 +30,9 @@ async fn clusters_of_the_same_name_under_one_pair_of_providers_share_nothing() -
         assert!(site.after_a_pass("c").await?.is("Ready"));
         site.assert_installed_once(machines);
     }
+    smaller.edit("c", spec(json!({"distributionVersion": "4.22.0"}))).await?;
+    smaller.wait_for(CONTROL_PLANE, "c", |it| it.text("status.distributionVersion") == "4.22.0").await?;
+    assert_eq!(kept.workload("c", |it| it.cluster_version.has("spec.desiredUpdate")), Some(false));
     smaller.finish().await?;
     kept.finish().await
 }

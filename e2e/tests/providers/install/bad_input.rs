@@ -51,7 +51,10 @@ async fn a_mistake_made_while_hosts_gather_costs_no_host_and_starts_no_install()
     site.proceed("c");
     site.wait_for(INSTALL, "c", |it| it.text("status.debugInfo.state") == "ready").await?;
     site.after_a_pass("c").await?;
-    assert!(is_over_rest() || site.get(INSTALL, "c").await?.flag("spec.holdInstallation"));
+    // The REST API has no hold, and starts nothing by itself.
+    if !is_over_rest() {
+        assert!(site.get(INSTALL, "c").await?.flag("spec.holdInstallation"));
+    }
     assert_eq!(site.installs_begun("c"), 0);
     site.edit("c", spec(json!({"distributionVersion": "4.20.0"}))).await?;
     site.wait_ready("c", 1).await?;

@@ -113,7 +113,9 @@ async fn the_pull_secret_in_the_installers_message_is_redacted() -> Result<()> {
         site.wait_condition("c", "Ready", "False", &["must contain auth", "private.lab.example"]).await?;
     let auth = base64(format!("{}:first-password", site.namespace));
     // Only the Kubernetes API quotes the secret.
-    assert!(is_over_rest() || site.get(INSTALL, "c").await?.message("SpecSynced").contains(&auth));
+    if !is_over_rest() {
+        assert!(site.get(INSTALL, "c").await?.message("SpecSynced").contains(&auth));
+    }
     assert!(!control_plane.to_string().contains(&auth));
     assert_eq!(site.boots(), 0);
 

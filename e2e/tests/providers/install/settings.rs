@@ -36,7 +36,9 @@ async fn every_setting_reaches_the_installers_objects() -> Result<()> {
 
     let deployment = site.get("ClusterDeployment", "c").await?;
     assert_eq!((deployment.text("spec.clusterName"), deployment.text("spec.baseDomain")), ("shop", "lab.example"));
-    assert!(is_over_rest() || deployment.label(CLUSTER_LABEL) == Some("c"));
+    if !is_over_rest() {
+        assert!(deployment.label(CLUSTER_LABEL) == Some("c"));
+    }
     let parsed = |text: &str| serde_json::from_str::<Value>(text);
     let given = parsed(&site.pull_secret("first-password"))?;
     assert_eq!(parsed(&installers_pull_secret(&site).unwrap_or_default())?, given);
@@ -60,7 +62,9 @@ async fn every_setting_reaches_the_installers_objects() -> Result<()> {
     ] {
         assert_eq!(install["spec"].at(path), &expected, "{path}");
     }
-    assert!(is_over_rest() || install["spec"]["manifestsConfigMapRefs"] == json!([{"name": "extra"}]));
+    if !is_over_rest() {
+        assert!(install["spec"]["manifestsConfigMapRefs"] == json!([{"name": "extra"}]));
+    }
     let enabled = "baremetal Console Insights OperatorLifecycleManager Ingress marketplace NodeTuning DeploymentConfig";
     let enabled: Vec<_> = enabled.split(' ').chain(["Storage"]).collect();
     let capabilities = json!({"baselineCapabilitySet": "None", "additionalEnabledCapabilities": enabled});

@@ -106,8 +106,18 @@ async fn upgrade_and_replace(site: &Site, node: u64) -> Result<()> {
     wait_whole(site, 3).await.map(drop)
 }
 
+/// As users run them. Such providers would take the other tests' clusters too, so they get a lab of their own.
+async fn for_all_namespaces() -> Result<Site> {
+    let site = Site::unstarted("faults", Options { apart: "faults", ..Options::default() }).await?;
+    for provider in Provider::BOTH {
+        site.provider(provider).restart_with(|_| Launch::default()).await?;
+    }
+    Ok(site)
+}
+
 async fn live(seed: u64, bystander: &Bystander) -> Result<()> {
-    let (site, rng) = (Site::new("faults").await?, &mut Rng::with_seed(seed));
+    let site = if seed == 0 { for_all_namespaces().await? } else { Site::new("faults").await? };
+    let rng = &mut Rng::with_seed(seed);
     site.apply(kubeconfig_secret(BYSTANDERS, &bystander.kubeconfig)).await?;
     let life = async {
         install(&site).await?;
