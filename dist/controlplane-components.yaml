@@ -637,7 +637,8 @@ spec:
             description: The cluster to install and keep.
             properties:
               config:
-                description: The choices made at install time.
+                description: The choices made at install time. Nothing is installed
+                  without this.
                 nullable: true
                 properties:
                   apiVIPs:
@@ -1385,7 +1386,7 @@ spec:
                 nullable: true
                 type: string
               remediation:
-                description: The limits on repairing the Machines that a MachineHealthCheck
+                description: The limits on remediating the Machines that a MachineHealthCheck
                   marks.
                 nullable: true
                 properties:
@@ -1397,14 +1398,14 @@ spec:
                     type: integer
                   minHealthyPeriodSeconds:
                     description: 'A replacement that fails later than this after its
-                      repair starts a new count. Default: 3600.'
+                      remediation starts a new count. Default: 3600.'
                     format: int32
                     minimum: 0
                     nullable: true
                     type: integer
                   retryPeriodSeconds:
-                    description: 'The least time from a repair to its retry. Default:
-                      0.'
+                    description: 'The least time from a remediation to its retry.
+                      Default: 0.'
                     format: int32
                     minimum: 0
                     nullable: true
@@ -1412,7 +1413,7 @@ spec:
                 type: object
               replicas:
                 description: 'The number of control-plane nodes: 1, 3, 4 or 5. Four
-                  and five need OpenShift 4.18.'
+                  and five need OpenShift 4.18. Nothing is installed without this.'
                 format: int32
                 nullable: true
                 type: integer
@@ -1572,7 +1573,7 @@ spec:
                 nullable: true
                 type: string
               initialization:
-                description: The milestones that Cluster API waits for.
+                description: What Cluster API waits for.
                 nullable: true
                 properties:
                   controlPlaneInitialized:
@@ -1602,14 +1603,15 @@ spec:
                 - stage
                 type: object
               lastRemediation:
-                description: The latest repair of a control-plane Machine.
+                description: The latest remediation of a control-plane Machine.
                 nullable: true
                 properties:
                   machine:
                     description: The Machine that was deleted.
                     type: string
                   retryCount:
-                    description: How many repairs had failed in a row before it.
+                    description: How many remediations had failed in a row before
+                      it.
                     format: int32
                     type: integer
                   time:
@@ -1790,7 +1792,8 @@ spec:
                       is required, because the class's patches may supply it.
                     properties:
                       config:
-                        description: The choices made at install time.
+                        description: The choices made at install time. Nothing is
+                          installed without this.
                         nullable: true
                         properties:
                           apiVIPs:
@@ -2461,8 +2464,8 @@ spec:
                         nullable: true
                         type: string
                       remediation:
-                        description: The limits on repairing the Machines that a MachineHealthCheck
-                          marks.
+                        description: The limits on remediating the Machines that a
+                          MachineHealthCheck marks.
                         nullable: true
                         properties:
                           maxRetry:
@@ -2473,14 +2476,14 @@ spec:
                             type: integer
                           minHealthyPeriodSeconds:
                             description: 'A replacement that fails later than this
-                              after its repair starts a new count. Default: 3600.'
+                              after its remediation starts a new count. Default: 3600.'
                             format: int32
                             minimum: 0
                             nullable: true
                             type: integer
                           retryPeriodSeconds:
-                            description: 'The least time from a repair to its retry.
-                              Default: 0.'
+                            description: 'The least time from a remediation to its
+                              retry. Default: 0.'
                             format: int32
                             minimum: 0
                             nullable: true

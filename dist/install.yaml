@@ -209,7 +209,7 @@ spec:
                 type: string
             type: object
           status:
-            description: What is known of the config's boot data.
+            description: What is known of the config's bootstrap data.
             nullable: true
             properties:
               agentRef:
@@ -256,7 +256,7 @@ spec:
                   type: object
                 type: array
               dataSecretName:
-                description: The Secret that holds the boot data.
+                description: The Secret that holds the bootstrap data.
                 nullable: true
                 type: string
               failureMessage:
@@ -309,7 +309,7 @@ spec:
                 nullable: true
                 type: integer
               ready:
-                description: True once the boot data is complete.
+                description: True once the bootstrap data is complete.
                 nullable: true
                 type: boolean
             type: object
@@ -561,9 +561,14 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What is known of the config's boot data and host.
+            description: What is known of the config's bootstrap data and host.
             nullable: true
             properties:
+              cause:
+                description: Narrows the reason WaitingForHost to NoMatchingHost or
+                  BareMetalHostError, and HostNotReady to HostInspecting.
+                nullable: true
+                type: string
               conditions:
                 description: |-
                   Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
@@ -618,7 +623,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               dataSecretName:
-                description: The Secret that holds the boot data.
+                description: The Secret that holds the bootstrap data.
                 maxLength: 253
                 minLength: 1
                 nullable: true
@@ -643,11 +648,11 @@ spec:
                 - name
                 type: object
               initialization:
-                description: The milestones that Cluster API waits for.
+                description: What Cluster API waits for.
                 nullable: true
                 properties:
                   dataSecretCreated:
-                    description: True once the boot data is complete.
+                    description: True once the bootstrap data is complete.
                     nullable: true
                     type: boolean
                 type: object
@@ -1842,7 +1847,8 @@ spec:
             description: The cluster to install and keep.
             properties:
               config:
-                description: The choices made at install time.
+                description: The choices made at install time. Nothing is installed
+                  without this.
                 nullable: true
                 properties:
                   apiVIPs:
@@ -2590,7 +2596,7 @@ spec:
                 nullable: true
                 type: string
               remediation:
-                description: The limits on repairing the Machines that a MachineHealthCheck
+                description: The limits on remediating the Machines that a MachineHealthCheck
                   marks.
                 nullable: true
                 properties:
@@ -2602,14 +2608,14 @@ spec:
                     type: integer
                   minHealthyPeriodSeconds:
                     description: 'A replacement that fails later than this after its
-                      repair starts a new count. Default: 3600.'
+                      remediation starts a new count. Default: 3600.'
                     format: int32
                     minimum: 0
                     nullable: true
                     type: integer
                   retryPeriodSeconds:
-                    description: 'The least time from a repair to its retry. Default:
-                      0.'
+                    description: 'The least time from a remediation to its retry.
+                      Default: 0.'
                     format: int32
                     minimum: 0
                     nullable: true
@@ -2617,7 +2623,7 @@ spec:
                 type: object
               replicas:
                 description: 'The number of control-plane nodes: 1, 3, 4 or 5. Four
-                  and five need OpenShift 4.18.'
+                  and five need OpenShift 4.18. Nothing is installed without this.'
                 format: int32
                 nullable: true
                 type: integer
@@ -2777,7 +2783,7 @@ spec:
                 nullable: true
                 type: string
               initialization:
-                description: The milestones that Cluster API waits for.
+                description: What Cluster API waits for.
                 nullable: true
                 properties:
                   controlPlaneInitialized:
@@ -2807,14 +2813,15 @@ spec:
                 - stage
                 type: object
               lastRemediation:
-                description: The latest repair of a control-plane Machine.
+                description: The latest remediation of a control-plane Machine.
                 nullable: true
                 properties:
                   machine:
                     description: The Machine that was deleted.
                     type: string
                   retryCount:
-                    description: How many repairs had failed in a row before it.
+                    description: How many remediations had failed in a row before
+                      it.
                     format: int32
                     type: integer
                   time:
@@ -2995,7 +3002,8 @@ spec:
                       is required, because the class's patches may supply it.
                     properties:
                       config:
-                        description: The choices made at install time.
+                        description: The choices made at install time. Nothing is
+                          installed without this.
                         nullable: true
                         properties:
                           apiVIPs:
@@ -3666,8 +3674,8 @@ spec:
                         nullable: true
                         type: string
                       remediation:
-                        description: The limits on repairing the Machines that a MachineHealthCheck
-                          marks.
+                        description: The limits on remediating the Machines that a
+                          MachineHealthCheck marks.
                         nullable: true
                         properties:
                           maxRetry:
@@ -3678,14 +3686,14 @@ spec:
                             type: integer
                           minHealthyPeriodSeconds:
                             description: 'A replacement that fails later than this
-                              after its repair starts a new count. Default: 3600.'
+                              after its remediation starts a new count. Default: 3600.'
                             format: int32
                             minimum: 0
                             nullable: true
                             type: integer
                           retryPeriodSeconds:
-                            description: 'The least time from a repair to its retry.
-                              Default: 0.'
+                            description: 'The least time from a remediation to its
+                              retry. Default: 0.'
                             format: int32
                             minimum: 0
                             nullable: true

@@ -83,7 +83,7 @@ wire_types! {
         /// The release's architecture. Default: the one that all hosts share when the install is set up, otherwise multi.
         #[schemars(extend("enum" = ["x86_64", "amd64", "aarch64", "arm64", "ppc64le", "s390x", "multi"]))]
         pub release_architecture: Option<String>,
-        /// The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18.
+        /// The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18. Nothing is installed without this.
         #[schemars(extend("x-kubernetes-validations" = [{
             "rule": "self == 1 || (self >= 3 && self <= 5)",
             "message": "a control plane has 1, 3, 4 or 5 nodes"
@@ -104,7 +104,7 @@ wire_types! {
         pub rollout: Option<Rollout>,
         /// The limits on remediating the Machines that a MachineHealthCheck marks.
         pub remediation: Option<Remediation>,
-        /// The choices made at install time.
+        /// The choices made at install time. Nothing is installed without this.
         pub config: Option<ClusterConfig>,
         /// What the control-plane Machines are made from.
         pub machine_template: MachineTemplate,

@@ -172,7 +172,7 @@ spec:
                 type: string
             type: object
           status:
-            description: What is known of the config's boot data.
+            description: What is known of the config's bootstrap data.
             nullable: true
             properties:
               agentRef:
@@ -219,7 +219,7 @@ spec:
                   type: object
                 type: array
               dataSecretName:
-                description: The Secret that holds the boot data.
+                description: The Secret that holds the bootstrap data.
                 nullable: true
                 type: string
               failureMessage:
@@ -262,7 +262,7 @@ spec:
                 nullable: true
                 type: integer
               ready:
-                description: True once the boot data is complete.
+                description: True once the bootstrap data is complete.
                 nullable: true
                 type: boolean
             type: object
@@ -501,9 +501,15 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What is known of the config's boot data and host.
+            description: What is known of the config's bootstrap data and host.
             nullable: true
             properties:
+              cause:
+                description: >-
+                  Narrows the reason WaitingForHost to NoMatchingHost or BareMetalHostError, and
+                  HostNotReady to HostInspecting.
+                nullable: true
+                type: string
               conditions:
                 description: |-
                   Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
@@ -559,7 +565,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               dataSecretName:
-                description: The Secret that holds the boot data.
+                description: The Secret that holds the bootstrap data.
                 maxLength: 253
                 minLength: 1
                 nullable: true
@@ -583,11 +589,11 @@ spec:
                 - name
                 type: object
               initialization:
-                description: The milestones that Cluster API waits for.
+                description: What Cluster API waits for.
                 nullable: true
                 properties:
                   dataSecretCreated:
-                    description: True once the boot data is complete.
+                    description: True once the bootstrap data is complete.
                     nullable: true
                     type: boolean
                 type: object

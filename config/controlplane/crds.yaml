@@ -579,7 +579,7 @@ spec:
             description: The cluster to install and keep.
             properties:
               config:
-                description: The choices made at install time.
+                description: The choices made at install time. Nothing is installed without this.
                 nullable: true
                 properties:
                   apiVIPs:
@@ -1299,7 +1299,7 @@ spec:
                 nullable: true
                 type: string
               remediation:
-                description: The limits on repairing the Machines that a MachineHealthCheck marks.
+                description: The limits on remediating the Machines that a MachineHealthCheck marks.
                 nullable: true
                 properties:
                   maxRetry:
@@ -1309,20 +1309,20 @@ spec:
                     nullable: true
                     type: integer
                   minHealthyPeriodSeconds:
-                    description: "A replacement that fails later than this after its repair starts a new count. Default: 3600."
+                    description: "A replacement that fails later than this after its remediation starts a new count. Default: 3600."
                     format: int32
                     minimum: 0.0
                     nullable: true
                     type: integer
                   retryPeriodSeconds:
-                    description: "The least time from a repair to its retry. Default: 0."
+                    description: "The least time from a remediation to its retry. Default: 0."
                     format: int32
                     minimum: 0.0
                     nullable: true
                     type: integer
                 type: object
               replicas:
-                description: "The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18."
+                description: "The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18. Nothing is installed without this."
                 format: int32
                 nullable: true
                 type: integer
@@ -1484,7 +1484,7 @@ spec:
                 nullable: true
                 type: string
               initialization:
-                description: The milestones that Cluster API waits for.
+                description: What Cluster API waits for.
                 nullable: true
                 properties:
                   controlPlaneInitialized:
@@ -1515,14 +1515,14 @@ spec:
                 - stage
                 type: object
               lastRemediation:
-                description: The latest repair of a control-plane Machine.
+                description: The latest remediation of a control-plane Machine.
                 nullable: true
                 properties:
                   machine:
                     description: The Machine that was deleted.
                     type: string
                   retryCount:
-                    description: How many repairs had failed in a row before it.
+                    description: How many remediations had failed in a row before it.
                     format: int32
                     type: integer
                   time:
@@ -1700,7 +1700,7 @@ spec:
                       supply it.
                     properties:
                       config:
-                        description: The choices made at install time.
+                        description: The choices made at install time. Nothing is installed without this.
                         nullable: true
                         properties:
                           apiVIPs:
@@ -2329,7 +2329,7 @@ spec:
                         nullable: true
                         type: string
                       remediation:
-                        description: The limits on repairing the Machines that a MachineHealthCheck marks.
+                        description: The limits on remediating the Machines that a MachineHealthCheck marks.
                         nullable: true
                         properties:
                           maxRetry:
@@ -2339,13 +2339,13 @@ spec:
                             nullable: true
                             type: integer
                           minHealthyPeriodSeconds:
-                            description: "A replacement that fails later than this after its repair starts a new count. Default: 3600."
+                            description: "A replacement that fails later than this after its remediation starts a new count. Default: 3600."
                             format: int32
                             minimum: 0.0
                             nullable: true
                             type: integer
                           retryPeriodSeconds:
-                            description: "The least time from a repair to its retry. Default: 0."
+                            description: "The least time from a remediation to its retry. Default: 0."
                             format: int32
                             minimum: 0.0
                             nullable: true
