@@ -67,11 +67,12 @@ fn manage(resolved: Context) -> Plan<Step, ControlPlaneStatus> {
 
     features.plan("hooks", |out| machines::hooks::plan(cx, out));
     let kubeconfig = features.plan("kubeconfig", |out| secrets::kubeconfig::plan(cx, out));
+    let mut import = Effects::default();
     let mut reports = Reports { kubeconfig, install: None, day2: None };
     if cx.cluster.is_deleting() {
         reports.install = Some(Wait::new(Reason::Deleting, format!("Cluster {} is being deleted", cx.cluster.name())));
     } else if cx.is_installed() {
-        reports.day2 = Some(day2(cx, &mut features));
+        reports.day2 = Some(day2(cx, &mut features, &mut import));
     } else {
         let (wait, findings) = features.plan("install", |out| install::plan(cx, out));
         record::advance(cx, findings, &mut features.record);
@@ -82,6 +83,8 @@ fn manage(resolved: Context) -> Plan<Step, ControlPlaneStatus> {
     features.plan("Machines", |out| machines::sync::plan(cx, out));
     features.plan("conditions of Machines", |out| machines::sync::plan_conditions(cx, out));
     features.plan("clusterctl move", |out| secrets::clusterctl_move::plan(cx, out));
+    // A call to an installer that hangs takes a while to fail, so these come after the cluster's own care.
+    features.add("import", import);
     features.plan("installer sync", |out| install::sync::plan(cx, out));
 
     let Features { all, mut record } = features;
@@ -96,16 +99,13 @@ fn manage(resolved: Context) -> Plan<Step, ControlPlaneStatus> {
     }
 }
 
-fn day2(cx: Context, features: &mut Features) -> Day2 {
-    let mut import = Effects::default();
-    let installer = install::import::plan(cx, &mut import).err();
+fn day2(cx: Context, features: &mut Features, import: &mut Effects) -> Day2 {
+    let installer = install::import::plan(cx, import).err();
     let etcd = features.plan("etcd", |out| etcd::plan(cx, installer.as_ref(), out));
     let mirrors = features.plan("mirrors", |out| mirrors::plan(cx, etcd.is_acting, out)).err();
     features.plan("pools", |out| pools::plan(cx, out));
     let upgrade = features.plan("upgrade", |out| upgrade::plan(cx, etcd.is_changing, out));
     features.plan("kubeadmin password", |out| secrets::clusterctl_move::plan_password(cx, out));
-    // A call to an installer that hangs takes a while to fail, so it comes after the cluster's own care.
-    features.add("import", import);
     Day2 { installer, etcd, mirrors, upgrade }
 }
 

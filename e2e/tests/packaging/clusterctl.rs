@@ -95,7 +95,7 @@ fn settings_stay_strings_and_are_documented() -> Result<()> {
     let env = manager(&objects).items("env");
     assert!(env.contains(&json!({"name": "USE_INTERNAL_IMAGE_URL", "value": "true"})));
     assert!(env.iter().all(|variable| variable["value"].is_string() || variable.has("valueFrom")), "{env:?}");
-    let manual = read("docs/installation.md")?;
+    let manual = read("docs/configuration.md")?;
     for (_, name, _) in variables(&text) {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }

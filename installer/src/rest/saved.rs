@@ -182,8 +182,9 @@ mod tests {
             objects.filter(|it| it["kind"] == "Secret").map(|it| serde_json::from_value::<Secret>(it).unwrap());
         let secrets = Vec::from_iter(secrets.filter(|secret| secret.name().ends_with(S::SUFFIX)));
         for secret in &secrets {
-            let stored = serde_json::from_slice(&secret.data.as_ref().unwrap()[KEY].0).unwrap();
-            assert_kept(&stored, &json!(S::parse(secret).unwrap()), secret.name());
+            let stored = &secret.string_data.as_ref().unwrap()[KEY];
+            let read = S::parse(&secrets::secret(Default::default(), "Opaque", [(KEY, stored.as_bytes())])).unwrap();
+            assert_kept(&serde_json::from_str(stored).unwrap(), &json!(read), secret.name());
         }
         secrets.len()
     }

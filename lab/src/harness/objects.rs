@@ -74,7 +74,12 @@ impl Site {
 
     /// A JSON merge patch. `name` may end in `/status` or `/scale`.
     pub async fn patch(&self, kind: &str, name: &str, patch: Value) -> ApiResult {
-        self.api.patch(&self.api.path(kind, &self.namespace, name), &patch).await
+        let stored = self.api.patch(&self.api.path(kind, &self.namespace, name), &patch).await?;
+        // Otherwise a wait that follows could be satisfied by the object as it was before.
+        if stored.kind() == kind && !stored.deleting() {
+            self.lab.world.record(stored.clone(), false);
+        }
+        Ok(stored)
     }
 
     pub async fn delete(&self, kind: &str, name: &str) -> ApiResult<()> {

@@ -17,7 +17,7 @@ fn run(scratch: &Scratch, program: &str, flags: &[&str]) -> Result<Process> {
     let flags: Vec<_> = flags.iter().map(|flag| format!("--{flag}")).collect();
     // Trades memory for processor time. The API server takes most of that time, so it gets most of the memory.
     let growth = if program == "kube-apiserver" { "800" } else { "200" };
-    let limit = std::env::var("LAB_GOMEMLIMIT").unwrap_or_else(|_| "1536MiB".into());
+    let limit = std::env::var("LAB_GOMEMLIMIT").unwrap_or_else(|_| "4GiB".into());
     let mut env = vec![("GOGC".into(), growth.into()), ("GOMEMLIMIT".into(), limit)];
     // Near its limit Go keeps handing pages back. This way the kernel need not clear each one again.
     env.push(("GODEBUG".into(), "madvdontneed=0".into()));

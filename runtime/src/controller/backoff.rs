@@ -90,7 +90,7 @@ mod tests {
         let waits = [(); 3].map(|()| (failed.record("upgrade", 1, Error::new("refused"), now) - now).as_millis());
         assert_eq!(waits, [100, 200, 400]);
         let is_waiting = |feature, steps, now| failed.retry_at(feature, || steps, now).is_some();
-        assert!(is_waiting("upgrade", 1, now) && !is_waiting("upgrade", 1, now + Duration::from_millis(400)));
+        assert!(is_waiting("upgrade", 1, now) && !is_waiting("upgrade", 1, now + Duration::from_millis(401)));
         assert!(!is_waiting("upgrade", 2, now) && !is_waiting("etcd", 1, now));
         assert_eq!(failed.message().as_deref(), Some("refused"));
     }

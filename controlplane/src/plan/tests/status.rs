@@ -1,7 +1,5 @@
 //! What an installed control plane reports, where a wrong word would mislead its operator.
 
-use openshift_agent_api::stored::record::Start;
-
 use super::*;
 use crate::observed::machines::Group;
 use crate::observed::workload::NodeState;
@@ -14,20 +12,19 @@ fn with_record(mut seen: Observed, edit: impl FnOnce(&mut InstallRecord)) -> Obs
     seen
 }
 
-fn start(single_node: bool) -> Start {
-    let start = json!({"clusterName": "edge", "baseDomain": "example.com", "singleNode": single_node, "settings": {}});
-    serde_json::from_value(start).unwrap()
-}
-
 /// Three healthy nodes, whose Machines are ready.
 fn healthy(spec: Value) -> Observed {
     let mut seen = installed(spec);
+    if let Presence::Present(view) = &mut seen.installer {
+        view.stored.settings.name = "edge".to_owned();
+        view.stored.settings.base_domain = "example.com".to_owned();
+    }
     let version = seen.snapshot().unwrap().version.clone();
     let node =
         |name: &str| NodeState { name: name.to_owned(), ready_since: Some(Default::default()), ..Default::default() };
     seen.workload =
         Some(Ok(Arc::new(WorkloadSnapshot { version, nodes: ["a", "b", "c"].map(node).into(), ..Default::default() })));
-    with_record(seen, |record| record.start = Some(start(false)))
+    with_record(seen, |record| record.start.iter_mut().for_each(|start| start.unknown.clear()))
 }
 
 fn says(seen: &Observed, type_: &str) -> String {
@@ -90,8 +87,9 @@ fn a_remediation_that_had_ended_before_a_backup_does_not_run_after_the_restore()
 
 #[test]
 fn a_size_that_the_topology_cannot_have_is_refused_with_the_size_to_set() {
-    let single = Some(start(true));
-    let mut seen = with_record(healthy(json!({"replicas": 3})), |record| record.start = single);
+    let mut seen = with_record(healthy(json!({"replicas": 3})), |record| {
+        record.start.iter_mut().for_each(|start| start.single_node = true)
+    });
     seen.machines.truncate(1);
     assert_says(&seen, "ScalingUp", "True ScalingRefused", "Set spec.replicas to 1 again");
 
