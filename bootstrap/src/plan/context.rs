@@ -21,6 +21,8 @@ pub struct JoinContext<'a> {
     pub machine: &'a Arc<Machine>,
     pub discovery: Option<&'a Discovery>,
     pub joining: &'a Joining,
+    /// Its cleaning is off, and its BareMetalHost says which cluster uses it. See `host::marks`.
+    pub is_host_marked: bool,
 }
 
 impl<'a> JoinContext<'a> {

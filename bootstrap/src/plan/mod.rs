@@ -31,13 +31,13 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
         Feature { name: "Metal3Machine", steps: host::marks::plan_machine(seen) },
         Feature { name: "BareMetalHosts", steps: host::marks::plan_hosts(seen) },
     ];
-    // What is noted on a host comes from its Agent and its config, so it must be stored before either goes.
+    // These protect a host's disks, so they come before it is installed, and before its Agent or its Machine goes.
     let is_host_marked = features.iter().all(|feature| feature.steps.is_empty());
     if seen.is_leaving() {
         features.push(Feature { name: "Secrets", steps: release::adopt_orphaned_secrets(seen) });
         features.push(Feature { name: "release", steps: release::plan(seen, is_host_marked, &mut status) });
     } else {
-        let (join, progress) = join::plan(seen);
+        let (join, progress) = join::plan(seen, is_host_marked);
         let agents = join::agents::plan(seen);
         let iso = data::iso::revoke(seen, is_host_marked && agents.is_empty());
         let (csrs, csrs_approved) = join::csrs::plan(seen);

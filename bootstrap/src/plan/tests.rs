@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use kube::api::ApiResource;
+use openshift_agent_api::foreign::metal3::Metal3Machine;
 use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::keys;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterView, Presence, Stage};
-use openshift_agent_installer::host::{Discovery, Host, HostState};
+use openshift_agent_installer::host::{Discovery, Host, HostChange, HostState};
 use openshift_agent_runtime::secrets;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::observed::metal3::Own;
 use crate::observed::{Joining, PullSecretSource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +36,8 @@ struct World {
     host: Option<HostState>,
     is_site_checked: bool,
     has_consent: bool,
+    /// A policy refuses the write that turns its cleaning off.
+    is_unmarked: bool,
 }
 
 fn object<K: DeserializeOwned>(json: Value) -> Arc<K> {
@@ -63,6 +68,7 @@ fn worlds() -> Vec<World> {
                         host,
                         is_site_checked: true,
                         has_consent: true,
+                        is_unmarked: false,
                     }));
                 }
             }
@@ -105,12 +111,14 @@ impl World {
             node: None,
             machine_config_ca: None,
         };
+        let unmarked = || (ApiResource::erase::<Metal3Machine>(&()), object(json!({"metadata": {}, "spec": {}})));
         let owner = json!({"apiVersion": "v", "kind": "MachineSet", "name": "s", "uid": "s", "controller": true});
         let seen = Observed {
             config: object(json!({"metadata": {"name": "w", "finalizers": [keys::CONFIG_FINALIZER]}, "spec": {}})),
             machine: Some(object(json!({"metadata": {"name": "w", "ownerReferences": [owner]}, "spec": {}}))),
             discovery: (self.environment != Environment::Missing).then_some(discovery),
             joining: Some(Ok(joining)),
+            metal3: Own { machine: self.is_unmarked.then(unmarked), hosts: Vec::new() },
             ..Default::default()
         };
         plan(&seen).into_steps()
@@ -186,5 +194,14 @@ fn an_unlinked_node_is_removed_only_with_its_machine() {
         };
         let removal = plan(&seen).into_steps().into_iter().find(|step| matches!(step, Step::RemoveUnlinkedNode(_)));
         assert_eq!(removal, expected.map(|name| Step::RemoveUnlinkedNode(name.to_owned())));
+    }
+}
+
+#[test]
+fn no_machine_is_deleted_and_no_host_approved_until_its_marks_are_stored() {
+    let is_final = |step: &Step| matches!(step, Step::Machine(_) | Step::Installer(HostChange::Approve { .. }));
+    assert!(worlds().into_iter().any(|world| world.steps().iter().any(is_final)));
+    for world in worlds() {
+        assert!(!World { is_unmarked: true, ..world }.steps().iter().any(is_final), "{world:?}");
     }
 }

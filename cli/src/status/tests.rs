@@ -202,6 +202,7 @@ fn a_cluster_whose_control_plane_is_not_ready_is_never_ready() {
 fn what_only_the_user_can_end_is_a_problem_and_a_new_group_is_no_upgrade() {
     let installed = |told: &[&str]| cluster("Installed", told);
     let (template, pool) = ("SpecApplied False ConfigTemplateMissing t", "WorkerPoolsUpdated False PoolUpdating gpu");
+    let (done, refused) = ("Installed True Available", "Reconciled False StepFailed a label");
     let stale = "UpgradeCompleted False UpgradeInProgress 11%";
     for (seen, expected) in [
         (installed(&["Ready False RecordUnreadable cut", stale]), "Installed, problem: cut"),
@@ -209,6 +210,8 @@ fn what_only_the_user_can_end_is_a_problem_and_a_new_group_is_no_upgrade() {
         (cluster("Discovering", &["Installed False WaitingForHosts 0 of 2", template]), "Discovering, problem: t"),
         (with_short_group(installed(&[template])), "Degraded, problem: t"),
         (with_short_group(installed(&[pool])), "Scaling, waiting: node group gpu has 0 of 2 workers ready"),
+        (installed(&[done, refused]), "Installed, problem: a label"),
+        (installed(&[done, refused, "EtcdClusterHealthy False NotHealthy down"]), "Degraded, problem: down"),
         (installed(&[pool]), "Upgrading, waiting: gpu"),
         (
             installed(&["ScalingUp True ScalingUp no vote yet", "EtcdClusterHealthy False NotHealthy a learner"]),

@@ -160,7 +160,10 @@ impl Judge<'_> {
         };
         // The other conditions are then as old as the last pass that got further.
         let stopped = self.unmet_for(READY, &[Reason::RecordUnreadable, Reason::WaitingForCluster]);
-        let wait = stopped.or_else(|| self.unmet(RECONCILED)).or_else(|| seen.condition(READY).is_none().then(silent));
+        // One step that is refused holds up no other, so an installed cluster may have worse to report.
+        let is_installed = seen.condition(INSTALLED).is_some_and(|it| it.status == "True");
+        let unreconciled = self.unmet(RECONCILED).filter(|wait| !(is_installed && wait.reason == Reason::StepFailed));
+        let wait = stopped.or(unreconciled).or_else(|| seen.condition(READY).is_none().then(silent));
         wait.map(|wait| (None, wait))
     }
 
@@ -242,6 +245,7 @@ impl Judge<'_> {
             waits.push((if wait.is_problem { "Degraded" } else { "Installed" }, wait));
         }
         waits.extend(self.workers().map(|wait| (if wait.is_problem { "Degraded" } else { "Scaling" }, wait)));
+        waits.extend(self.unmet(RECONCILED).map(|wait| ("Installed", wait)));
         if !seen.is_current() {
             let message = "the provider has not seen the latest edit".into();
             waits.push(("Installed", self.wait("Outdated", message, (BecomesProblem::Never, RUN_DOCTOR), None)));

@@ -34,7 +34,9 @@ pub fn refusal(spec: &ControlPlaneSpec, target: &Version, cluster: &ClusterVersi
     if target.is_older_than(&from) && (has_left || !is_forced(spec)) {
         Some(format!("LowDesiredVersion: the cluster runs {running}, and is not taken back to {target}. {advice}"))
     } else if has_left {
-        Some(format!("the cluster was taken back from {target} to {running}, and is left there. {advice}"))
+        Some(format!(
+            "the cluster was taken back from {target} to {running} by hand, so the provider does not upgrade it again. {advice}"
+        ))
     } else if is_forced(spec) {
         None
     } else if target.skips_a_minor_from(&from) {

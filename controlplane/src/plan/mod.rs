@@ -104,7 +104,11 @@ fn day2(cx: Context, features: &mut Features, import: &mut Effects) -> Day2 {
     let etcd = features.plan("etcd", |out| etcd::plan(cx, installer.as_ref(), out));
     let mirrors = features.plan("mirrors", |out| mirrors::plan(cx, etcd.is_acting, out)).err();
     features.plan("pools", |out| pools::plan(cx, out));
-    let upgrade = features.plan("upgrade", |out| upgrade::plan(cx, etcd.is_changing, out));
+    let earlier = upgrade::EarlierChanges {
+        are_members_changing: etcd.is_changing,
+        are_mirrors_pending: mirrors.as_ref().is_some_and(|wait| wait.reason == Reason::MirrorsPending),
+    };
+    let upgrade = features.plan("upgrade", |out| upgrade::plan(cx, earlier, out));
     features.plan("kubeadmin password", |out| secrets::clusterctl_move::plan_password(cx, out));
     Day2 { installer, etcd, mirrors, upgrade }
 }

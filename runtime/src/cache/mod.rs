@@ -252,7 +252,7 @@ impl<K: Kind> State<K> {
         oldest.into_iter().flat_map(|stored| &mut stored.object).for_each(Compressed::close);
     }
 
-    /// Or one large cluster would keep the whole fleet's objects open for good.
+    /// Compresses the objects again, which one read of many has left decoded.
     fn end_scan(&mut self) {
         if std::mem::take(&mut self.is_scanned) {
             self.objects.values_mut().flat_map(|stored| &mut stored.object).for_each(Compressed::close);

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use futures::stream::BoxStream;
-use futures::{Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::api::{Api, ApiResource};
+use kube::api::{Api, ApiResource, ListParams};
 use kube::core::DynamicResourceScope;
 use kube::runtime::watcher;
 use kube::{Client, Resource};
@@ -23,6 +24,8 @@ use crate::{Error, Kind, Result};
 /// Every kind is listed at once at the start, and each page is held whole, as text and decoded.
 const PAGE_SIZE: u32 = 100;
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
+/// Each lasts for one such deadline.
+const SILENCES_BEFORE_A_PROBE: usize = 5;
 
 /// An object, or the metadata of one that does not fit its type. So one bad object cannot fail a whole list.
 #[derive(Clone, Debug)]
@@ -132,13 +135,24 @@ pub(crate) fn changes<K: Kind>(
     status: Arc<WatchStatus>,
 ) -> impl Stream<Item = watcher::Event<Decoded<K>>> + Send + use<K> {
     let (api, config) = (api(client, resource, namespace), config.page_size(PAGE_SIZE));
-    with_backoff(move || watcher(api.clone(), config.clone()).boxed(), resource.plural.clone(), status)
+    let (label_selector, field_selector) = (config.label_selector.clone(), config.field_selector.clone());
+    let (asked, one) =
+        (api.clone(), ListParams { label_selector, field_selector, limit: Some(1), ..Default::default() });
+    let probe = move || {
+        let (api, one) = (asked.clone(), one.clone());
+        async move { api.list(&one).await.is_ok() }.boxed()
+    };
+    with_backoff(move || watcher(api.clone(), config.clone()).boxed(), Box::new(probe), resource.plural.clone(), status)
 }
 
 type Events<K> = BoxStream<'static, Result<watcher::Event<K>, watcher::Error>>;
 
+/// Whether the API server answers for this kind.
+type Probe = Box<dyn Fn() -> BoxFuture<'static, bool> + Send>;
+
 struct Watch<K, Start> {
     start: Start,
+    probe: Probe,
     events: Events<K>,
     plural: String,
     status: Arc<WatchStatus>,
@@ -149,15 +163,17 @@ struct Watch<K, Start> {
 /// kube's own backoff starts anew with each list, so it would repeat a refused one every second.
 fn with_backoff<K>(
     start: impl Fn() -> Events<K>,
+    probe: Probe,
     plural: String,
     status: Arc<WatchStatus>,
 ) -> impl Stream<Item = watcher::Event<K>> {
-    let watch = Watch { events: start(), start, plural, status, is_listing: true, failures: 0 };
+    let watch = Watch { events: start(), start, probe, plural, status, is_listing: true, failures: 0 };
     futures::stream::unfold(watch, |mut watch| async { Some((watch.next().await?, watch)) })
 }
 
 impl<K, Start: Fn() -> Events<K>> Watch<K, Start> {
     async fn next(&mut self) -> Option<watcher::Event<K>> {
+        let mut silences = 0;
         loop {
             let (cause, retry_after) = match tokio::time::timeout(PAGE_DEADLINE, self.events.next()).await {
                 Ok(None) => return None,
@@ -173,10 +189,17 @@ impl<K, Start: Fn() -> Events<K>> Watch<K, Start> {
                     self.events = (self.start)();
                     (format!("no answer within {} s", PAGE_DEADLINE.as_secs()), Duration::ZERO)
                 }
-                // A watch that is open again says nothing until an object changes.
+                // A watch with nothing to tell is as silent as one whose server hangs.
                 Err(_) => {
-                    self.succeed();
-                    continue;
+                    silences += 1;
+                    if self.failures == 0 && silences % SILENCES_BEFORE_A_PROBE != 0 {
+                        continue;
+                    }
+                    if tokio::time::timeout(PAGE_DEADLINE, (self.probe)()).await == Ok(true) {
+                        self.succeed();
+                        continue;
+                    }
+                    ("the API server does not answer".to_owned(), Duration::ZERO)
                 }
             };
             self.failures += 1;
@@ -231,9 +254,23 @@ mod tests {
                 attempts.flat_map(attempt).chain(futures::stream::pending()).boxed()
             };
             let (status, began) = (Arc::new(WatchStatus::default()), tokio::time::Instant::now());
-            let lists = with_backoff(start, "machines".to_owned(), status.clone()).take(4);
+            let lists =
+                with_backoff(start, Box::new(|| async { true }.boxed()), "machines".to_owned(), status.clone()).take(4);
             assert_eq!(lists.map(|_| began.elapsed().as_secs()).collect::<Vec<_>>().await, starts);
             assert_eq!(status.failure().as_deref(), Some(cause));
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn silence_is_health_only_if_the_api_server_answers() {
+        for (answers, count) in [(true, 1), (true, 2), (false, 1), (false, 2)] {
+            let events = || [Ok(watcher::Event::<()>::InitDone), Err(watcher::Error::NoResourceVersion)];
+            let start = move || futures::stream::iter(events()).take(count).chain(futures::stream::pending()).boxed();
+            let probe = move || if answers { async { true }.boxed() } else { std::future::pending().boxed() };
+            let status = Arc::new(WatchStatus::default());
+            let watch = with_backoff(start, Box::new(probe), "machines".to_owned(), status.clone());
+            tokio::time::timeout(PAGE_DEADLINE * 15, watch.count()).await.unwrap_err();
+            assert_eq!(status.frozen().is_some(), !answers);
         }
     }
 

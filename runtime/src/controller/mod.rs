@@ -109,12 +109,13 @@ pub(crate) async fn reconcile<R: Reconciler>(
     let Some((object, status)) = progress.planned.filter(|_| failure.is_some() || !progress.is_outdated) else {
         return ReconcileOutcome::Failed;
     };
-    let (before, after) = finish::<R>(&object, status, failure.as_deref());
+    let (mut before, after) = finish::<R>(&object, status, failure.as_deref());
     let mut debounce = history.debounce;
     if before == after {
         debounce.rest();
     } else {
-        let urgency = if failure.is_some() { Urgency::Now } else { R::urgency(&before, &after) };
+        let told = conditions::find(R::conditions(&mut before), RECONCILED).map(|it| it.message.clone());
+        let urgency = if failure.is_some() && failure != told { Urgency::Now } else { R::urgency(&before, &after) };
         if let Some(due) = debounce.hold(urgency, Instant::now(), history.holding) {
             trigger.wake_at(due);
         } else if let Err(error) = report(reconciler, client, &object, &before, &after).await {

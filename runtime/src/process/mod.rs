@@ -5,6 +5,7 @@ mod go_provider;
 mod leader;
 mod logging;
 mod metrics;
+mod retry_after;
 mod servers;
 mod standstill;
 mod tls;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, bail};
+use kube::client::ClientBuilder;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
 use openshift_agent_api::stored::fingerprint::short_hash;
@@ -23,6 +25,7 @@ use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use tower::util::MapResponseLayer;
 use tracing::Instrument;
 
 use crate::controller::backoff::FailedFeatures;
@@ -69,7 +72,7 @@ async fn connect(flags: &Flags) -> anyhow::Result<Client> {
     };
     // The queue retries by planning again, which is safer than repeating an old write minutes later.
     config.default_retry = false;
-    Ok(Client::try_from(config)?)
+    Ok(ClientBuilder::try_from(config)?.with_layer(&MapResponseLayer::new(retry_after::into_status)).build())
 }
 
 /// Shards that split a fleet by namespace or label each elect their own leader.

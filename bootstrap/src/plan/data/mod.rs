@@ -297,7 +297,7 @@ fn replace_machine(join: &JoinContext, edited: &[&str], steps: &mut Vec<Step>) -
             format!("{outdated}. Nothing would replace the Machine, so delete it and create it again"),
         );
     }
-    if let Some(confirm) = join.confirm_discovering().filter(|_| !join.machine.is_protected()) {
+    if let Some(confirm) = join.confirm_discovering().filter(|_| !join.machine.is_protected() && join.is_host_marked) {
         steps.extend([confirm, Step::Machine(Write::Delete(join.machine.clone()))]);
     }
     Wait::new(Reason::BootDataOutdated, format!("{outdated}. Replacing the Machine"))

@@ -46,7 +46,9 @@ pub fn plan<'a>(
         }
         pending(host.trouble().unwrap_or_else(|| format!("binding {} to the cluster", host.title())))
     } else if host.assignment.as_ref() != Some(&assignment) {
-        steps.push(Step::Installer(HostChange::Approve { host: host.id.clone(), assignment }));
+        if join.is_host_marked || host.assignment.is_some() {
+            steps.push(Step::Installer(HostChange::Approve { host: host.id.clone(), assignment }));
+        }
         pending(format!("approving {}", host.title()))
     } else {
         if host.awaits_start && join.joining.record.phase == Phase::Installed {

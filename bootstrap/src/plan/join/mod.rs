@@ -25,14 +25,21 @@ use super::status::JoinProgress;
 use super::step::Step;
 use crate::observed::Observed;
 
-pub fn plan(seen: &Observed) -> (Vec<Step>, JoinProgress<'_>) {
+pub fn plan(seen: &Observed, is_host_marked: bool) -> (Vec<Step>, JoinProgress<'_>) {
     let mut steps = Vec::new();
     let progress = match (&seen.machine, &seen.joining) {
         (None, _) => JoinProgress::waiting(false, unowned(&seen.config)),
         (Some(machine), Some(Err(wait))) => JoinProgress::waiting(machine.has_bootstrap_data(), wait.clone()),
         (Some(_), None) => JoinProgress::joined(seen.hosts().iter().find(|it| it.assignment.is_some())),
         (Some(machine), Some(Ok(joining))) => plan_join(
-            &JoinContext { seen, config: &seen.config, machine, discovery: seen.discovery.as_ref(), joining },
+            &JoinContext {
+                seen,
+                config: &seen.config,
+                machine,
+                discovery: seen.discovery.as_ref(),
+                joining,
+                is_host_marked,
+            },
             &mut steps,
         ),
     };

@@ -1,5 +1,6 @@
 //! Tells what is happening to the control plane's members, and why nothing is.
 
+use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::record::MembershipRecord;
 
@@ -105,9 +106,10 @@ fn rollout(cx: Context, input: &Input, next: Option<String>) -> Option<Activity>
 
 fn remediation(cx: Context, input: &Input, membership: &MembershipRecord, decision: &Decision) -> Option<Activity> {
     // A restore drops a Machine's reference to its Node, so that alone does not show that it is new.
+    let is_new = |machine: &Machine| machine.node_name().is_none() && machine.spec.provider_id.is_none();
     let is_joining = |name: &String| {
         membership.joining_machines.contains(name)
-            || cx.seen.live_machines().any(|objects| objects.machine.name() == name && !objects.machine.has_joined())
+            || cx.seen.live_machines().any(|objects| objects.machine.name() == name && is_new(&objects.machine))
     };
     let running =
         membership.remediations.iter().filter(|it| it.is_open || it.replacement.as_ref().is_some_and(is_joining));

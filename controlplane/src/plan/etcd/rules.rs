@@ -106,11 +106,11 @@ impl Membership<'_> {
         let leaving =
             self.machines().filter(|(_, machine)| machine.stage > DeletionStage::Held && self.votes(machine)).count();
         let wanted = self.etcd.voters() < 3 + swept + leaving && self.input.enforces(Rule::PausePool);
-        let needs_rollout = self.etcd.pool == if wanted { PoolPause::Running } else { PoolPause::Ours };
-        needs_rollout.then_some(Action::PausePool(wanted))
+        let is_due = self.etcd.pool == if wanted { PoolPause::Running } else { PoolPause::Ours };
+        is_due.then_some(Action::PausePool(wanted))
     }
 
-    /// What is broken on this node too is no worse without it.
+    /// The other voters must run every static pod that this Machine's node runs.
     fn others_serve(self, machine: &MachineState) -> Result<(), Blocked> {
         let own = machine.node.and_then(|name| self.etcd.node(name)).map_or(&[][..], |node| &node.lacks);
         let others = self.etcd.nodes.iter().filter(|node| Some(node.name.as_str()) != machine.node);

@@ -9,6 +9,7 @@ use openshift_agent_runtime::conditions::Wait;
 use super::{refusal, remove_from_installer, restore_what_the_installer_needs, unanswered};
 use crate::context::Context;
 use crate::plan::effects::Effects;
+use crate::plan::secrets::clusterctl_move::{has_uncopied_password, has_unrestored_password};
 use crate::plan::secrets::{ensure_pull_secret, name_taken};
 use crate::plan::step::Step;
 
@@ -24,8 +25,10 @@ pub fn plan(cx: Context, out: &mut Effects) -> Result<(), Wait> {
         }
     };
     match view.stage {
-        // The kubeconfig cannot be made again, so our copy must exist before the installer's goes.
-        Stage::Failed | Stage::Discovering if cx.seen.published_kubeconfig().is_some() => {
+        // The credentials cannot be made again, so our copies must exist before the installer's go.
+        Stage::Failed | Stage::Discovering
+            if cx.seen.published_kubeconfig().is_some() && !has_uncopied_password(cx) =>
+        {
             return Err(remove_from_installer(&view.title, out));
         }
         Stage::Installed if !view.marked_installed => out.steps.push(Step::Installer(ClusterChange::MarkInstalled)),
@@ -36,7 +39,10 @@ pub fn plan(cx: Context, out: &mut Effects) -> Result<(), Wait> {
         restore_what_the_installer_needs(cx, view, out);
         return Err(unanswered(view));
     }
-    ensure_pull_secret(cx, out)?;
+    let pull_secret = ensure_pull_secret(cx, out)?;
+    if !cx.seen.secrets.contains_key(&pull_secret) {
+        return Err(Wait::new(Reason::WaitingForAssistedInstaller, format!("Secret {pull_secret} is not written yet")));
+    }
     refusal(view).map_or(Ok(()), Err)
 }
 
@@ -54,6 +60,9 @@ fn import(cx: Context, out: &mut Effects) -> Result<(), Wait> {
     };
     if cx.seen.published_kubeconfig().is_none() {
         return Err(lacks(&format!("its kubeconfig. Set spec.kubeconfigSecretRef of {}", cx.control_plane.name())));
+    }
+    if has_unrestored_password(cx) {
+        return Err(lacks(&format!("Secret {}, which is not written yet", cx.seen.admin_password_name)));
     }
     // While the cluster is known to it, the installer may delete the Node of each Agent that it removes.
     if let Some(host) = cx.seen.hosts.iter().find(|host| host.is_deleting) {

@@ -44,6 +44,12 @@ pub fn plan_password(cx: Context, out: &mut Effects) {
     }
 }
 
+/// After a move. The original is made again only until the cluster is imported, so the import waits for this.
+pub fn has_unrestored_password(cx: Context) -> bool {
+    let copy = cx.seen.secrets.get(&password_copy_name(cx.control_plane.name()));
+    copy.is_some_and(|copy| is_ours(cx.seen, copy)) && !cx.seen.secrets.contains_key(&cx.seen.admin_password_name)
+}
+
 pub fn has_uncopied_password(cx: Context) -> bool {
     let seen = cx.seen;
     seen.installer.view().is_some()

@@ -81,6 +81,8 @@ fn a_remediation_that_had_ended_before_a_backup_does_not_run_after_the_restore()
     let remediation = serde_json::from_value(ended).unwrap();
     let mut seen = with_record(healthy(json!({})), |record| record.membership.remediations = vec![remediation]);
     seen.workload = Some(Err(Error::new("down")));
+    // Other infrastructure than Metal3 gives a provider ID at boot.
+    seen.machines.iter_mut().for_each(|it| Arc::make_mut(&mut it.machine).spec.infrastructure_ref = None);
     assert_says(&seen, "Remediating", "False", "");
     assert_says(&seen, "Ready", "Unknown ConnectionDown", "down");
 }
@@ -114,9 +116,9 @@ fn a_missing_config_template_is_named() {
 }
 
 #[test]
-fn edited_mirrors_wait_while_a_control_plane_node_is_down() {
+fn edited_mirrors_wait_while_a_control_plane_node_is_down_and_an_upgrade_waits_for_them() {
     let edited = |is_down: bool| {
-        let mut seen = healthy(json!({}));
+        let mut seen = healthy(json!({"distributionVersion": "4.21.0"}));
         let version = seen.snapshot().unwrap().version.clone();
         let mut nodes = seen.snapshot().unwrap().nodes.clone();
         nodes[1].ready_since.take_if(|_| is_down);
@@ -130,6 +132,26 @@ fn edited_mirrors_wait_while_a_control_plane_node_is_down() {
     let is_sent = |seen| settle(seen).1.iter().any(|step| matches!(step, Step::Workload(WorkloadChange::Object(..))));
     assert_eq!([false, true].map(|is_down| is_sent(edited(is_down))), [true, false]);
     assert_says(&edited(true), "SpecApplied", "False MirrorsPending", "Node b is ready");
+    assert_says(&edited(false), "UpgradeCompleted", "False UpgradeInProgress", "has the edited mirrors");
+}
+
+#[test]
+fn no_host_is_accepted_while_the_installers_pull_secret_is_missing() {
+    assert_says(&healthy(json!({})), "AcceptingHosts", "False", "Secret edge-installer-pull-secret is not written yet");
+}
+
+#[test]
+fn a_moved_cluster_is_imported_only_once_its_password_is_restored() {
+    let mut seen =
+        Observed { installer: Presence::Absent, admin_password_name: "password".to_owned(), ..healthy(json!({})) };
+    let ours: Arc<k8s_openapi::api::core::v1::Secret> = object(json!({"metadata": {"labels": {keys::MANAGED: ""}}}));
+    let imports = |seen: &Observed| {
+        settle(seen.clone()).1.iter().any(|it| matches!(it, Step::Installer(ClusterChange::Import(..))))
+    };
+    seen.secrets.insert("edge-admin-password-copy".to_owned(), ours.clone());
+    assert!(!imports(&seen));
+    seen.secrets.insert("password".to_owned(), ours);
+    assert!(imports(&seen));
 }
 
 /// The API server refuses the whole status otherwise.

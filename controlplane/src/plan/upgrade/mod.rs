@@ -25,6 +25,14 @@ pub struct Report {
     pub status: Option<UpgradeStatus>,
 }
 
+/// What an upgrade does not start beside.
+#[derive(Clone, Copy)]
+pub struct EarlierChanges {
+    pub are_members_changing: bool,
+    /// The new release may be only on the new mirror.
+    pub are_mirrors_pending: bool,
+}
+
 /// What the record says of our own request, which tells it from one that someone else has made.
 struct OwnRequest {
     image: Option<String>,
@@ -40,12 +48,12 @@ fn failed(message: impl Into<String>) -> Wait {
 }
 
 /// `None` until the cluster has answered.
-pub fn plan(cx: Context, are_members_changing: bool, out: &mut Effects) -> Option<Report> {
+pub fn plan(cx: Context, earlier: EarlierChanges, out: &mut Effects) -> Option<Report> {
     let snapshot = cx.seen.snapshot()?;
     // These are steps of the upgrade, so that no request is sent while a pause that was asked for is refused.
     pools::pause_workers(cx, snapshot, out);
     let mut own = OwnRequest { image: cx.record.requested_upgrade.clone(), is_forced: cx.record.requested_force };
-    let wait = next_step(cx, snapshot, are_members_changing, &mut own, out).err();
+    let wait = next_step(cx, snapshot, earlier, &mut own, out).err();
     out.record
         .push(RecordChange::RequestedUpgrade { is_forced: own.is_forced && own.image.is_some(), image: own.image });
 
@@ -66,7 +74,7 @@ pub fn plan(cx: Context, are_members_changing: bool, out: &mut Effects) -> Optio
 fn next_step(
     cx: Context,
     snapshot: &WorkloadSnapshot,
-    are_members_changing: bool,
+    earlier: EarlierChanges,
     own: &mut OwnRequest,
     out: &mut Effects,
 ) -> Result<(), Wait> {
@@ -97,7 +105,7 @@ fn next_step(
     }
     let Some(update) = wanted? else { return progress(cx, cluster, own).map_or(Ok(()), Err) };
     if cluster.outstanding().is_none() && cluster.applying().is_none() {
-        may_start(snapshot, are_members_changing, update.force).inspect_err(|_| own.image = None)?;
+        may_start(snapshot, earlier, update.force).inspect_err(|_| own.image = None)?;
     }
     signatures::send(cx, snapshot, out).map_err(failed)?;
     Err(request(update, cluster, own, out))
@@ -168,12 +176,15 @@ fn answer(cluster: &ClusterVersion, whose: &str) -> Option<Wait> {
 }
 
 /// The cluster itself would start, and then be stuck. `oc adm upgrade` makes such checks too.
-fn may_start(snapshot: &WorkloadSnapshot, are_members_changing: bool, is_forced: bool) -> Result<(), Wait> {
-    if are_members_changing {
+fn may_start(snapshot: &WorkloadSnapshot, earlier: EarlierChanges, is_forced: bool) -> Result<(), Wait> {
+    if earlier.are_members_changing {
         return Err(Wait::new(
             Reason::UpgradeInProgress,
             "waiting until no control-plane Machine is joining or leaving",
         ));
+    }
+    if earlier.are_mirrors_pending && !is_forced {
+        return Err(in_progress("waiting until the cluster has the edited mirrors. See the condition SpecApplied"));
     }
     let failing = snapshot
         .version

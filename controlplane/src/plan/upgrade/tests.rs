@@ -209,3 +209,19 @@ fn the_samples_of_real_clusters_are_judged_correctly() {
         assert_eq!(pools, [("worker", "Paused", 3)]);
     }
 }
+
+#[test]
+fn the_workers_pause_is_a_step_of_the_upgrade_and_comes_before_its_request() {
+    let mut seen = installed(json!({"distributionVersion": "4.21.0", "upgrade": {"pauseWorkerPools": true}}));
+    let nodes = vec![NodeState { ready_since: Some(Default::default()), ..Default::default() }];
+    let pools = vec![Arc::new(serde_json::from_value(json!({"metadata": {"name": "worker"}, "spec": {}})).unwrap())];
+    let snapshot = WorkloadSnapshot { version: idle(&["4.20.0"]), nodes, pools, ..Default::default() };
+    seen.workload = Some(Ok(Arc::new(snapshot)));
+    let features = crate::plan::plan(&crate::context::PlanInput::resolve(settle(seen).0)).features;
+    match features.iter().find(|feature| feature.name == "upgrade").unwrap().steps.as_slice() {
+        [Step::Workload(WorkloadChange::Pool(pool)), Step::Workload(WorkloadChange::RequestUpgrade(Some(_)))] => {
+            assert!(pool.object().spec.paused);
+        }
+        steps => panic!("{steps:?}"),
+    }
+}

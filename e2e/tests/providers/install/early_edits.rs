@@ -111,10 +111,9 @@ async fn the_installer_waits_for_as_many_workers_as_are_asked_for() -> Result<()
     for workers in [3, 2] {
         site.scale_workers("c", workers).await?;
         // The REST API is not told how many to expect.
-        site.wait_for(INSTALL, "c", |it| {
-            is_over_rest() || it.number("spec.provisionRequirements.workerAgents") == workers
-        })
-        .await?;
+        if !is_over_rest() {
+            site.wait_for(INSTALL, "c", |it| it.number("spec.provisionRequirements.workerAgents") == workers).await?;
+        }
         site.wait_for_count("Machine", 3 + workers, |_| true).await?;
     }
     site.proceed("c");

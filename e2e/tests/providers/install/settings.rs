@@ -86,7 +86,11 @@ async fn capabilities_follow_the_platform_and_the_release() -> Result<()> {
     }
     let accepted = async |name| {
         site.wait_condition(name, "Installed", "False", &["WaitingForHosts"]).await?;
-        site.wait_for(INSTALL, name, |it| is_over_rest() || it.is("SpecSynced")).await
+        match is_over_rest() {
+            // The REST API has answered by then, and has no such condition.
+            true => site.wait_for(INSTALL, name, |_| true).await,
+            false => site.wait_for(INSTALL, name, |it| it.is("SpecSynced")).await,
+        }
     };
 
     let plain = accepted("plain").await?;

@@ -37,7 +37,7 @@ fn set(list: &Option<Vec<String>>) -> BTreeSet<&str> {
     list.iter().flatten().map(String::as_str).collect()
 }
 
-/// `None` if the request does not claim the applicant's name. Otherwise its purpose, or the rule that it breaks.
+/// `None` if the request does not claim the joining Node's name. Otherwise its purpose, or the rule that it breaks.
 pub fn check(request: &CertificateSigningRequest, joining: &JoiningNode) -> Option<Result<Purpose, &'static str>> {
     let (_, pem) = x509_parser::pem::parse_x509_pem(&request.spec.request.0).ok()?;
     let (_, content) = X509CertificationRequest::from_der(&pem.contents).ok()?;
