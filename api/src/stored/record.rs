@@ -252,12 +252,12 @@ impl InstallRecord {
         let cause = match serde_json::from_str::<Self>(text) {
             Ok(record) if record.format == FORMAT => return Ok(Some(record)),
             Ok(record) => format!("it has format {}, and this release reads format {FORMAT}", record.format),
-            Err(error) => error.to_string(),
+            Err(_) => "it is damaged, or from a later release".to_owned(),
         };
+        let (namespace, name, key) = (control_plane.namespace(), control_plane.name(), keys::INSTALL_RECORD);
         Err(format!(
-            "annotation {} of {} cannot be read: {cause}. Restore it from a backup, or remove it to have it rebuilt",
-            keys::INSTALL_RECORD,
-            control_plane.name()
+            "the install record of control plane {name} cannot be read: {cause}. Restore that annotation from a backup, \
+             or have it rebuilt: kubectl -n {namespace} annotate oacp {name} {key}-"
         ))
     }
 

@@ -39,13 +39,11 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         DuplicateCluster => (AtOnce, "Keep one of the two control planes. Detach the other's BareMetalHosts first."),
         WaitingForGoProvider => (AtOnce, "Stop the Go provider, as the manual's page on migration describes."),
         WaitingForClusterDeletion => {
-            (AtOnce, "Choose as the message says. The commands are under Deletion in docs/lifecycle.md.")
+            (AtOnce, "Choose as the message says. The manual has the commands, under Deletion.")
         }
         InvalidSpec | ArchitectureMismatch => (AtOnce, "Fix the fields named above. check -f shows their lines."),
         WaitingForCluster => (AfterMinutes(2), "Check that Cluster API runs, and the Cluster's controlPlaneRef."),
-        RecordUnreadable => {
-            (AtOnce, "Restore the install record from a backup, or remove that annotation to have it rebuilt.")
-        }
+        RecordUnreadable => (AtOnce, "Do as the message says. The cluster runs on, but is not managed until then."),
         WaitingForClusterInfrastructure => (AfterMinutes(5), "If this lasts, describe the infrastructure cluster."),
         ReleaseUnavailable | UpgradeImageUnavailable => {
             (AtOnce, "Check the version, the pull secret and the mirrors. doctor tries the registry from here.")
@@ -71,19 +69,23 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         NotHealthy => (AtOnce, "Bring the host back, or delete its Machine to have it replaced."),
         MachinesNotReady => (AfterMinutes(15), "If this lasts, describe the Machine and look at its Node."),
         InfrastructureTemplateCloningFailed => (AtOnce, "Create the machine template, or install its provider."),
-        UpgradeFailed => (AtOnce, "Fix the cause, or withdraw the request with upgrade --to the running version."),
+        UpgradeFailed => {
+            (AtOnce, "Fix the cause, or set distributionVersion back to the version that the cluster runs.")
+        }
         PoolDegraded => (AtOnce, "Describe the MachineConfigPool on the cluster."),
         ScalingUp | ScalingDown | RollingOut | Remediating => {
             (Never, "The control plane changes one Machine at a time. Act only if the message asks for it.")
         }
-        ScalingRefused => (AtOnce, "Do what the message says. docs/control-plane.md lists what is refused."),
+        ScalingRefused => (AtOnce, "Undo the change, or fix what the message names."),
         WaitingForMachine | WaitingForInfrastructureMachine => {
             (AfterMinutes(5), "If this lasts, check that Cluster API runs.")
         }
         Unsupported => (AtOnce, "Use a MachineDeployment, in a Cluster with our control plane."),
         InfraEnvFailed => (AtOnce, "Check the installer's address and CA in the bootstrap provider's settings."),
         WaitingForLiveISOURL => (AfterMinutes(5), "If this lasts, check that the installer's image service runs."),
-        NoMatchingHost => (AfterMinutes(1), "Add a BareMetalHost with the labels of the hostSelector, or free one."),
+        NoMatchingHost => {
+            (AfterMinutes(1), "Correct the machine template's hostSelector, or add or free a host that matches it.")
+        }
         BareMetalHostError => (AtOnce, "Fix the BareMetalHost. Its BMC's address and login are the usual causes."),
         WaitingForHost => (AfterMinutes(30), "Booting takes some minutes. If this lasts, look at the host's console."),
         HostUnidentified => (AtOnce, "Set the BareMetalHost's spec.bootMACAddress."),

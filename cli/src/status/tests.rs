@@ -203,9 +203,19 @@ fn what_only_the_user_can_end_is_a_problem_and_a_new_group_is_no_upgrade() {
     let installed = |told: &[&str]| cluster("Installed", told);
     let (template, pool) = ("SpecApplied False ConfigTemplateMissing t", "WorkerPoolsUpdated False PoolUpdating gpu");
     let (done, refused) = ("Installed True Available", "Reconciled False StepFailed a label");
+    // The spec asks for the version that the cluster is leaving.
+    let upgrading = |told: &[&str]| {
+        let mut seen = installed(told);
+        let status = Arc::make_mut(seen.control_plane.as_mut().unwrap()).status.as_mut().unwrap();
+        status.distribution_version = Some("4.20.0".to_owned());
+        status.upgrade = serde_json::from_value(json!({"version": "4.20.1"})).unwrap();
+        seen
+    };
     let stale = "UpgradeCompleted False UpgradeInProgress 11%";
     for (seen, expected) in [
-        (installed(&["Ready False RecordUnreadable cut", stale]), "Installed, problem: cut"),
+        (upgrading(&["Ready False RecordUnreadable cut", stale]), "Degraded, problem: cut"),
+        (upgrading(&["Ready False UpgradeInProgress 11%", stale]), "Upgrading, problem: 11%"),
+        (upgrading(&[stale]), "Upgrading, waiting: 11%"),
         (installed(&["ScalingUp True ScalingRefused set it to 1"]), "Scaling, problem: set it to 1"),
         (cluster("Discovering", &["Installed False WaitingForHosts 0 of 2", template]), "Discovering, problem: t"),
         (with_short_group(installed(&[template])), "Degraded, problem: t"),

@@ -159,11 +159,14 @@ impl Judge<'_> {
             )
         };
         // The other conditions are then as old as the last pass that got further.
-        let stopped = self.unmet_for(READY, &[Reason::RecordUnreadable, Reason::WaitingForCluster]);
+        if let Some(stopped) = self.unmet_for(READY, &[Reason::RecordUnreadable, Reason::WaitingForCluster]) {
+            let is_running = seen.status().is_some_and(|status| status.distribution_version.is_some());
+            return Some((is_running.then_some("Degraded"), stopped));
+        }
         // One step that is refused holds up no other, so an installed cluster may have worse to report.
         let is_installed = seen.condition(INSTALLED).is_some_and(|it| it.status == "True");
         let unreconciled = self.unmet(RECONCILED).filter(|wait| !(is_installed && wait.reason == Reason::StepFailed));
-        let wait = stopped.or(unreconciled).or_else(|| seen.condition(READY).is_none().then(silent));
+        let wait = unreconciled.or_else(|| seen.condition(READY).is_none().then(silent));
         wait.map(|wait| (None, wait))
     }
 
@@ -224,8 +227,7 @@ impl Judge<'_> {
         let is_growing = self.workers().next().is_some() && self.unmet(UPGRADE_COMPLETED).is_none();
         let pools = self.unmet(WORKERS_UPDATED).filter(|wait| wait.reason != Reason::PoolPaused);
         let pools = pools.filter(|wait| !(is_growing && wait.reason == Reason::PoolUpdating));
-        let upgrading =
-            Vec::from_iter(self.unmet(UPGRADE_COMPLETED).into_iter().chain(pools).map(|wait| ("Upgrading", wait)));
+        let upgrading = Vec::from_iter(self.upgrade().into_iter().chain(pools).map(|wait| ("Upgrading", wait)));
         let running = Vec::from_iter(running);
         let is_busy = !upgrading.is_empty() || !running.is_empty();
 
@@ -254,6 +256,19 @@ impl Judge<'_> {
         let unexplained = self.unmet(READY).filter(|_| waits.is_empty());
         waits.extend(unexplained.map(|wait| (if wait.is_problem { "Degraded" } else { "Installed" }, wait)));
         (waits.first().map_or("Ready", |(state, _)| state), waits.into_iter().map(|(_, wait)| wait).collect())
+    }
+
+    fn upgrade(&self) -> Option<WaitingFor> {
+        let (wait, status) = (self.unmet(UPGRADE_COMPLETED)?, self.seen.status()?);
+        let asked = self.seen.control_plane.as_ref().map(|it| &it.spec.distribution_version);
+        let is_applying =
+            status.upgrade.as_ref().and_then(|it| it.version.as_ref()).is_some_and(|it| Some(it) != asked);
+        // An upgrade that was started on the cluster itself leaves the control plane ready.
+        let is_reverted = is_applying
+            && status.distribution_version.as_ref() == asked
+            && self.unmet_for(READY, &[Reason::UpgradeInProgress]).is_some();
+        let advice = "Set distributionVersion to the version that is being applied.";
+        Some(if is_reverted { WaitingFor { advice, is_problem: true, ..wait } } else { wait })
     }
 
     /// The Machines that have not joined, the furthest behind first.

@@ -117,6 +117,11 @@ impl Observed {
         self.machines.iter().any(|objects| objects.machine.has_bootstrap_data() || objects.machine.has_joined())
     }
 
+    /// The cluster has been asked, and has not answered yet.
+    pub fn awaits_snapshot(&self) -> bool {
+        self.snapshot_key.is_some() && self.workload.is_none()
+    }
+
     pub fn snapshot(&self) -> Option<&WorkloadSnapshot> {
         self.workload.as_ref()?.as_deref().ok()
     }

@@ -93,9 +93,7 @@ fn manage(resolved: Context) -> Plan<Step, ControlPlaneStatus> {
     match store(cx, record) {
         // No step is applied on the strength of a record until it is stored. The write fails if our view was stale.
         Some(step) => Plan { is_partial: true, ..Plan::of_one_feature("record", vec![step], status) },
-        None => {
-            Plan { features: all, status, is_partial: cx.seen.snapshot_key.is_some() && cx.seen.workload.is_none() }
-        }
+        None => Plan { features: all, status, is_partial: cx.seen.awaits_snapshot() },
     }
 }
 

@@ -34,7 +34,8 @@ pub fn all(cx: Context, membership: &Report) -> Vec<Condition> {
     let missing = (count(machines.len()) < wanted).then(|| because(&counts, membership.scale_up.as_ref()));
 
     let unready = names(machines.iter().filter(|objects| !foreign::is_true(objects.machine.conditions(), "Ready")));
-    let not_ready = missing.clone().or((!unready.is_empty()).then(|| format!("not ready: {unready}")));
+    let not_ready =
+        missing.clone().or((!unready.is_empty()).then(|| format!("these Machines are not ready: {unready}")));
     let not_ready = not_ready.map(|message| Wait::new(Reason::MachinesNotReady, message));
     let not_created = match &cx.seen.template {
         Some(Err(cause)) if missing.is_some() => Some(Wait::new(Reason::InfrastructureTemplateCloningFailed, cause)),
@@ -43,7 +44,9 @@ pub fn all(cx: Context, membership: &Report) -> Vec<Condition> {
     };
     let up_to_date = match names(machines.iter().filter(|objects| objects.why_outdated(cx.seen).is_some())).as_str() {
         "" => true_(MACHINES_UP_TO_DATE, Reason::UpToDate, ""),
-        outdated => false_(MACHINES_UP_TO_DATE, Reason::NotUpToDate, &format!("not up to date: {outdated}")),
+        outdated => {
+            false_(MACHINES_UP_TO_DATE, Reason::NotUpToDate, &format!("these Machines are not up to date: {outdated}"))
+        }
     };
 
     let blocked =
@@ -52,6 +55,7 @@ pub fn all(cx: Context, membership: &Report) -> Vec<Condition> {
     let scale_down = if !cx.is_installed() && !blocked.is_empty() {
         Some(format!("the deletion of {blocked} is blocked, because it would break the install or the cluster's etcd"))
     } else if count(machines.len()) > wanted {
+        let counts = format!("{} Machines exist, and spec.replicas is {wanted}", machines.len());
         Some(because(&counts, membership.scale_down.as_ref()))
     } else {
         membership.scale_down.clone().filter(|_| is_leaving)

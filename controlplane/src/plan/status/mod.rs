@@ -82,6 +82,8 @@ fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait) -> 
     }
 }
 
+const CHANGES: [&str; 3] = [ROLLING_OUT, SCALING_DOWN, SCALING_UP];
+
 pub fn managed(cx: Context, Reports { kubeconfig, install, day2 }: Reports) -> ControlPlaneStatus {
     let before = cx.control_plane.status.clone().unwrap_or_default();
     let install = install.filter(|_| !cx.is_installed());
@@ -112,6 +114,15 @@ pub fn managed(cx: Context, Reports { kubeconfig, install, day2 }: Reports) -> C
     let mut before_install = etcd::report::Report::default();
     before_install.scale_up = install.map(|wait| wait.message);
     all.extend(machines::all(cx, day2.as_ref().map_or(&before_install, |day2| &day2.etcd)));
+    if cx.is_installed() && cx.seen.awaits_snapshot() {
+        // The conditions about health are the last ones, so the change that explains them must not end before they do.
+        let running = CHANGES.into_iter().filter_map(|type_| conditions::find(&before.conditions, type_));
+        for change in running.filter(|change| conditions::is_true(change)) {
+            if !conditions::find(&all, &change.type_).is_some_and(conditions::is_true) {
+                conditions::set(&mut all, change.clone());
+            }
+        }
+    }
     let mut upgrade = None;
     if let Some(day2) = day2 {
         let report = day2.upgrade.unwrap_or_else(|| last_word_on_upgrade(cx, &before));
@@ -198,6 +209,13 @@ fn ready(cx: Context, all: &[Condition]) -> Condition {
     let unmet = |type_| conditions::find(all, type_).filter(|part| !conditions::is_true(part));
     let running = |type_| conditions::find(all, type_).filter(|part| conditions::is_true(part));
     let basics = [INSTALLED, KUBECONFIG_AVAILABLE, AVAILABLE, MACHINES_READY].into_iter().find_map(unmet);
+    let unready =
+        |change: &Condition| Condition { type_: READY.to_owned(), status: "False".to_owned(), ..change.clone() };
+    // A size that the cluster cannot have also makes other fields look invalid.
+    let refused = CHANGES.into_iter().filter_map(running).find(|change| change.reason == Reason::ScalingRefused);
+    if let Some(refused) = refused.filter(|_| basics.is_none()) {
+        return unready(refused);
+    }
     let invalid =
         unmet(SPEC_APPLIED).filter(|part| part.reason == Reason::InvalidSpec || part.reason == Reason::MirrorsPending);
     // An upgrade of ours goes on even if the spec is reverted. One that someone else has started is not our concern.
@@ -206,8 +224,5 @@ fn ready(cx: Context, all: &[Condition]) -> Condition {
     if let Some(part) = basics.or(invalid).or(unmet(UPGRADE_COMPLETED).filter(|_| is_upgrading)) {
         return Condition { type_: READY.to_owned(), observed_generation: None, ..part.clone() };
     }
-    match [ROLLING_OUT, SCALING_DOWN, SCALING_UP].into_iter().find_map(running) {
-        Some(change) => Condition { type_: READY.to_owned(), status: "False".to_owned(), ..change.clone() },
-        None => from_wait(READY, None),
-    }
+    CHANGES.into_iter().find_map(running).map_or_else(|| from_wait(READY, None), unready)
 }

@@ -73,6 +73,14 @@ fn a_new_machine_keeps_the_control_plane_unready_until_it_votes() {
     assert_says(&healthy(json!({})), "Ready", "True", "");
     let seen = with_record(healthy(json!({})), |record| record.membership.joining_machines = vec!["c".to_owned()]);
     assert_says(&seen, "Ready", "False ScalingUp", "Machine c does not vote in etcd yet");
+
+    // It votes now, and the cluster is being read again.
+    let mut next = Observed { workload: None, ..settle(healthy(json!({}))).0 };
+    Arc::make_mut(&mut next.control_plane).status = Some(plan(&settle(seen).0).status);
+    let input = PlanInput::resolve(next.clone());
+    let (key, _) = crate::observe::next::snapshot(input.context().ok().unwrap(), &Default::default()).unwrap();
+    assert_says(&next, "ScalingUp", "False", "");
+    assert_says(&Observed { snapshot_key: Some(key), ..next }, "ScalingUp", "True", "does not vote");
 }
 
 #[test]
@@ -98,6 +106,7 @@ fn a_size_that_the_topology_cannot_have_is_refused_with_the_size_to_set() {
     // One of five Machines is gone, and the size to keep is still five.
     let seen = with_record(healthy(json!({"replicas": 1})), |record| record.membership.replicas = Some(5));
     assert_says(&seen, "ScalingDown", "True ScalingRefused", "Set spec.replicas to 5 again");
+    assert_says(&seen, "Ready", "False ScalingRefused", "Set spec.replicas to 5 again");
 }
 
 #[test]
