@@ -16,8 +16,9 @@ export IMG ?= localhost/openshift-agent:$(VERSION)
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-tools: ## Put the pinned etcd and Kubernetes programs in .tools/
+tools: ## Put the real programs that the lab and the tests run in .tools/
 	@hack/fetch-tools.sh
+	@hack/fetch-programs.sh
 
 build: ## Build both providers, clusterctl-openshift and the lab
 	cargo build --locked --workspace --bins

@@ -128,7 +128,7 @@ wire_types! {
         pub initialization: Option<ConfigInitialization>,
         /// The host that was approved for the Machine.
         pub host: Option<HostStatus>,
-        /// Narrows the reason WaitingForHost to NoMatchingHost or BareMetalHostError, and HostNotReady to HostInspecting.
+        /// Narrows the reason WaitingForHost to NoMatchingHost or BareMetalHostError, HostNotReady to HostInspecting, and WaitingForInfraEnvToBeReady to InfraEnvRefused.
         pub cause: Option<String>,
         /// While the Machine waits for the Cluster's annotation erase-until: its host, and the disk that would be erased.
         pub would_erase: Option<String>,

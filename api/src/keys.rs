@@ -17,6 +17,7 @@ pub const CLONED_FROM_GROUP_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind
 pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
 pub const MOVE: &str = "clusterctl.cluster.x-k8s.io/move";
 pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+pub const MACHINE_FINALIZER: &str = "machine.cluster.x-k8s.io";
 pub const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
 
 // Shared with the Go provider.

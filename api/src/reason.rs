@@ -142,6 +142,7 @@ reasons! {
     NoMatchingHost,
     BareMetalHostError,
     HostInspecting,
+    InfraEnvRefused,
 }
 
 impl Reason {
@@ -155,6 +156,7 @@ impl Reason {
         match self {
             Self::NoMatchingHost | Self::BareMetalHostError => Self::WaitingForHost,
             Self::HostInspecting => Self::HostNotReady,
+            Self::InfraEnvRefused => Self::WaitingForInfraEnvToBeReady,
             other => other,
         }
     }

@@ -94,8 +94,9 @@ fn settings(
         bail!("the cluster is not installed yet. To install another version, edit its manifests");
     };
     let running = Version::parse(&running).map_err(anyhow::Error::msg)?;
-    ensure!(!to.is_older_than(&running), "the cluster has {running}, and cannot go back to {to}");
-    ensure!(!to.skips_a_minor_from(&running), "{running} to {to} skips a minor version. Upgrade one at a time");
+    if let Some(cause) = to.upgrade_refusal(&running, force) {
+        bail!(cause);
+    }
     let is_pinned = filled(&control_plane.spec.release_image).is_some()
         && control_plane.spec.distribution_version != to.to_string();
     ensure!(
@@ -160,14 +161,25 @@ mod tests {
         let upgrading = || json!({"distributionVersion": "4.20.0", "upgrade": {"version": "4.21.0"}});
         for (result, cause) in [
             (asked(json!({}), None, "4.21.0"), "not installed yet"),
-            (asked(installed(), None, "4.19.5"), "cannot go back"),
-            (asked(upgrading(), None, "4.20.0"), "has 4.21.0, and cannot go back"),
+            (asked(installed(), None, "4.19.5"), "is not taken back"),
+            (asked(upgrading(), None, "4.20.0"), "runs 4.21.0, and is not taken back"),
             (asked(installed(), None, "4.22.0"), "skips a minor"),
+            (asked(installed(), None, "4.21.0-okd-scos.0"), "is OKD"),
             (asked(installed(), Some("r/a:1"), "4.21.0"), "--release-image"),
         ] {
             let error = result.unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
         assert_eq!(asked(upgrading(), None, "4.22.0").unwrap(), [("distributionVersion", "4.22.0".to_owned())]);
+    }
+
+    #[test]
+    fn force_takes_a_cluster_back_as_the_provider_would() {
+        let (spec, status) =
+            (json!({"distributionVersion": "4.20.1", "machineTemplate": {}}), json!({"distributionVersion": "4.20.1"}));
+        let control_plane = serde_json::from_value(json!({"metadata": {}, "spec": spec, "status": status})).unwrap();
+        let forced = |to| settings(&control_plane, &Version::parse(to).unwrap(), None, true);
+        assert_eq!(forced("4.20.0").unwrap()[1], ("upgrade.forceVersion", "4.20.0".to_owned()));
+        assert!(forced("4.21.0-okd-scos.0").is_err());
     }
 }

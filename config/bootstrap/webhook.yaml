@@ -26,7 +26,7 @@ metadata:
   namespace: capi-agent-bootstrap-system
 spec:
   issuerRef: {kind: Issuer, name: openshift-agent-bootstrap}
-  secretName: openshift-agent-webhook-cert
+  secretName: openshift-agent-bootstrap-webhook-cert
   # A certificate with an empty issuer name is not valid X.509.
   commonName: openshift-agent-bootstrap
   dnsNames:

@@ -89,4 +89,4 @@ spec:
       volumes:
         # Optional, because only conversion needs it. The manager picks it up when it appears.
         - name: webhook-cert
-          secret: {secretName: openshift-agent-webhook-cert, optional: true}
+          secret: {secretName: openshift-agent-controlplane-webhook-cert, optional: true}

@@ -26,7 +26,7 @@ metadata:
   namespace: capi-agent-controlplane-system
 spec:
   issuerRef: {kind: Issuer, name: openshift-agent-controlplane}
-  secretName: openshift-agent-webhook-cert
+  secretName: openshift-agent-controlplane-webhook-cert
   # A certificate with an empty issuer name is not valid X.509.
   commonName: openshift-agent-controlplane
   dnsNames:

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::check::host::DiscoverySettings;
 pub use openshift_agent_api::foreign::assisted::Disk;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
+use openshift_agent_runtime::conditions::Wait;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Medium {
@@ -33,7 +34,7 @@ pub struct Discovery {
     pub made_from: Option<Fingerprints>,
     pub is_deleting: bool,
     /// Why it has no bootstrap data yet.
-    pub obstacle: Option<String>,
+    pub obstacle: Option<Wait>,
     /// Both carry a token.
     pub ignition_url: String,
     pub iso_url: String,
@@ -192,6 +193,11 @@ pub enum HostChange {
     CreateDiscovery(Box<DiscoveryRequest>),
     /// Its bootstrap data stops working.
     RemoveDiscovery {
+        name: String,
+    },
+    /// Of a host that is not bound yet. An approval names any other.
+    Rename {
+        host: String,
         name: String,
     },
     Bind {

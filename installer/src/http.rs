@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use openshift_agent_api::check::text::causes;
 use openshift_agent_api::untrusted::response_budget::BoundedBody;
+use openshift_agent_connect::trust;
 use openshift_agent_runtime::{Error, Result};
-use reqwest::{Certificate, Client, Response, redirect};
+use reqwest::{Client, Response, redirect};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 /// What is downloaded must fit in a Secret, whose limit is 1 MiB.
@@ -16,8 +17,8 @@ pub fn client(authorities: &[u8]) -> Result<Client> {
     // A redirect could take a token, or a pull secret in a body, to another host.
     let builder = Client::builder().redirect(redirect::Policy::none()).timeout(DEADLINE);
     let builder = builder.user_agent(concat!("openshift-agent/", env!("CARGO_PKG_VERSION")));
-    let built = Certificate::from_pem_bundle(authorities).and_then(|roots| builder.tls_certs_merge(roots).build());
-    built.map_err(|error| Error::new(format!("cannot set up HTTPS: {}", causes(&error))))
+    let built = trust::system_and(authorities).and_then(|tls| Ok(builder.tls_backend_preconfigured(tls).build()?));
+    built.map_err(|error| Error::new(format!("cannot set up HTTPS: {}", causes(&*error))))
 }
 
 /// `limit` is in bytes. An error completes a sentence about the server.

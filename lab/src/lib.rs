@@ -11,6 +11,7 @@ pub mod json;
 pub mod kinds;
 pub mod lab;
 pub mod process;
+pub mod programs;
 pub mod providers;
 pub mod registry;
 pub mod serve;

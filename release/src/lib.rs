@@ -4,6 +4,7 @@ mod blocking;
 #[cfg(test)]
 mod fuzz;
 pub mod image;
+mod installable;
 mod mirror_sets;
 pub mod mirrors;
 mod payload;

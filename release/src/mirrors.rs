@@ -9,7 +9,7 @@ use crate::image::ImageName;
 
 pub const CONF_KEY: &str = "registries.conf";
 pub const CERTIFICATES_KEY: &str = "ca-bundle.crt";
-/// Registries and mirrors together. Merging them takes quadratic time, and a real ConfigMap is full at half as many.
+/// Registries and mirrors together. Merging them takes quadratic time. An install takes far fewer: see `installable`.
 const NAME_LIMIT: usize = 20_000;
 
 type OtherKeys = BTreeMap<String, toml::Value>;
@@ -27,6 +27,9 @@ pub struct Mirrors {
     /// Keys that no container runtime knows. It passes over them too, so they are no error.
     #[serde(skip)]
     pub unknown_keys: Vec<String>,
+    /// Keys of the ConfigMap that hold certificates, and are not read.
+    #[serde(skip)]
+    pub unread_certificates: Vec<String>,
 }
 
 /// The file's first format, which only lists registries.
@@ -178,6 +181,13 @@ impl Mirrors {
             // Hosts get the result as a registries.conf.
             Self::parse(&alone.to_conf(), None).map_err(|cause| cause.replacen(CONF_KEY, name, 1))?;
         }
+        let is_trusted = |pem: &str| {
+            let trusted = mirrors.certificates.as_deref().unwrap_or_default();
+            text::certificates(pem).is_ok_and(|pem| trusted.contains(&text::only_certificates(&pem)))
+        };
+        let others = files.iter().filter(|(name, _)| *name != CERTIFICATES_KEY);
+        let unread = others.filter(|(_, file)| file.contains("-----BEGIN CERTIFICATE-----") && !is_trusted(file));
+        mirrors.unread_certificates = unread.map(|(name, _)| name.clone()).collect();
         // A failed export leaves an empty file, which would take a running cluster's mirrors away.
         if conf.is_none_or(|conf| text::clean(conf).is_empty()) && mirrors.registries.is_empty() {
             return Err(format!("it has nothing under the key {CONF_KEY}, and no YAML file with a mirror set"));

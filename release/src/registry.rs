@@ -8,8 +8,10 @@ use std::time::Duration;
 use openshift_agent_api::check::text::causes;
 use openshift_agent_api::formats::pull_secret::Login;
 use openshift_agent_api::untrusted::response_budget::BoundedBody;
+use openshift_agent_connect::trust;
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
-use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode};
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -22,6 +24,7 @@ const MANIFEST_TYPES: &str = "application/vnd.docker.distribution.manifest.v2+js
     application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
 /// The size of manifest that the distribution specification asks clients to accept.
 const DOCUMENT_LIMIT: usize = 4 << 20;
+const MOST_REDIRECTS: usize = 10;
 const SILENCE_LIMIT: Duration = Duration::from_secs(15);
 
 /// An image's manifest, or a list of them.
@@ -79,6 +82,17 @@ fn failure(error: reqwest::Error) -> String {
     causes(&error.without_url())
 }
 
+/// A registry's own storage may lack TLS. That is safe for a blob alone, because its digest is checked.
+fn redirect(attempt: Attempt, insecure: bool) -> Action {
+    let is_blob = attempt.previous().first().is_some_and(|first| first.path().contains("/blobs/sha256:"));
+    match attempt.url().scheme() {
+        _ if attempt.previous().len() > MOST_REDIRECTS => attempt.error("it redirects too often"),
+        "https" => attempt.follow(),
+        "http" if insecure || is_blob => attempt.follow(),
+        _ => attempt.error("it redirects to an address without TLS, which is followed only for a blob"),
+    }
+}
+
 fn digest(bytes: &[u8]) -> String {
     format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
@@ -93,15 +107,20 @@ async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
 
 impl RegistryClient {
     pub fn new(source: &Source, login: Option<Login>, certificates: Option<&str>) -> Result<Self, String> {
-        let roots = Certificate::from_pem_bundle(certificates.unwrap_or_default().as_bytes()).map_err(failure)?;
-        let client = Client::builder()
-            .tls_certs_merge(roots)
-            .tls_danger_accept_invalid_certs(source.insecure)
-            .https_only(!source.insecure)
-            .connect_timeout(SILENCE_LIMIT)
-            .read_timeout(SILENCE_LIMIT)
-            .build()
-            .map_err(failure)?;
+        let (builder, insecure) = (Client::builder(), source.insecure);
+        let tls = || trust::system_and(certificates.unwrap_or_default().as_bytes()).map_err(|error| causes(&*error));
+        let client = if insecure {
+            builder.tls_danger_accept_invalid_certs(true)
+        } else {
+            builder.tls_backend_preconfigured(tls()?)
+        }
+        .user_agent(concat!("openshift-agent/", env!("CARGO_PKG_VERSION")))
+        .redirect(Policy::custom(move |attempt| redirect(attempt, insecure)))
+        .referer(false)
+        .connect_timeout(SILENCE_LIMIT)
+        .read_timeout(SILENCE_LIMIT)
+        .build()
+        .map_err(failure)?;
         Ok(Self { client, image: source.image.clone(), insecure: source.insecure, scheme: "https", login, proof: None })
     }
 
@@ -176,6 +195,9 @@ impl RegistryClient {
         };
         let mut url =
             parameter("realm").and_then(|realm| Url::parse(&realm).ok()).ok_or("its challenge has no realm")?;
+        if url.scheme() != "https" && !self.insecure {
+            return Err("its token service has no TLS, so the login is not sent there".to_owned());
+        }
         url.query_pairs_mut()
             .extend_pairs(parameter("service").map(|service| ("service", service)))
             .append_pair("scope", &format!("repository:{}:pull", self.image.host_and_path().1));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::cluster::ClusterSettings;
-use super::{Problems, capabilities};
+use super::{Problem, Problems, capabilities};
 use crate::common::filled;
 use crate::control_plane::ClusterConfig;
 use crate::formats::version::Version;
@@ -64,7 +64,7 @@ pub fn check_installable(
     let install_config: Value = install_config.unwrap_or_default();
     check_features(&install_config, version, problems);
     if install_config.get("fips") == Some(&json!(true)) {
-        problems.keep(FIPS, fips(settings, version));
+        problems.0.extend(fips(settings, version));
     }
     check_networking(settings, &install_config, version, problems);
     check_platform(config, settings, &install_config, problems);
@@ -92,13 +92,15 @@ fn check_features(install_config: &Value, version: &Version, problems: &mut Prob
     }
 }
 
-fn fips(settings: &ClusterSettings, version: &Version) -> Result<(), String> {
-    let mut kinds = settings.ssh_keys.iter().flat_map(|keys| keys.lines()).filter_map(|key| key.split(' ').next());
-    match kinds.find(|kind| *kind != "ssh-rsa" && !kind.starts_with("ecdsa-")) {
-        _ if !version.at_least(4, 16) => Err("the installer supports it from OpenShift 4.16".to_owned()),
-        Some(kind) => Err(format!("needs RSA or ECDSA keys in spec.config.sshAuthorizedKey, which has {kind}")),
-        None => Ok(()),
+fn fips(settings: &ClusterSettings, version: &Version) -> Option<Problem> {
+    if !version.at_least(4, 16) {
+        return Some(Problem::new(FIPS, "the installer supports it from OpenShift 4.16"));
     }
+    let mut kinds = settings.ssh_keys.iter().flat_map(|keys| keys.lines()).filter_map(|key| key.split(' ').next());
+    let kind = kinds.find(|kind| *kind != "ssh-rsa" && !kind.starts_with("ecdsa-"))?;
+    let problem =
+        Problem::new(FIPS, format!("needs RSA or ECDSA keys in spec.config.sshAuthorizedKey, which has {kind}"));
+    Some(problem.with_fix("Make a key with ssh-keygen -t ecdsa, and use that one"))
 }
 
 fn check_networking(settings: &ClusterSettings, install_config: &Value, version: &Version, problems: &mut Problems) {

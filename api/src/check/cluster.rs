@@ -42,6 +42,16 @@ pub fn check(
     cluster: &Cluster,
     workers: i32,
 ) -> Result<ClusterSettings, Problems> {
+    let (settings, problems) = as_far_as_valid(control_plane, cluster, workers);
+    problems.or(settings)
+}
+
+/// The settings lack each part that has a problem. They serve to find further problems, and for nothing else.
+pub fn as_far_as_valid(
+    control_plane: &OpenshiftAssistedControlPlane,
+    cluster: &Cluster,
+    workers: i32,
+) -> (ClusterSettings, Problems) {
     let mut problems = Problems::default();
     let spec = &control_plane.spec;
     let config = spec.config.clone().unwrap_or_default();
@@ -87,7 +97,7 @@ pub fn check(
     if let Some(own) = &spec.openshift_assisted_config_spec {
         host::check_for_control_plane("spec.openshiftAssistedConfigSpec", own, &mut problems);
     }
-    problems.or(settings)
+    (settings, problems)
 }
 
 fn nodes(replicas: Option<i32>, version: Option<&Version>) -> Result<i32, String> {

@@ -95,6 +95,12 @@ pub fn check_for_control_plane(at: &str, spec: &ConfigSpec, problems: &mut Probl
 
 /// `at` is the path of `spec` in its object.
 pub fn check(at: &str, spec: &ConfigSpec, annotations: &Annotations) -> Result<HostSettings, Problems> {
+    let (settings, problems) = as_far_as_valid(at, spec, annotations);
+    problems.or(settings)
+}
+
+/// The settings lack each part that has a problem. They serve to find further problems, and for nothing else.
+pub fn as_far_as_valid(at: &str, spec: &ConfigSpec, annotations: &Annotations) -> (HostSettings, Problems) {
     let mut problems = Problems::default();
     let [discovery_ignition, ignition] = keys::IGNITION_OVERRIDES.map(|key| {
         let config = annotations.get(key).filter(|config| !text::clean(config).is_empty())?;
@@ -104,16 +110,13 @@ pub fn check(at: &str, spec: &ConfigSpec, annotations: &Annotations) -> Result<H
     let node = NodeSettings { ignition, ..node(at, spec, &mut problems) };
     let install_disk = annotations.get(keys::INSTALL_DISK).map(|disk| text::clean(disk).to_owned());
     let install_disk = install_disk.filter(|disk| !disk.is_empty());
-    problems.or(HostSettings { discovery, discovery_ignition, node, install_disk })
+    (HostSettings { discovery, discovery_ignition, node, install_disk }, problems)
 }
 
 fn discovery(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> DiscoverySettings {
-    let ntp_sources: Vec<_> = spec.additional_ntp_sources.iter().map(|source| source.trim().to_lowercase()).collect();
-    for source in ntp_sources.iter().flat_map(|sources| sources.split(',')) {
-        if source.parse::<IpAddr>().is_err() && !text::is_dns_name(source.trim_end_matches('.')) {
-            problems.add(format!("{at}.additionalNTPSources"), format!("{source:?} is no host name or address"));
-        }
-    }
+    let ntp_sources = (spec.additional_ntp_sources.iter())
+        .filter_map(|entry| problems.keep(format!("{at}.additionalNTPSources"), ntp_sources(entry)))
+        .collect();
     let trust_bundle = filled(&spec.additional_trust_bundle).map(text::certificates).transpose();
     if let Some(Err(error)) = spec.nm_state_config_label_selector.clone().map(kube::core::Selector::try_from) {
         problems.add(format!("{at}.nmStateConfigLabelSelector"), error.to_string());
@@ -126,6 +129,16 @@ fn discovery(at: &str, spec: &ConfigSpec, problems: &mut Problems) -> DiscoveryS
         ssh_keys: problems.keep(format!("{at}.sshAuthorizedKey"), text::ssh_keys(&spec.ssh_authorized_key)).flatten(),
         trust_bundle: problems.keep(format!("{at}.additionalTrustBundle"), trust_bundle).flatten(),
         static_network: spec.nm_state_config_label_selector.clone().filter(|selector| *selector != Default::default()),
+    }
+}
+
+/// An entry may list several. The installer refuses the dot that ends an absolute name.
+fn ntp_sources(entry: &str) -> Result<String, String> {
+    let entry = entry.to_lowercase();
+    let sources = Vec::from_iter(entry.split(',').map(|source| source.trim().trim_end_matches('.')));
+    match sources.iter().find(|source| source.parse::<IpAddr>().is_err() && !text::is_dns_name(source)) {
+        Some(source) => Err(format!("{source:?} is no host name or address")),
+        None => Ok(sources.join(",")),
     }
 }
 
@@ -276,6 +289,12 @@ mod tests {
             "--append-karg quiet --delete-karg rhgb --delete-karg console=tty0 --append-karg console=ttyS0,115200 \
              --append-karg audit=1"
         );
+    }
+
+    #[test]
+    fn a_time_servers_name_reaches_the_installer_without_its_final_dot() {
+        let settings = checked(json!({"additionalNTPSources": ["NTP.example.com.", "a.example., 192.0.2.1"]})).unwrap();
+        assert_eq!(settings.discovery.ntp_sources, ["ntp.example.com", "a.example,192.0.2.1"]);
     }
 
     #[test]

@@ -1,10 +1,12 @@
 //! Checks of user input. Each turns a spec into settings that need no further checking, or into all of its problems.
 
+pub mod addresses;
 pub mod capabilities;
 mod choices;
 pub mod cluster;
 pub mod groups;
 pub mod host;
+pub mod installable;
 pub mod installer;
 pub mod labels;
 pub mod network;
@@ -83,6 +85,10 @@ impl Problems {
     /// The value, or `None` once its error has been noted.
     pub fn keep<T>(&mut self, location: impl Into<Location>, result: Result<T, String>) -> Option<T> {
         result.map_err(|message| self.add(location, message)).ok()
+    }
+
+    pub fn push(&mut self, problem: Problem) {
+        self.0.push(problem);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -9,10 +9,12 @@ use crate::common::filled;
 use crate::control_plane::ClusterConfig;
 use crate::foreign::capi::{ClusterNetwork, Ranges};
 
-const PODS: Location = Location::ClusterField("spec.clusterNetwork.pods");
-const SERVICES: Location = Location::ClusterField("spec.clusterNetwork.services");
-const MACHINES: &str = "spec.config.networking.machineNetwork";
+pub(super) const PODS: Location = Location::ClusterField("spec.clusterNetwork.pods");
+pub(super) const SERVICES: Location = Location::ClusterField("spec.clusterNetwork.services");
+pub(super) const MACHINES: &str = "spec.config.networking.machineNetwork";
 pub(super) const VIPS: Location = Location::Fields(["spec.config.apiVIPs", "spec.config.ingressVIPs"]);
+/// Each network is compared with every other.
+const MOST_NETWORKS: usize = 100;
 const SAME_FAMILIES: &str = "List the same IP families, in the same order, in every network and in the VIPs";
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
@@ -32,6 +34,14 @@ impl Networks {
     /// With virtual addresses OpenShift runs its own load balancer, as platform baremetal.
     pub fn has_vips(&self) -> bool {
         !self.api_vips.is_empty()
+    }
+
+    pub fn vips(&self) -> impl Iterator<Item = &IpAddr> {
+        self.api_vips.iter().chain(&self.ingress_vips)
+    }
+
+    pub fn pod_networks(&self) -> Vec<IpNet> {
+        self.pods.iter().map(|(network, _)| *network).collect()
     }
 }
 
@@ -66,17 +76,32 @@ pub fn check(
         services: cidrs(SERVICES, blocks(cluster.and_then(|all| all.services.as_ref()), "172.30.0.0/16"), &mut own),
         machines: cidrs(MACHINES.into(), networking.machine_network.iter().map(|entry| entry.cidr.clone()), &mut own),
     };
-    // With an entry missing, the comparisons would only add noise.
-    if own.is_empty() {
-        check_ranges(&networks, &pods, nodes, &mut own);
-        check_vips(&networks, &families(&pods), &mut own);
-    }
-    check_overlaps(&networks, &pods, &mut own);
+    compare(&networks, nodes, &mut own);
     problems.0.extend(own.0);
     networks
 }
 
-fn cidrs(field: Location, texts: impl IntoIterator<Item = String>, problems: &mut Problems) -> Vec<IpNet> {
+/// `problems` are those of reading the networks.
+pub(super) fn compare(networks: &Networks, nodes: i32, problems: &mut Problems) {
+    let pods = networks.pod_networks();
+    // With an entry missing, these would only add noise.
+    if problems.is_empty() {
+        check_ranges(networks, &pods, nodes, problems);
+        check_vips(networks, &families(&pods), problems);
+    }
+    check_overlaps(networks, &pods, problems);
+}
+
+pub(super) fn overlap(one: &IpNet, other: &IpNet) -> bool {
+    one.contains(other) || other.contains(one)
+}
+
+pub(super) fn cidrs(field: Location, texts: impl IntoIterator<Item = String>, problems: &mut Problems) -> Vec<IpNet> {
+    let texts = Vec::from_iter(texts);
+    if texts.len() > MOST_NETWORKS {
+        problems.add(field, format!("has {} networks, and the limit is {MOST_NETWORKS}", texts.len()));
+        return Vec::new();
+    }
     let parse = |text: String| match text.trim().parse::<IpNet>() {
         Ok(network) if network == network.trunc() => Ok(network),
         Ok(network) => Err(format!("{network} is an address within a network. Did you mean {}?", network.trunc())),
@@ -130,8 +155,7 @@ fn check_overlaps(networks: &Networks, pods: &[IpNet], problems: &mut Problems) 
     let lists = [(PODS, pods), (SERVICES, &networks.services), (MACHINES.into(), &networks.machines)];
     let all: Vec<_> = lists.iter().flat_map(|(field, list)| list.iter().map(move |network| (field, network))).collect();
     for (index, (field, network)) in all.iter().enumerate() {
-        let overlaps = |other: &IpNet| other.contains(*network) || network.contains(other);
-        if let Some((other_field, other)) = all.iter().take(index).find(|(_, other)| overlaps(other)) {
+        if let Some((other_field, other)) = all.iter().take(index).find(|(_, other)| overlap(network, other)) {
             let problem = Problem::new((*field).clone(), format!("{network} overlaps {other} of {other_field}"))
                 .with_fix("Give pods, services and hosts ranges that do not overlap");
             problems
@@ -152,7 +176,7 @@ fn check_vips(networks: &Networks, wanted: &[&str], problems: &mut Problems) {
         let problem = Problem::new(VIPS, format!("{address} is both an API VIP and an ingress VIP"));
         problems.0.push(problem.with_fix("Give the API and the ingress an address each"));
     }
-    for address in networks.api_vips.iter().chain(&networks.ingress_vips) {
+    for address in networks.vips() {
         if !networks.machines.is_empty() && !networks.machines.iter().any(|network| network.contains(address)) {
             let problem = Problem::new(VIPS, format!("{address} is outside {MACHINES}"));
             problems.0.push(problem.with_fix("Choose a free address in the machine network, or correct that network"));
@@ -187,6 +211,7 @@ mod tests {
         let dual: (&[&str], &[&str]) = (&["10.128.0.0/14", "fd01::/48"], &["172.30.0.0/16", "fd02::/112"]);
         for (result, cause) in [
             (checked(&["nonsense"], &[], json!({})), "\"nonsense\" is no CIDR"),
+            (checked(&["10.128.0.0/14"; 101], &[], json!({})), "has 101 networks, and the limit is 100"),
             (checked(&["10.128.0.1/14"], &[], json!({})), "Did you mean 10.128.0.0/14?"),
             (checked(&["10.128.0.0/22"], &[], json!({})), "no room for 3 nodes with a /23"),
             (checked(&["172.16.0.0/12"], &[], json!({})), "172.30.0.0/16 overlaps 172.16.0.0/12"),

@@ -1,5 +1,6 @@
 //! Checks of single values that several kinds use.
 
+use std::collections::HashSet;
 use std::error::Error;
 
 use base64::Engine;
@@ -47,14 +48,30 @@ pub fn without_quotes(message: &str) -> String {
     }
 }
 
-pub fn is_dns_label(label: &str) -> bool {
+fn has_form_of_label(label: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    (1..=63).contains(&label.len()) && label.chars().all(allowed) && !label.starts_with('-') && !label.ends_with('-')
+    !label.is_empty() && label.chars().all(allowed) && !label.starts_with('-') && !label.ends_with('-')
+}
+
+pub fn is_dns_label(label: &str) -> bool {
+    label.len() <= 63 && has_form_of_label(label)
+}
+
+/// Kubernetes limits only the length of the whole.
+pub fn is_object_name(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(has_form_of_label)
 }
 
 pub fn is_dns_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_dns_label)
 }
+
+pub fn is_mac(text: &str) -> bool {
+    let is_pair = |pair: &str| pair.len() == 2 && pair.chars().all(|c| c.is_ascii_hexdigit());
+    text.len() == 17 && text.split(':').all(is_pair)
+}
+
+pub const HOSTNAME_RULE: &str = "at most 63 lower-case letters, digits, hyphens and dots, and not localhost";
 
 /// True if the installer accepts the name for a host.
 pub fn is_hostname(name: &str) -> bool {
@@ -67,12 +84,24 @@ pub fn ssh_keys(field: &Option<String>) -> Result<Option<String>, String> {
     let lines = field.as_deref().map(clean).unwrap_or_default().lines().map(str::trim).enumerate();
     let mut keys = Vec::new();
     for (index, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
-        if !is_public_key(line) {
-            return Err(format!("line {} is no SSH public key. Use the content of a .pub file", index + 1));
+        let key = with_plain_gaps(line);
+        if !is_public_key(&key) {
+            let unseen = key.split(' ').take(2).flat_map(str::chars).find(|c| !c.is_ascii());
+            let cause = unseen.map(|c| format!(": it has the character U+{:04X}", u32::from(c))).unwrap_or_default();
+            return Err(format!("line {} is no SSH public key{cause}. Use the content of a .pub file", index + 1));
         }
-        keys.push(line);
+        keys.push(key);
     }
     Ok((!keys.is_empty()).then(|| keys.join("\n")))
+}
+
+/// The installer takes only a plain space after the type and after the key. A web page gives a no-break space.
+fn with_plain_gaps(line: &str) -> String {
+    let (kind, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    match rest.trim_start().split_once(char::is_whitespace) {
+        Some((key, comment)) => format!("{kind} {key} {comment}"),
+        None => format!("{kind} {}", rest.trim_start()),
+    }
 }
 
 /// A key is its type, then base64 of length-prefixed fields, the first of which repeats the type.
@@ -95,13 +124,31 @@ pub fn certificates(pem: &str) -> Result<String, String> {
     let found = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>();
     let found = found.map_err(|_| "is not valid PEM".to_owned())?;
     if found.is_empty() {
-        return Err("holds no PEM certificate".to_owned());
+        return Err(other_than_certificates(&pem).unwrap_or_else(|| "holds no PEM certificate".to_owned()));
     }
     for (index, certificate) in found.into_iter().enumerate() {
         let parsed = rustls::RootCertStore::empty().add(certificate);
         parsed.map_err(|_| format!("has a damaged certificate, number {}", index + 1))?;
     }
     Ok(pem)
+}
+
+/// What is wrong with the first PEM block that is no certificate.
+pub fn other_than_certificates(pem: &str) -> Option<String> {
+    let mut labels = pem.lines().filter_map(|line| line.strip_prefix("-----BEGIN ")?.strip_suffix("-----"));
+    Some(match labels.find(|label| *label != "CERTIFICATE")? {
+        "TRUSTED CERTIFICATE" => "has a TRUSTED CERTIFICATE, which only OpenSSL reads. Convert it with \
+                                  openssl x509 -in FILE, or use ca-bundle.crt in place of ca-bundle.trust.crt"
+            .to_owned(),
+        label => format!("has a {label}, and may hold only certificates. Take that part out"),
+    })
+}
+
+/// Without the text around the certificates, as `openssl s_client` prints it. The installer refuses that at the end.
+pub fn only_certificates(pem: &str) -> String {
+    let blocks = pem.split_inclusive("-----END CERTIFICATE-----");
+    let blocks = blocks.filter_map(|block| block.get(block.rfind("-----BEGIN CERTIFICATE-----")?..));
+    blocks.map(|block| format!("{block}\n")).collect()
 }
 
 /// A proxy in the installer's spelling: no blank field, and no space or repeat in `noProxy`.
@@ -113,9 +160,9 @@ pub fn proxy(proxy: &Option<Proxy>) -> Result<Option<Proxy>, String> {
         }
         other => Ok(other.map(str::to_owned)),
     };
-    let mut exceptions = Vec::new();
-    for entry in filled(&proxy.no_proxy).unwrap_or_default().split(',').map(str::trim) {
-        if !entry.is_empty() && !exceptions.contains(&entry) {
+    let (mut exceptions, mut known) = (Vec::new(), HashSet::new());
+    for entry in filled(&proxy.no_proxy).unwrap_or_default().split(|c: char| c == ',' || c.is_whitespace()) {
+        if !entry.is_empty() && known.insert(entry) {
             exceptions.push(entry);
         }
     }
@@ -138,6 +185,10 @@ mod tests {
         let pasted = format!("\u{feff}# team\r\n {KEY}\r\n\r\n{KEY} \r\n");
         assert_eq!(ssh_keys(&Some(pasted)), Ok(Some(format!("{KEY}\n{KEY}"))));
         assert_eq!(ssh_keys(&Some(" \n".to_owned())), Ok(None));
+        for gap in ["\u{a0}", "\t"] {
+            assert_eq!(ssh_keys(&Some(KEY.replace(' ', gap))), Ok(Some(KEY.to_owned())));
+        }
+        assert!(ssh_keys(&Some(KEY.replace(" me", "\u{200b} me"))).unwrap_err().contains("U+200B"));
     }
 
     #[test]
@@ -153,7 +204,7 @@ mod tests {
     #[test]
     fn a_proxy_is_tidied_or_refused() {
         let with = |http: &str| {
-            let no_proxy = Some(" a.example, 10.0.0.0/8,a.example, ".to_owned());
+            let no_proxy = Some(" a.example\r\n10.0.0.0/8,\na.example, ".to_owned());
             proxy(&Some(Proxy { http_proxy: Some(http.to_owned()), https_proxy: Some(String::new()), no_proxy }))
         };
         let tidy = with("http://proxy:3128").unwrap().unwrap();
@@ -181,5 +232,13 @@ mod tests {
         assert_eq!(certificates("x").unwrap_err(), "holds no PEM certificate");
         let damaged = "-----BEGIN CERTIFICATE-----\nYWJj\n-----END CERTIFICATE-----";
         assert_eq!(certificates(damaged).unwrap_err(), "has a damaged certificate, number 1");
+        let trusted = damaged.replace("CERTIFICATE", "TRUSTED CERTIFICATE");
+        assert!(certificates(&trusted).unwrap_err().contains("TRUSTED CERTIFICATE, which only OpenSSL reads"));
+    }
+
+    #[test]
+    fn text_around_certificates_is_left_out() {
+        let block = "-----BEGIN CERTIFICATE-----\nYWJj\n-----END CERTIFICATE-----\n";
+        assert_eq!(only_certificates(&format!("# a\n{block}# b\n{block}---\nsubject=a\n")), block.repeat(2));
     }
 }

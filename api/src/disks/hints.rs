@@ -27,6 +27,19 @@ pub fn naming(hints: &RootDeviceHints) -> Option<(&'static str, &str)> {
     fields.into_iter().find(|(_, value)| !value.is_empty()).map(|(field, value)| (field, value.as_str()))
 }
 
+/// udev gives a disk several lasting names, and a list of disks has only one of each sort. The inspection has all.
+pub fn by_reported_name(mut hints: RootDeviceHints, host: &BareMetalHost, disks: &[Disk]) -> RootDeviceHints {
+    let is_lasting = |name: &&String| name.starts_with("/dev/disk/");
+    let mut inspected = host.hardware().into_iter().flat_map(|hardware| &hardware.storage);
+    let hinted =
+        inspected.find(|disk| disk.alternate_names.iter().filter(is_lasting).any(|it| *it == hints.device_name));
+    let mut aliases = hinted.into_iter().flat_map(|disk| &disk.alternate_names).filter(is_lasting);
+    if let Some(alias) = aliases.find(|alias| disks.iter().any(|disk| [&disk.by_path, &disk.by_id].contains(alias))) {
+        hints.device_name.clone_from(alias);
+    }
+    hints
+}
+
 /// False if they go by a kernel name, such as `/dev/sda`.
 pub fn are_stable(hints: &RootDeviceHints) -> bool {
     hints.device_name.is_empty() || hints.device_name.starts_with("/dev/disk/")

@@ -91,7 +91,9 @@ fn only(
         let choice = |disk: &Disk| match disk.installation_eligibility.eligible {
             true => {
                 let (field, value) = hints::unique(disk, disks);
-                format!("{} by {}", describe(disk), selector(field, value))
+                let has_other_name = !disk.by_path.is_empty() && value != disk.by_path;
+                let at = if has_other_name { format!(" at {},", disk.by_path) } else { String::new() };
+                format!("{}{at} by {}", describe(disk), selector(field, value))
             }
             false => format!("{}, which is unusable", describe(disk)),
         };
@@ -116,6 +118,7 @@ fn by_hints<'a>(host: &BareMetalHost, disks: &'a [Disk], size_unit: i64) -> Resu
         }
     };
     let problems = (format!("BareMetalHost {name} {none}"), format!("BareMetalHost {name} {several}"));
+    let hints = hints.map(|hints| hints::by_reported_name(hints, host, disks));
     let is_selected = |disk: &Disk| hints.as_ref().is_none_or(|hints| hints::matches(hints, disk, size_unit));
     only(disks, is_selected, problems, |field, value| format!("{field}: {value:?}"))
 }

@@ -162,3 +162,12 @@ fn an_inspection_foretells_that_a_live_iso_will_find_several_disks_that_are_larg
     assert_eq!(expected(json!({"deviceName": "/dev/sdb"}), 200), Ok(()));
     assert_eq!(expected(json!({"deviceName": "/dev/sdc"}), 200), Ok(()));
 }
+
+#[test]
+fn a_disks_other_by_path_name_is_known_from_the_inspection_and_otherwise_the_reported_one_is_shown() {
+    let hints = json!({"deviceName": "/dev/disk/by-path/p.0"});
+    let inspected = json!([{"name": "/dev/sdb", "alternateNames": ["/dev/disk/by-path/p.0", "/dev/disk/by-path/p"]}]);
+    assert_eq!(for_live_iso(&host(hints.clone(), inspected), &inventory()).unwrap().id, "boot");
+    let Err(Uncertain::NoDisk(message)) = for_live_iso(&host(hints, json!([])), &inventory()) else { panic!() };
+    assert!(message.contains("at /dev/disk/by-path/p,"), "{message}");
+}

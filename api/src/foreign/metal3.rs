@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use kube::CustomResource;
 
+use crate::check::labels;
+use crate::formats::bmc::Bmc;
+use crate::formats::version::Architecture;
 use crate::meta::Meta;
 
 pub const INFRASTRUCTURE_GROUP: &str = "infrastructure.cluster.x-k8s.io";
@@ -18,6 +21,9 @@ pub const HOST_ANNOTATION: &str = "metal3.io/BareMetalHost";
 pub const FAILURE_DOMAIN_LABEL: &str = "infrastructure.cluster.x-k8s.io/failure-domain";
 /// On a free host: the control plane (`cp-NAME`) or MachineDeployment (`md-NAME`) that it is kept for.
 pub const NODE_REUSE_LABEL: &str = "infrastructure.cluster.x-k8s.io/node-reuse";
+/// Metal3 neither powers nor provisions such a host, and Ironic forgets it.
+pub const DETACHED: &str = "baremetalhost.metal3.io/detached";
+pub const REBOOT: &str = "reboot.metal3.io";
 /// CAPM3 takes no host that has one of these.
 const EXCLUDING_ANNOTATIONS: [&str; 3] =
     ["baremetalhost.metal3.io/paused", "capi.metal3.io/unhealthy", "capm3.metal3.io/unhealthy"];
@@ -75,6 +81,13 @@ partial_types! {
         pub consumer_ref: Option<ConsumerRef>,
         pub image: Option<Image>,
         pub automated_cleaning_mode: Option<String>,
+        pub architecture: Option<String>,
+        pub bmc: Option<BmcAccess>,
+        pub online: Option<bool>,
+    }
+
+    pub struct BmcAccess {
+        pub address: String,
     }
 
     pub struct ConsumerRef {
@@ -104,6 +117,7 @@ partial_types! {
     pub struct BareMetalHostStatus {
         pub hardware: Option<Hardware>,
         pub error_message: String,
+        pub powered_on: Option<bool>,
         pub provisioning: Provisioning,
     }
 
@@ -113,8 +127,13 @@ partial_types! {
 
     pub struct Hardware {
         pub hostname: String,
+        pub cpu: Cpu,
         pub nics: Vec<Nic>,
         pub storage: Vec<Storage>,
+    }
+
+    pub struct Cpu {
+        pub arch: String,
     }
 
     pub struct Nic {
@@ -154,7 +173,36 @@ impl Metal3MachineSpec {
     }
 }
 
+impl Requirement {
+    fn fault(&self) -> Option<String> {
+        let Self { key, operator, values } = self;
+        let is_number = |value: &String| value.parse::<i64>().is_ok();
+        let need = match operator.to_lowercase().as_str() {
+            "in" | "notin" => values.is_empty().then_some("at least one value"),
+            "=" | "==" | "!=" => (values.len() != 1).then_some("exactly one value"),
+            "exists" | "!" => (!values.is_empty()).then_some("an empty list of values"),
+            "gt" | "lt" => (values.len() != 1 || !values.iter().all(is_number)).then_some("one whole number"),
+            "doesnotexist" => return Some(format!("Metal3 knows the operator {operator} only as \"!\"")),
+            _ => {
+                return Some(format!(
+                    "Metal3 has no operator {operator}. It has in, notin, exists, !, =, !=, gt and lt"
+                ));
+            }
+        };
+        need.map(|need| format!("the operator {operator} for {key} needs {need}"))
+    }
+}
+
 impl HostSelector {
+    /// Why CAPM3 would choose no host at all with it.
+    pub fn fault(&self) -> Option<String> {
+        let rules = || self.match_expressions.iter();
+        let mut keys = self.match_labels.keys().chain(rules().map(|rule| &rule.key));
+        let mut values = self.match_labels.values().chain(rules().flat_map(|rule| &rule.values));
+        let invalid = keys.find(|key| !labels::is_key(key)).or_else(|| values.find(|value| !labels::is_value(value)));
+        rules().find_map(Requirement::fault).or(invalid.map(|text| format!("{text:?} is not valid in a label")))
+    }
+
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         let meets = |rule: &Requirement| {
             let value = label(&rule.key);
@@ -227,6 +275,28 @@ impl BareMetalHost {
             || EXCLUDING_ANNOTATIONS.iter().any(|key| self.annotation(key).is_some())
     }
 
+    /// The variables that its config drive has without a data template.
+    pub fn default_metadata(&self) -> BTreeMap<String, String> {
+        let names = ["NAME", "METAL3_NAME", "LOCAL_HOSTNAME"].map(|key| (key, self.name()));
+        let all = [("UUID", self.uid()), ("METAL3_NAMESPACE", self.namespace())].into_iter().chain(names);
+        all.map(|(key, value)| (format!("METADATA_{key}"), value.to_owned())).collect()
+    }
+
+    pub fn is_powered_off(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.powered_on == Some(false))
+    }
+
+    pub fn architecture(&self) -> Option<Architecture> {
+        let inspected = self.hardware().map(|hardware| &hardware.cpu.arch);
+        self.spec.architecture.iter().chain(inspected).find_map(|name| Architecture::parse(name))
+    }
+
+    /// Why the host would hang on a live ISO.
+    pub fn live_iso_fault(&self) -> Option<String> {
+        let bmc = Bmc::parse(&self.spec.bmc.as_ref()?.address).ok().filter(Bmc::lacks_virtual_media)?;
+        Some(format!("a live ISO needs virtual media, which {}:// lacks", bmc.driver))
+    }
+
     pub fn matches(&self, selector: &HostSelector) -> bool {
         selector.matches(|key| self.label(key))
     }
@@ -242,5 +312,26 @@ impl std::fmt::Display for HostSelector {
         out.write_str(
             &labels.chain(rules).reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "any host".to_owned()),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_selector_that_metal3_cannot_build_is_named() {
+        let fault = |key: &str, operator: &str, values: &[&str]| {
+            let selector = json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]});
+            serde_json::from_value::<HostSelector>(selector).unwrap().fault().unwrap_or_default()
+        };
+        assert_eq!([fault("a", "NotIn", &["b"]), fault("a", "!", &[]), fault("a", "Gt", &["1"])], ["", "", ""]);
+        assert!(fault("a", "DoesNotExist", &[]).contains("only as \"!\""));
+        assert!(fault("a", "Equals", &["b"]).contains("no operator Equals"));
+        assert!(fault("a", "in", &[]).contains("at least one"));
+        assert!(fault("a", "exists", &["b"]).contains("an empty list"));
+        assert!(fault("a b", "exists", &[]).contains("not valid in a label"));
     }
 }

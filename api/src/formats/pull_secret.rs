@@ -54,6 +54,8 @@ impl PullSecret {
         let mut secret: Self = serde_json::from_str(&text::decode(bytes)?).map_err(|error| {
             format!("is not a pull secret in JSON: see line {}, column {}", error.line(), error.column())
         })?;
+        // The program base64 breaks its lines, and Go passes over the breaks.
+        secret.auths.values_mut().for_each(|entry| entry.auth.retain(|c| c != '\n' && c != '\r'));
         for entry in secret.auths.values_mut().filter(|entry| entry.auth.is_empty()) {
             // Kubernetes takes the two fields in place of `auth`; the installer does not.
             let field = |name| entry.rest.get(name).and_then(Value::as_str);
@@ -61,15 +63,25 @@ impl PullSecret {
                 entry.auth = BASE64_STANDARD.encode(format!("{user}:{password}"));
             }
         }
-        // An entry without a login means "anonymous", which is also what no entry means.
-        secret.auths.retain(|_, entry| !entry.auth.is_empty());
         if secret.auths.is_empty() {
             return Err("has no login under \"auths\"".to_owned());
         }
-        match secret.auths.iter().find(|(_, entry)| entry.login().is_none()) {
+        match secret.auths.iter().find(|(_, entry)| !entry.auth.is_empty() && entry.login().is_none()) {
             Some((registry, _)) => Err(format!("has an \"auth\" for {registry} that is not user:password in base64")),
             None => Ok(secret),
         }
+    }
+
+    /// Without the entries that have none. The installer needs such an entry for a registry that asks for no login.
+    pub fn logins(&self) -> Self {
+        let mut logins = self.clone();
+        logins.auths.retain(|_, entry| !entry.auth.is_empty());
+        logins
+    }
+
+    /// A file that has no login at all comes from a tool that keeps them elsewhere, so its entries do not count.
+    pub fn covers(&self, repository: &str) -> bool {
+        self.entry(repository).is_some() && !self.logins().auths.is_empty()
     }
 
     /// The form that the installer reads.
@@ -79,6 +91,10 @@ impl PullSecret {
 
     /// The login for a repository such as `host:5000/a/b`. The longest matching key wins.
     pub fn login(&self, repository: &str) -> Option<Login> {
+        self.logins().entry(repository)?.login()
+    }
+
+    fn entry(&self, repository: &str) -> Option<&Entry> {
         let mut prefixes = std::iter::successors(Some(repository), |name| Some(name.rsplit_once('/')?.0));
         let by_prefix = prefixes.find_map(|prefix| self.auths.get(prefix));
         let by_url = || {
@@ -89,7 +105,7 @@ impl PullSecret {
             };
             self.auths.iter().find(|(key, _)| same_host(key)).map(|(_, entry)| entry)
         };
-        by_prefix.or_else(by_url)?.login()
+        by_prefix.or_else(by_url)
     }
 }
 
@@ -127,8 +143,18 @@ mod tests {
     #[test]
     fn a_secret_as_people_save_it_equals_the_clean_one() {
         let clean = PullSecret::parse(br#"{"auths":{"r.example":{"auth":"YTpi"}}}"#).unwrap();
-        let saved = "\u{feff}{\r\n \"credsStore\": \"x\",\r\n \"auths\": {\"r.example\": {\"auth\": \"YTpi\"}, \"o\": {}}\r\n}\r\n";
+        let saved =
+            "\u{feff}{\r\n \"credsStore\": \"x\",\r\n \"auths\": {\"r.example\": {\"auth\": \"YT\\npi\\n\"}}\r\n}\r\n";
         assert_eq!(PullSecret::parse(saved.as_bytes()).unwrap().to_json(), clean.to_json());
+    }
+
+    #[test]
+    fn a_registry_without_a_login_keeps_its_entry() {
+        let secret = PullSecret::parse(br#"{"auths":{"a":{"auth":"YTpi"},"open":{"auth":"","email":"e"}}}"#).unwrap();
+        assert_eq!(secret.to_json(), r#"{"auths":{"a":{"auth":"YTpi"},"open":{"auth":"","email":"e"}}}"#);
+        assert_eq!(secret.logins().to_json(), r#"{"auths":{"a":{"auth":"YTpi"}}}"#);
+        assert_eq!((secret.covers("open/x"), secret.login("open/x"), secret.covers("b/x")), (true, None, false));
+        assert!(!PullSecret::parse(br#"{"auths":{"a":{}},"credsStore":"desktop"}"#).unwrap().covers("a/x"));
     }
 
     #[test]

@@ -26,6 +26,32 @@ impl Version {
         self.0.pre.split('.').any(|part| part.starts_with("okd-scos"))
     }
 
+    /// OKD before it moved to CentOS Stream counts as OKD too.
+    fn distribution(&self) -> &'static str {
+        if self.0.pre.contains("okd") { "OKD" } else { "OpenShift" }
+    }
+
+    /// Why a cluster that runs `running` is not sent this version. OpenShift up to 4.18 accepts a jump of several
+    /// minors, and every release accepts some downgrades, so these are refused here under OpenShift's own reasons.
+    pub fn upgrade_refusal(&self, running: &Self, is_forced: bool) -> Option<String> {
+        let (from, to) = (running.distribution(), self.distribution());
+        if from != to {
+            Some(format!(
+                "the cluster runs {from} {running}, and {self} is {to}. No upgrade leads from one to the other"
+            ))
+        } else if is_forced {
+            None
+        } else if self.is_older_than(running) {
+            Some(format!("LowDesiredVersion: the cluster runs {running}, and is not taken back to {self}"))
+        } else if self.skips_a_minor_from(running) {
+            Some(format!(
+                "MultipleMinorVersionsUpdate: {running} to {self} skips a minor version. Upgrade one at a time"
+            ))
+        } else {
+            None
+        }
+    }
+
     pub fn is_older_than(&self, other: &Self) -> bool {
         // As semver, OKD's stable okd-scos.16 would sort below its preview okd-scos.ec.1.
         let rank = |version: &Self| {
@@ -131,5 +157,23 @@ mod tests {
         ] {
             assert_eq!(version(to).skips_a_minor_from(&version(from)), skips, "{from} to {to}");
         }
+    }
+
+    #[test]
+    fn force_allows_any_version_of_the_same_distribution() {
+        for (from, to, refusal, yields_to_force) in [
+            ("4.20.0-okd-scos.3", "4.21.0", "is OpenShift", false),
+            ("4.20.0", "4.21.0-okd-scos.0", "is OKD", false),
+            ("4.15.0-0.okd-2024-03-10-010116", "4.16.0", "is OpenShift", false),
+            ("4.20.1", "4.20.0", "LowDesiredVersion", true),
+            ("4.20.1", "4.22.0", "MultipleMinorVersionsUpdate", true),
+        ] {
+            assert!(version(to).upgrade_refusal(&version(from), false).unwrap().contains(refusal), "{from} to {to}");
+            assert_eq!(version(to).upgrade_refusal(&version(from), true).is_none(), yields_to_force, "{from} to {to}");
+        }
+        assert_eq!(
+            version("4.16.0-okd-scos.1").upgrade_refusal(&version("4.15.0-0.okd-2024-03-10-010116"), false),
+            None
+        );
     }
 }

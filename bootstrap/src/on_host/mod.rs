@@ -124,7 +124,10 @@ pub fn installed(node: &NodeSettings, variables: Option<&BTreeMap<String, String
         taints(&mut additions, &node.taints);
     }
     if !node.pre_commands.is_empty() {
-        let order = format!("After=network.target {METADATA_UNIT} {LABELS_UNIT}\nBefore=kubelet.service");
+        // The first boot ends in a reboot, which would cut the commands short.
+        let ready = "network-online.target machine-config-daemon-firstboot.service kubelet-dependencies.target";
+        let order =
+            format!("Wants=network-online.target\nAfter={ready} {METADATA_UNIT} {LABELS_UNIT}\nBefore=kubelet.service");
         commands(&mut additions, node, "pre-bootstrap", &node.pre_commands, &order, "");
     }
     if !node.post_commands.is_empty() {

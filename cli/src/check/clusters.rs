@@ -2,38 +2,39 @@
 
 use std::collections::HashMap;
 
-use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use openshift_agent_api::check::{Problem, Problems, cluster, groups, host, installer};
+use openshift_agent_api::check::cluster::ClusterSettings;
+use openshift_agent_api::check::text::is_dns_name;
+use openshift_agent_api::check::{cluster, groups, host, installable};
 use openshift_agent_api::config::{self, ConfigSpec, OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
-use openshift_agent_api::control_plane::{self, InstallerApi, OpenshiftAssistedControlPlane};
+use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::capi;
-use openshift_agent_api::formats::pull_secret::{self, PullSecret};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::record::{InstallRecord, Phase};
-use openshift_agent_installer::rest::{Access, Allowed};
-use openshift_agent_release::mirrors::CONF_KEY;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::addresses::Site;
 use super::document::Document;
 use super::findings::{Findings, Severity};
-use super::hosts::Demand;
+use super::hosts::{Demand, HostConfig};
 use super::inventory::InputObjects;
 use super::known_kinds::KnownKinds;
 use super::provider_checks::Subject;
-use crate::field::{Field, items_at};
-use crate::hub::kinds::{Cluster, MachineDeployment};
+use super::references::{Manifests, References};
+use crate::field::Field;
+use crate::hub::kinds::{Cluster, METAL3_TEMPLATE, MachineDeployment};
 use crate::release;
 
 const OWN_ANNOTATIONS: &str = "metadata.annotations";
-const PULL_SECRET: &str = "spec.config.pullSecretRef";
+const OWN_CONFIG: &str = "spec.openshiftAssistedConfigSpec";
+const TEMPLATE_CONFIG: &str = "spec.template.spec";
 
 struct Checker<'a, 'f> {
     inventory: &'a InputObjects,
     known_kinds: &'a KnownKinds,
     findings: &'f mut Findings,
     demands: Vec<Demand<'a>>,
+    sites: Vec<Site<'a>>,
 }
 
 /// What a cluster's MachineDeployments add up to.
@@ -44,9 +45,13 @@ struct Workers {
     groups: Vec<(i32, ConfigSpec)>,
 }
 
-/// Returns the hosts that the clusters ask for.
-pub fn check<'a>(inventory: &'a InputObjects, known_kinds: &'a KnownKinds, findings: &mut Findings) -> Vec<Demand<'a>> {
-    let mut checker = Checker { inventory, known_kinds, findings, demands: Vec::new() };
+/// Returns the hosts that the clusters ask for, and their networks.
+pub fn check<'a>(
+    inventory: &'a InputObjects,
+    known_kinds: &'a KnownKinds,
+    findings: &mut Findings,
+) -> (Vec<Demand<'a>>, Vec<Site<'a>>) {
+    let mut checker = Checker { inventory, known_kinds, findings, demands: Vec::new(), sites: Vec::new() };
     inventory.of_kind(config::KIND).for_each(|document| _ = checker.config(document));
     inventory.of_kind(config::TEMPLATE_KIND).for_each(|document| _ = checker.config_template(document));
     let mut workers = HashMap::<_, Workers>::new();
@@ -67,10 +72,14 @@ pub fn check<'a>(inventory: &'a InputObjects, known_kinds: &'a KnownKinds, findi
         let name = cluster.map_or(&document.name, |(cluster, _)| &cluster.name);
         checker.control_plane(document, cluster, workers.get(&(&document.namespace, name.as_str())));
     }
-    checker.demands
+    (checker.demands, checker.sites)
 }
 
 impl<'a> Checker<'a, '_> {
+    fn references(&mut self) -> References<'a, '_> {
+        References { inventory: self.inventory, findings: self.findings }
+    }
+
     fn config(&mut self, document: &Document) -> Option<()> {
         let config: OpenshiftAssistedConfig = self.findings.decode(document)?;
         self.host(document, "spec", &config.spec, OWN_ANNOTATIONS, config.all_annotations());
@@ -81,19 +90,26 @@ impl<'a> Checker<'a, '_> {
         let template = self.findings.decode::<OpenshiftAssistedConfigTemplate>(document)?.spec.template;
         let (spec, annotations) =
             (template.spec.unwrap_or_default(), template.metadata.unwrap_or_default().annotations);
-        self.host(document, "spec.template.spec", &spec, "spec.template.metadata.annotations", &annotations);
+        self.host(document, TEMPLATE_CONFIG, &spec, "spec.template.metadata.annotations", &annotations);
         Some(())
     }
 
     fn host(&mut self, document: &Document, at: &str, spec: &ConfigSpec, annotations: &str, given: &host::Annotations) {
-        let problems = host::check(at, spec, given).err().unwrap_or_default();
-        Subject { document, annotations, cluster: None }.report(
-            Severity::Error,
-            problems,
-            self.known_kinds,
-            self.findings,
-        );
-        self.pull_secret(document, Field::from(at).child("pullSecretRef"));
+        let (subject, (settings, problems)) =
+            (Subject { document, annotations, cluster: None }, host::as_far_as_valid(at, spec, given));
+        subject.report(Severity::Error, problems, self.known_kinds, self.findings);
+        self.references().pull_secret(document, Field::from(at).child("pullSecretRef"));
+        if is_installed(document) {
+            return;
+        }
+        subject.report_verdict(installable::host(at, &settings, false), self.known_kinds, self.findings);
+        let fix = "Make them smaller";
+        if let Err(cause) = installable::annotations(given) {
+            self.findings.error(document, annotations, &cause, fix);
+        } else if 2 * installable::size_of(given) > installable::ANNOTATIONS_LIMIT {
+            let problem = "are too large for a plain kubectl apply, which keeps a copy of the object among them";
+            self.findings.warning(document, annotations, problem, "Use kubectl apply --server-side");
+        }
     }
 
     fn group(&mut self, document: &'a Document, workers: &mut Workers) -> Option<()> {
@@ -109,18 +125,37 @@ impl<'a> Checker<'a, '_> {
             self.findings.error(document, "spec.replicas", "is negative", "Write the number of workers");
         }
         self.inventory.follow(document, "spec.clusterName", "Cluster", self.findings);
-        self.demand(document, "spec.template.spec.infrastructureRef", group.wanted());
         workers.count = workers.count.saturating_add(group.wanted().max(0));
-        let template = self.inventory.follow(document, "spec.template.spec.bootstrap.configRef", "", self.findings)?;
-        let spec = ConfigSpec::deserialize(template.value.pointer("/spec/template/spec").unwrap_or(&json!({}))).ok()?;
-        workers.groups.push((group.wanted(), spec));
+        let template = self.inventory.follow(document, "spec.template.spec.bootstrap.configRef", "", self.findings);
+        let spec_of = |template: &Document| {
+            ConfigSpec::deserialize(template.value.pointer("/spec/template/spec").unwrap_or(&json!({}))).ok()
+        };
+        let config = template.and_then(|template| Some((&**template, spec_of(template)?)));
+        let host = config.as_ref().map(|(template, spec)| HostConfig::new(template, TEMPLATE_CONFIG, spec));
+        self.demand(document, "spec.template.spec.infrastructureRef", group.wanted(), outer, host);
+        workers.groups.push((group.wanted(), config?.1));
         Some(())
     }
 
-    fn demand(&mut self, document: &'a Document, reference: &str, count: i32) {
-        if let Some(template) = self.inventory.follow(document, reference, "", self.findings) {
-            self.demands.push(Demand { document, template, count: count.try_into().unwrap_or_default() });
+    fn demand(
+        &mut self,
+        document: &'a Document,
+        reference: &str,
+        count: i32,
+        cluster: &str,
+        config: Option<HostConfig<'a>>,
+    ) {
+        let template = self.inventory.follow(document, reference, "", self.findings).map(|template| &**template);
+        let kind = Field::from(reference).child("kind");
+        let is_on_metal3 = kind.of(&document.value).is_some_and(|kind| kind == METAL3_TEMPLATE);
+        if let Some(HostConfig { document, at, settings }) =
+            config.as_ref().filter(|it| is_on_metal3 && !is_installed(it.document))
+        {
+            let subject = Subject { document, annotations: OWN_ANNOTATIONS, cluster: None };
+            subject.report_verdict(installable::host(at, settings, true), self.known_kinds, self.findings);
         }
+        let (count, cluster) = (count.try_into().unwrap_or_default(), cluster.to_owned());
+        self.demands.push(Demand { document, template, count, cluster, config });
     }
 
     fn control_plane(
@@ -149,154 +184,100 @@ impl<'a> Checker<'a, '_> {
         let as_seen = capi::Cluster::new(name, capi::ClusterSpec { cluster_network, ..Default::default() });
         let subject = Subject { document, annotations: OWN_ANNOTATIONS, cluster: cluster.map(|(cluster, _)| *cluster) };
         let groups = || workers.iter().flat_map(|it| &it.groups).map(|(count, spec)| (*count, spec));
-        let mut problems = Problems::default();
-        match cluster::check(&control_plane, &as_seen, workers.map_or(0, |it| it.count)) {
-            Ok(settings) => {
-                let idle = cluster::without_effect(&control_plane, &settings);
-                subject.report(Severity::Warning, idle, self.known_kinds, self.findings);
-                if InstallRecord::of(&control_plane).ok().flatten().is_none_or(|it| it.phase == Phase::Discovering) {
-                    problems.keep("spec.config.mastersSchedulable", groups::room(&settings, groups()));
-                }
-            }
-            Err(found) => problems = found,
+        let (settings, mut problems) =
+            cluster::as_far_as_valid(&control_plane, &as_seen, workers.map_or(0, |it| it.count));
+        if problems.is_empty() {
+            let idle = cluster::without_effect(&control_plane, &settings);
+            subject.report(Severity::Warning, idle, self.known_kinds, self.findings);
         }
-        problems.0.extend(control_plane.spec.installer.as_ref().and_then(|spec| self.installer(document, spec)));
+        let (manifests, is_to_install) = (self.references().manifests(document), !is_installed(document));
+        if is_to_install {
+            problems.keep("spec.config.mastersSchedulable", groups::room(&settings, groups()));
+            self.installable(&subject, &control_plane, &settings, &manifests);
+        }
+        problems
+            .0
+            .extend(control_plane.spec.installer.as_ref().and_then(|spec| self.references().installer(document, spec)));
         subject.report(Severity::Error, problems, self.known_kinds, self.findings);
+        cluster.inspect(|(cluster, _)| self.endpoint(cluster, &settings));
+        self.sites.push(Site { control_plane: document, cluster: name.clone(), networks: settings.networks });
 
         let config = control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
-        self.host(
-            document,
-            "spec.openshiftAssistedConfigSpec",
-            &config,
-            OWN_ANNOTATIONS,
-            control_plane.all_annotations(),
-        );
+        self.host(document, OWN_CONFIG, &config, OWN_ANNOTATIONS, control_plane.all_annotations());
         let inherited = control_plane.spec.machine_template.metadata.clone().unwrap_or_default().annotations;
         let place = "spec.machineTemplate.metadata.annotations";
         self.host(document, "spec.machineTemplate", &ConfigSpec::default(), place, &inherited);
-        self.machine_template(document, control_plane.spec.replicas.unwrap_or_default());
-        self.other_references(document);
+        if let Some(reference) = self.machine_template(document) {
+            let (count, host) =
+                (control_plane.spec.replicas.unwrap_or_default(), HostConfig::new(document, OWN_CONFIG, &config));
+            self.demand(document, reference, count, name, Some(host));
+        }
+        self.references().others(document);
+        let mirrors = self.references().mirrors(document, &manifests, is_to_install);
 
         let hosts = std::iter::once(&config).chain(groups().map(|(_, spec)| spec));
         let hosts = hosts.filter_map(|spec| host::architecture(spec).ok());
         match release::image(&control_plane, &hosts.collect::<Vec<_>>()) {
-            Ok(image) => self.registry_access(document, &control_plane, image),
+            Ok(image) => self.references().registry_access(document, &control_plane, image, mirrors),
             Err(problems) => subject.report(Severity::Error, problems, self.known_kinds, self.findings),
         }
         Some(())
     }
 
-    fn machine_template(&mut self, document: &'a Document, replicas: i32) {
+    fn installable(
+        &mut self,
+        subject: &Subject,
+        control_plane: &OpenshiftAssistedControlPlane,
+        settings: &ClusterSettings,
+        manifests: &[Manifests],
+    ) {
+        self.references().check_manifests(manifests);
+        let Ok(version) = cluster::version(&control_plane.spec.distribution_version) else { return };
+        let files = Vec::from_iter(manifests.iter().flat_map(|(_, files)| files.values()).map(String::as_str));
+        subject.report_verdict(installable::cluster(settings, &version, &files), self.known_kinds, self.findings);
+    }
+
+    /// The API's certificate is for `api.NAME.DOMAIN`, whatever the endpoint says.
+    fn endpoint(&mut self, cluster: &Document, settings: &ClusterSettings) {
+        const HOST: &str = "spec.controlPlaneEndpoint.host";
+        let own = format!("api.{}.{}", settings.name, settings.base_domain);
+        let reference = ["kind", "name"].map(|key| cluster.text(&format!("spec.infrastructureRef.{key}")));
+        let infrastructure = self.inventory.find(cluster, &cluster.namespace, reference[0], reference[1]);
+        for document in std::iter::once(cluster).chain(infrastructure.map(|it| &**it)) {
+            let host = document.text(HOST).trim_end_matches('.').to_lowercase();
+            let is_own = match host.parse() {
+                Ok(address) => !settings.networks.has_vips() || settings.networks.api_vips.contains(&address),
+                Err(_) => host.is_empty() || host.replacen("api-int.", "api.", 1) == own,
+            };
+            if !is_own && is_dns_name(&settings.base_domain) {
+                let problem =
+                    format!("is {host}, but the cluster's API is {own}, and a running site is looked for at both");
+                self.findings.warning(document, HOST, &problem, &format!("Set it to {own}"));
+            }
+        }
+    }
+
+    /// The field that names it.
+    fn machine_template(&mut self, document: &Document) -> Option<&'static str> {
         let places = ["spec.machineTemplate.spec.infrastructureRef", "spec.machineTemplate.infrastructureRef"];
         match places.map(|place| Field::from(place).of(&document.value).is_some()) {
-            [true, false] => self.demand(document, places[0], replicas),
-            [false, true] => self.demand(document, places[1], replicas),
+            [true, false] => return Some(places[0]),
+            [false, true] => return Some(places[1]),
             [true, true] => self.findings.error(document, places[1], "is also set under spec", "Remove this one"),
             [false, false] => {
                 self.findings.error(document, places[0], "is missing", "Add it, naming a machine template")
             }
         }
+        None
     }
+}
 
-    fn other_references(&mut self, document: &Document) {
-        let manifests = "spec.config.manifestsConfigMapRefs";
-        let manifests =
-            (0..items_at(&document.value, manifests).len()).map(|index| Field::from(manifests).child(index));
-        for field in manifests.chain(["spec.upgrade.signatureConfigMapRef".into()]) {
-            self.inventory.follow(document, field, "ConfigMap", self.findings);
-        }
-        self.inventory.follow(document, "spec.kubeconfigSecretRef", "Secret", self.findings);
-    }
-
-    fn installer(&mut self, document: &Document, spec: &InstallerApi) -> Option<Problem> {
-        let mut secrets = Vec::new();
-        for field in ["spec.installer.credentialsSecretRef", "spec.installer.caBundleSecretRef"] {
-            let found = self.inventory.follow(document, field, "Secret", self.findings);
-            secrets.extend(found.and_then(|found| self.secret(found)));
-        }
-        if secrets.len() < spec.secret_names().count() {
-            return Some(Problem::new("spec.installer.url", installer::address(&spec.url).err()?));
-        }
-        Access::new(spec, &secrets, &Allowed::Any).err()
-    }
-
-    /// As the API server would store it.
-    fn secret(&mut self, document: &Document) -> Option<Secret> {
-        let mut secret: Secret = self.findings.decode(document)?;
-        let written = secret.string_data.take().into_iter().flatten().map(|(key, text)| (key, ByteString(text.into())));
-        secret.data.get_or_insert_default().extend(written);
-        Some(secret)
-    }
-
-    fn registry_access(
-        &mut self,
-        document: &Document,
-        control_plane: &OpenshiftAssistedControlPlane,
-        image: Option<release::ImageName>,
-    ) {
-        let (pull_secret, mirrors) = (self.pull_secret(document, PULL_SECRET.into()), self.mirrors(document));
-        let is_open = cluster::version(&control_plane.spec.distribution_version).is_ok_and(|version| version.is_okd());
-        let Some(image) = image.filter(|_| !is_open) else { return };
-        let has_login = |secret: &PullSecret, mirrors: &release::Mirrors| {
-            mirrors.sources(&image).iter().any(|source| secret.login(&source.image.repository).is_some())
-        };
-        let problem = match pull_secret.zip(mirrors) {
-            _ if control_plane.spec.pull_secret().is_none() => {
-                "is missing, and only OKD needs no pull secret".to_owned()
-            }
-            Some((secret, mirrors)) if !has_login(&secret, &mirrors) => {
-                format!("has no login for {}", image.repository)
-            }
-            _ => return,
-        };
-        self.findings.warning(document, PULL_SECRET, &problem, "Use a pull secret that covers the release's registry");
-    }
-
-    fn pull_secret(&mut self, from: &Document, reference: Field) -> Option<PullSecret> {
-        let document = self.inventory.follow(from, reference, "Secret", self.findings)?;
-        let (secret, written) = (self.secret(document)?, Field::from("stringData").child(pull_secret::KEY));
-        let is_written = written.of(&document.value).is_some();
-        let field = if is_written { written } else { Field::from("data").child(pull_secret::KEY) };
-        let is_undecodable =
-            field.of(&document.value).is_some() && !secret.data.as_ref()?.contains_key(pull_secret::KEY);
-        let fix = r#"Put the whole pull secret there: {"auths": {"REGISTRY": {"auth": "USER:PASSWORD in base64"}}}"#;
-        let parsed = PullSecret::from_secret(&document.name, Some(&secret));
-        parsed
-            .inspect_err(|cause| {
-                if !is_undecodable {
-                    self.findings.error(document, field, cause, fix)
-                }
-            })
-            .ok()
-    }
-
-    /// `None` if they are not known.
-    fn mirrors(&mut self, from: &Document) -> Option<release::Mirrors> {
-        let reference = Field::from("spec.config.imageRegistryRef");
-        if reference.child("name").of(&from.value).and_then(Value::as_str).is_none_or(str::is_empty) {
-            return Some(Default::default());
-        }
-        let document = self.inventory.follow(from, reference, "ConfigMap", self.findings)?;
-        let parsed = release::mirrors(&self.findings.decode::<ConfigMap>(document)?);
-        let fix = "Give it registries.conf or oc-mirror's YAML files, and optionally ca-bundle.crt";
-        let mirrors = parsed.inspect_err(|cause| self.findings.error(document, "data", cause, fix)).ok()?;
-        for key in &mirrors.unknown_keys {
-            let (field, problem) = (Field::from("data").child(CONF_KEY), format!("has no such key as {key}"));
-            self.findings.warning(document, field, &problem, "Correct its spelling, or remove it");
-        }
-        let names = items_at(&from.value, "spec.config.manifestsConfigMapRefs")
-            .iter()
-            .filter_map(|it| it.get("name")?.as_str());
-        let maps = names.filter_map(|name| self.inventory.find(from, &from.namespace, "ConfigMap", name));
-        let manifests = Vec::from_iter(maps.filter_map(|map| ConfigMap::deserialize(&map.value).ok()?.data));
-        for (source, cause) in mirrors.blocked_in_vain(manifests.iter().flat_map(|files| files.values())) {
-            self.findings.error(
-                document,
-                "data",
-                &format!("{source} {cause}"),
-                "An install does not start with this file",
-            );
-        }
-        Some(mirrors)
-    }
+/// As in a backup. The rules for an install no longer hold for it.
+fn is_installed(document: &Document) -> bool {
+    let control_plane = || OpenshiftAssistedControlPlane::deserialize(&document.value).ok();
+    let record = (document.kind == control_plane::KIND)
+        .then(control_plane)
+        .flatten()
+        .and_then(|it| InstallRecord::of(&it).ok()?);
+    record.is_some_and(|record| record.phase != Phase::Discovering)
 }

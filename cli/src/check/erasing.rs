@@ -99,7 +99,7 @@ fn check_consent(cluster: &Document, now: Timestamp, findings: &mut Findings) {
 
 fn check_templates(inventory: &InputObjects, demands: &[Demand], findings: &mut Findings) {
     let mut selectors = HashMap::<_, Vec<_>>::new();
-    for document in demands.iter().map(|demand| demand.template).filter(|it| it.kind == METAL3_TEMPLATE) {
+    for document in demands.iter().filter_map(|demand| demand.template).filter(|it| it.kind == METAL3_TEMPLATE) {
         // What does not decode is reported with the hosts.
         let Ok(template) = Metal3MachineTemplate::deserialize(&document.value) else { continue };
         let spec = template.spec.template.spec;

@@ -1,6 +1,6 @@
 //! What `check` has to say, each thing once.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -8,9 +8,10 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::document::Document;
+use super::gitops;
 use crate::field::Field;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -36,7 +37,12 @@ pub struct Findings {
     all: Vec<Finding>,
     /// Dropped where one of the providers' checks, which explain more, has an error for the same field.
     fallbacks: Vec<Finding>,
+    /// How many of each severity there have been.
+    counts: BTreeMap<Severity, usize>,
 }
+
+/// Of each severity.
+const LIMIT: usize = 10_000;
 
 /// What sort of value it is. The value itself may be a secret.
 pub fn sort_of(value: &Value) -> &'static str {
@@ -69,9 +75,7 @@ fn finding(severity: Severity, document: &Document, field: &Field, problem: &str
         field.0.len() > 1 && document.set_aside.iter().any(|aside| aside.touches(field))
     };
     let (written, at) = document.source(field);
-    let has_variable =
-        || problem.contains("${") || at.texts(&written.value).iter().any(|(_, text)| text.contains("${"));
-    if is_explained(document, field) || is_explained(written, &at) || (written.is_template() && has_variable()) {
+    if is_explained(document, field) || is_explained(written, &at) {
         return None;
     }
     let (file, line) = written.position(&at);
@@ -79,9 +83,52 @@ fn finding(severity: Severity, document: &Document, field: &Field, problem: &str
     Some(Finding { file: file.into(), line, severity, object, field, problem: problem.into(), fix: fix.into() })
 }
 
+/// A value that is filled in later cannot be judged.
+fn about_value(severity: Severity, document: &Document, field: &Field, problem: &str, fix: &str) -> Option<Finding> {
+    let (written, at) = document.source(field);
+    let is_pending = |text: &str| gitops::is_filled_in_later(written, text);
+    if severity == Severity::Note
+        || !(is_pending(problem) || at.texts(&written.value).iter().any(|(_, text)| is_pending(text)))
+    {
+        return finding(severity, document, field, problem, fix);
+    }
+    let problem = format!("is not judged, because a value is filled in later. As it stands: {problem}");
+    // A template has one warning for all of its variables.
+    finding(Severity::Warning, document, field, &problem, gitops::CHECK_THE_RESULT).filter(|_| !written.is_template())
+}
+
 impl Findings {
+    fn has_room(&mut self, severity: Severity) -> bool {
+        let count = self.counts.entry(severity).or_default();
+        *count += 1;
+        *count <= LIMIT
+    }
+
+    pub fn left_out(&self) -> usize {
+        self.counts.values().map(|count| count.saturating_sub(LIMIT)).sum()
+    }
+
+    fn keep(&mut self, finding: Option<Finding>) {
+        let kept = finding.filter(|finding| self.has_room(finding.severity));
+        self.all.extend(kept);
+    }
+
+    /// True if no more of this severity are kept, and counts one that is not.
+    fn is_full(&mut self, severity: Severity) -> bool {
+        self.counts.get(&severity).is_some_and(|count| *count >= LIMIT) && !self.has_room(severity)
+    }
+
     pub fn add(&mut self, severity: Severity, document: &Document, field: &Field, problem: &str, fix: &str) {
-        self.all.extend(finding(severity, document, field, problem, fix));
+        if !self.is_full(severity) {
+            self.keep(about_value(severity, document, field, problem, fix));
+        }
+    }
+
+    /// Whatever its value.
+    pub fn no_such_field(&mut self, severity: Severity, document: &Document, field: &Field, fix: &str) {
+        if !self.is_full(severity) {
+            self.keep(finding(severity, document, field, "there is no such field", fix));
+        }
     }
 
     pub fn error(&mut self, document: &Document, field: impl Into<Field>, problem: &str, fix: &str) {
@@ -93,12 +140,14 @@ impl Findings {
     }
 
     pub fn fallback(&mut self, document: &Document, field: &Field, problem: &str, fix: &str) {
-        self.fallbacks.extend(finding(Severity::Error, document, field, problem, fix));
+        if self.fallbacks.len() < LIMIT {
+            self.fallbacks.extend(about_value(Severity::Error, document, field, problem, fix));
+        }
     }
 
     pub fn in_text(&mut self, severity: Severity, file: &str, line: usize, problem: &str, fix: &str) {
         let (object, field) = Default::default();
-        self.all.push(Finding {
+        self.keep(Some(Finding {
             file: file.into(),
             line,
             severity,
@@ -106,11 +155,14 @@ impl Findings {
             field,
             problem: problem.into(),
             fix: fix.into(),
-        });
+        }));
     }
 
     pub fn absorb(&mut self, other: Self) {
-        self.all.extend(other.all);
+        other.all.into_iter().for_each(|finding| self.keep(Some(finding)));
+        for (severity, count) in other.counts {
+            *self.counts.entry(severity).or_default() += count.saturating_sub(LIMIT);
+        }
         self.fallbacks.extend(other.fallbacks);
     }
 
@@ -151,8 +203,8 @@ impl Findings {
 
     /// In the order of the input.
     pub fn finish(mut self) -> Vec<Finding> {
-        let place = |it: &Finding| (it.file.clone(), it.object.clone(), it.field.clone());
-        let explained: HashSet<_> = self.all.iter().filter(|it| it.severity == Severity::Error).map(place).collect();
+        let place = |it: &Finding| (it.file.clone(), it.object.clone(), it.field.clone(), it.severity);
+        let explained: HashSet<_> = self.all.iter().map(place).collect();
         self.all.extend(self.fallbacks.into_iter().filter(|it| !explained.contains(&place(it))));
         self.all.sort();
         self.all.dedup();

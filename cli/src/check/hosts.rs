@@ -2,41 +2,71 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use openshift_agent_api::foreign::metal3::{BareMetalHost, HostSelector, Metal3MachineTemplate};
+use openshift_agent_api::check::host::{self, HostSettings};
+use openshift_agent_api::check::text::is_mac;
+use openshift_agent_api::config::ConfigSpec;
+use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3MachineSpec, Metal3MachineTemplate, REBOOT};
 use serde_json::Value;
 
 use super::document::Document;
-use super::findings::Findings;
+use super::findings::{Findings, Severity};
 use super::inventory::InputObjects;
+use super::provider_checks::most_exact;
+use super::{bmc, gitops, suitability};
 use crate::field::{Field, items_at};
 use crate::hub::kinds::METAL3_TEMPLATE;
 use crate::output::text::counted;
 
 const MAC: &str = "spec.bootMACAddress";
 const INSPECT: &str = "inspect.metal3.io";
-const REBOOT: &str = "reboot.metal3.io";
+const SELECTOR: &str = "spec.template.spec.hostSelector";
 const SAVED_STATUS: &str = "baremetalhost.metal3.io/status";
 
 /// A control plane or a MachineDeployment, which wants `count` machines from `template`.
 pub struct Demand<'a> {
     pub document: &'a Document,
-    pub template: &'a Document,
+    /// `None` if it is not in the input.
+    pub template: Option<&'a Document>,
     pub count: usize,
+    pub cluster: String,
+    pub config: Option<HostConfig<'a>>,
 }
+
+/// What the hosts of a demand boot with. It is written at the field `at`.
+pub struct HostConfig<'a> {
+    pub document: &'a Document,
+    pub at: &'static str,
+    pub settings: HostSettings,
+}
+
+impl<'a> HostConfig<'a> {
+    pub fn new(document: &'a Document, at: &'static str, spec: &ConfigSpec) -> Self {
+        Self { document, at, settings: host::as_far_as_valid(at, spec, &Default::default()).0 }
+    }
+}
+
+/// A demand on Metal3.
+pub struct Wanted<'a> {
+    pub demand: &'a Demand<'a>,
+    pub template: &'a Document,
+    pub machine: Metal3MachineSpec,
+}
+
+pub type Host<'a> = (&'a Document, BareMetalHost);
 
 pub fn check(inventory: &InputObjects, demands: &[Demand], findings: &mut Findings) {
     let (mut addresses, mut hosts) = (HashMap::<_, &Document>::new(), HashMap::<_, Vec<_>>::new());
     for document in inventory.distinct("BareMetalHost") {
-        inventory.follow(document, "spec.bmc.credentialsName", "Secret", findings);
         let mac = document.text(MAC);
-        let is_pair = |pair: &str| pair.len() == 2 && pair.chars().all(|c| c.is_ascii_hexdigit());
-        if !mac.is_empty() && (mac.len() != 17 || !mac.split(':').all(is_pair)) {
+        if !mac.is_empty() && !is_mac(mac) {
             let fix = "Write six pairs of hexadecimal digits, as in 52:54:00:12:ab:cd";
             findings.error(document, MAC, &format!("{mac:?} is no MAC address"), fix);
         }
         // Sites that cannot reach each other may well reuse the addresses of their BMCs.
-        for (field, scope) in [(MAC, ""), ("spec.bmc.address", document.namespace.as_str())] {
-            let address = document.text(field).to_lowercase();
+        let system = bmc::check(inventory, document, findings).unwrap_or_default();
+        for (field, scope, address) in
+            [(MAC, "", mac.to_lowercase()), (bmc::ADDRESS, document.namespace.as_str(), system)]
+        {
             let Some(other) =
                 (!address.is_empty()).then(|| addresses.insert((field, scope, address), document)).flatten()
             else {
@@ -47,26 +77,53 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], findings: &mut Findin
             findings.error(document, field, &problem, "Give each host its own");
         }
         check_applying_again(document, findings);
-        hosts.entry(&document.namespace).or_default().extend(findings.decode::<BareMetalHost>(document));
+        hosts
+            .entry(&document.namespace)
+            .or_default()
+            .extend(findings.decode::<BareMetalHost>(document).map(|host| (&**document, host)));
     }
     let mut wanted = BTreeMap::<_, Vec<_>>::new();
-    for demand in demands.iter().filter(|demand| demand.template.kind == METAL3_TEMPLATE && demand.count > 0) {
-        if demand.template.set_aside.iter().any(|field| field.touches(&"spec.template.spec.hostSelector".into())) {
+    for (demand, template) in demands.iter().filter_map(|demand| Some((demand, demand.template?))) {
+        if template.kind != METAL3_TEMPLATE || template.set_aside.iter().any(|field| field.touches(&SELECTOR.into())) {
             continue;
         }
-        let Some(template) = findings.decode::<Metal3MachineTemplate>(demand.template) else { continue };
-        wanted.entry(&demand.document.namespace).or_default().push((demand, template.spec.template.spec.host_selector));
+        let Some(machine) = findings.decode::<Metal3MachineTemplate>(template).map(|it| it.spec.template.spec) else {
+            continue;
+        };
+        if let Some(fault) = machine.host_selector.fault() {
+            findings.error(
+                template,
+                most_exact(template, vec![SELECTOR.into()], &fault),
+                &format!("matches no host: {fault}"),
+                "Correct it. Metal3 chooses no host until then",
+            );
+        } else if demand.count > 0 {
+            wanted.entry(&demand.document.namespace).or_default().push(Wanted { demand, template, machine });
+        }
     }
     for (namespace, wanted) in wanted {
         match (hosts.get(namespace), wanted.first()) {
+            (Some(hosts), _) if let Some(host) = hosts.iter().find_map(with_pending_label) => {
+                let problem = "are filled in later, so the hosts of this namespace are not counted";
+                findings.add(Severity::Note, host, &"metadata.labels".into(), problem, gitops::CHECK_THE_RESULT);
+            }
             (Some(hosts), _) => count_hosts(hosts, &wanted, findings),
-            (None, Some((demand, _))) => {
+            (None, Some(Wanted { demand, .. })) => {
                 let problem = "no BareMetalHost of this namespace is in the input, so hosts are not counted";
                 findings.warning(demand.document, "spec.replicas", problem, "Add the hosts with another -f");
             }
             (None, None) => {}
         }
     }
+}
+
+fn with_pending_label<'a>((document, host): &Host<'a>) -> Option<&'a Document> {
+    host.metadata
+        .labels
+        .iter()
+        .flatten()
+        .any(|(_, value)| gitops::is_filled_in_later(document, value))
+        .then_some(document)
 }
 
 /// Git holds no status, so Metal3 on a new management cluster takes a running host for a new one.
@@ -135,21 +192,30 @@ fn check_applying_again(host: &Document, findings: &mut Findings) {
     warn(field, "is not \"disabled\"", "reboot the running host to inspect it", &format!("{fix}{mac}"));
 }
 
-fn count_hosts(hosts: &[BareMetalHost], wanted: &[(&Demand, HostSelector)], findings: &mut Findings) {
+fn count_hosts(hosts: &[Host], wanted: &[Wanted], findings: &mut Findings) {
     let mut by_label = HashMap::<_, Vec<_>>::new();
-    for (index, host) in hosts.iter().enumerate() {
+    for (index, (_, host)) in hosts.iter().enumerate() {
         host.metadata.labels.iter().flatten().for_each(|label| by_label.entry(label).or_default().push(index));
     }
     let (everyone, mut pools, mut sharing) =
         ((0..hosts.len()).collect::<Vec<_>>(), BTreeMap::new(), HostAssignment::default());
-    for (demand, selector) in wanted {
+    let mut judged = HashSet::new();
+    for one @ Wanted { demand, template, machine } in wanted {
+        let selector = &machine.host_selector;
         let pool = *pools.entry(selector).or_insert_with(|| {
             let labelled =
                 selector.match_labels.iter().map(|label| by_label.get(&label).map_or(&[][..], Vec::as_slice));
             let candidates = labelled.min_by_key(|all| all.len()).unwrap_or(&everyone).iter().copied();
-            let matches = |index: &usize| hosts.get(*index).is_some_and(|host| host.matches(selector));
+            let matches = |index: &usize| hosts.get(*index).is_some_and(|(_, host)| host.matches(selector));
             sharing.add_pool(candidates.filter(matches).collect())
         });
+        let selected =
+            sharing.pools.get(pool).into_iter().flat_map(|pool| &pool.hosts).filter_map(|index| hosts.get(*index));
+        suitability::check(one, selected.clone(), findings);
+        let name = demand.config.as_ref().and_then(|config| config.settings.node.name.as_ref());
+        if let Some(name) = name.filter(|name| judged.insert((pool, *name))) {
+            suitability::check_names(one, name, selected, findings);
+        }
         let given = (0..demand.count).take_while(|_| sharing.take(pool, &mut HashSet::new())).count();
         if given < demand.count {
             let matching = sharing.pools.get(pool).map_or(0, |pool| pool.hosts.len());
@@ -158,7 +224,7 @@ fn count_hosts(hosts: &[BareMetalHost], wanted: &[(&Demand, HostSelector)], find
             } else {
                 String::new()
             };
-            let (needed, template) = (counted(demand.count, "host"), demand.template.source(&Default::default()).0);
+            let (needed, template) = (counted(demand.count, "host"), template.source(&Default::default()).0);
             let problem = format!(
                 "needs {needed}, but the hostSelector of {} matches {matching} in the input{others}",
                 template.title()

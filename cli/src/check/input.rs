@@ -12,6 +12,14 @@ pub const LIMIT: usize = 32 << 20;
 pub struct InputFile {
     pub name: String,
     pub bytes: Vec<u8>,
+    pub surprise: Option<Surprise>,
+}
+
+/// What kubectl does with a file in a directory, against what one would expect.
+#[derive(Clone, Copy)]
+pub enum Surprise {
+    SkipsItsEnding,
+    ReadsHiddenFile,
 }
 
 /// Reads everything before anything is parsed, so that too much input is refused at once.
@@ -20,20 +28,21 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<InputFile>> {
     for path in paths {
         if path.is_dir() {
             let before = files.len();
-            manifests_in(path, recursive, &mut files).with_context(|| format!("cannot read {}", path.display()))?;
+            manifests_in(path, recursive, false, &mut files)
+                .with_context(|| format!("cannot read {}", path.display()))?;
             let hint = if recursive { "" } else { ". Add -R to look in its directories" };
             ensure!(files.len() > before, "{} holds no .yaml, .yml or .json file{hint}", path.display());
         } else {
-            files.push(path.clone());
+            files.push((path.clone(), None));
         }
     }
     let mut room = LIMIT;
-    let read = |path: &PathBuf| {
+    let read = |(path, surprise): &(PathBuf, _)| {
         let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
         let bytes = at_most(path, room + 1).with_context(|| format!("cannot read {name}"))?;
         let too_much = || format!("with {name} the input is over the limit of {} MiB. Check it in parts", LIMIT >> 20);
         room = room.checked_sub(bytes.len()).with_context(too_much)?;
-        Ok(InputFile { name, bytes })
+        Ok(InputFile { name, bytes, surprise: *surprise })
     };
     files.iter().map(read).collect()
 }
@@ -45,17 +54,25 @@ fn at_most(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn manifests_in(directory: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
+fn manifests_in(
+    directory: &Path,
+    recursive: bool,
+    is_hidden: bool,
+    files: &mut Vec<(PathBuf, Option<Surprise>)>,
+) -> std::io::Result<()> {
+    const ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
     let mut entries = std::fs::read_dir(directory)?.collect::<Result<Vec<_>, _>>()?;
     entries.sort_by_key(|entry| entry.file_name());
-    // Hidden entries are those of Git, CI and editors.
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        let path = entry.path();
-        let has_ending = |ending: &&str| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(ending));
+    for entry in entries {
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+        let is_hidden = is_hidden || name.starts_with('.');
+        let has_ending = |name: &str| path.is_file() && ENDINGS.iter().any(|ending| name.ends_with(ending));
         if recursive && entry.file_type()?.is_dir() {
-            manifests_in(&path, recursive, files)?;
-        } else if !path.is_dir() && ["yaml", "yml", "json"].iter().any(has_ending) {
-            files.push(path);
+            manifests_in(&path, recursive, is_hidden, files)?;
+        } else if has_ending(&name) {
+            files.push((path, is_hidden.then_some(Surprise::ReadsHiddenFile)));
+        } else if has_ending(&name.to_lowercase()) && !is_hidden {
+            files.push((path, Some(Surprise::SkipsItsEnding)));
         }
     }
     Ok(())

@@ -8,17 +8,20 @@ use serde_json::Value;
 
 use super::document::{Document, Origin};
 use super::findings::{Findings, Severity, sort_of};
-use super::input::InputFile;
-use super::known_kinds::KnownKinds;
-use super::kustomize;
+use super::input::{InputFile, Surprise};
+use super::known_kinds::{KnownKinds, group};
 use super::openapi::Patterns;
 use super::yaml::{self, Budget, Place};
+use super::{gitops, kustomize};
 use crate::arguments::NAME;
 use crate::field::{Field, text_at};
 use crate::output::text::nearest;
 
 /// With more objects of a kind than this, looking for a similar name costs more than it helps.
 const MOST_CANDIDATES: usize = 50;
+
+/// The API server takes no larger request.
+const OBJECT_LIMIT: usize = 3 << 20;
 
 /// By name. The same name can come twice.
 type Named = HashMap<String, Vec<Rc<Document>>>;
@@ -28,17 +31,69 @@ pub struct InputObjects {
     all: Vec<Rc<Document>>,
     /// By namespace and kind.
     index: HashMap<(String, String), Named>,
+    /// The namespaces and names of the Secrets that will exist, and whose content is not known.
+    closed_secrets: HashSet<(String, String)>,
 }
 
-/// A document is an object, a `List` or a JSON array of objects.
-fn objects(mut value: Value, place: Place) -> Vec<(Value, Place)> {
+/// A document is an object or a `List`. An array is reported, and its objects are checked all the same.
+fn objects(mut value: Value, place: Place, visit: &mut impl FnMut(Value, Place)) {
     let is_list = text_at(&value, "kind").ends_with("List") && value.get("items").is_some_and(Value::is_array);
-    let place = if is_list { place.of(&"items".into()).clone() } else { place };
-    match Field::from("items").of(&value).filter(|_| is_list).cloned().unwrap_or_else(|| value.take()) {
-        Value::Null => Vec::new(),
-        Value::Array(items) => items.into_iter().zip(place.into_items()).flat_map(|(it, at)| objects(it, at)).collect(),
-        object => vec![(object, place)],
+    let (value, place) = match value.get_mut("items").filter(|_| is_list) {
+        Some(items) => (items.take(), place.into_field("items")),
+        None => (value, place),
+    };
+    match value {
+        Value::Null => {}
+        Value::Array(items) => items.into_iter().zip(place.into_items()).for_each(|(it, at)| objects(it, at, visit)),
+        object => visit(object, place),
     }
+}
+
+/// Whether the file's objects are to be checked.
+fn report_surprise(source: &InputFile, has_objects: bool, findings: &mut Findings) -> bool {
+    let (severity, problem, fix) = match (source.surprise, has_objects) {
+        (None, _) => return true,
+        (Some(Surprise::SkipsItsEnding), _) => (
+            Severity::Error,
+            "kubectl skips this file in a directory, and says nothing",
+            "Write its ending in lower case",
+        ),
+        (Some(Surprise::ReadsHiddenFile), true) => (
+            Severity::Error,
+            "kubectl applies this hidden file too",
+            "Move it out of the directory, or give it a plain name",
+        ),
+        (Some(Surprise::ReadsHiddenFile), false) => (
+            Severity::Note,
+            "kubectl reads this hidden file too, and fails on it, because it holds no object",
+            "If kubectl applies this directory, move the file out of it",
+        ),
+    };
+    findings.in_text(severity, &source.name, 1, problem, fix);
+    has_objects
+}
+
+/// Why this is no object to check, and what to do.
+fn refusal(value: &Value) -> Option<(Severity, String, &'static str)> {
+    let lacking = ["apiVersion", "kind"].into_iter().find(|key| text_at(value, key).is_empty());
+    let problem = match (value.as_object(), lacking) {
+        (Some(_), None) if text_at(value, "kind").starts_with("ENC[") => {
+            return Some((Severity::Note, "all of this object is encrypted, so it is not checked".into(), ""));
+        }
+        (Some(_), None) if value.to_string().len() > OBJECT_LIMIT => {
+            let problem = format!("this object is over the API server's limit of {} MiB", OBJECT_LIMIT >> 20);
+            return Some((Severity::Error, problem, "Split it"));
+        }
+        (Some(_), None) => return None,
+        // Patches, kustomizations and Helm values lie among manifests.
+        (Some(fields), _) if !["apiVersion", "kind", "metadata"].iter().any(|key| fields.contains_key(*key)) => {
+            let problem = "this has neither apiVersion nor kind, so it is not checked";
+            return Some((Severity::Warning, problem.into(), "If it is an object, add both"));
+        }
+        (Some(_), Some(key)) => format!("this object has no {key}"),
+        (None, _) => format!("this is {}, and no Kubernetes object", sort_of(value)),
+    };
+    Some((Severity::Error, problem, "Start each object with apiVersion and kind"))
 }
 
 fn documents(source: &InputFile, namespace: &str, budget: &mut Budget, findings: &mut Findings) -> Vec<Document> {
@@ -52,23 +107,18 @@ fn documents(source: &InputFile, namespace: &str, budget: &mut Budget, findings:
     let (nodes, faults) = yaml::parse(&text, budget);
     faults.iter().for_each(|fault| findings.in_text(Severity::Error, &file, fault.line, &fault.problem, fault.fix));
     let mut found = Vec::new();
-    for (value, place) in nodes.into_iter().flat_map(|node| objects(node.value, node.place)) {
-        let lacking = ["apiVersion", "kind"].into_iter().find(|key| text_at(&value, key).is_empty());
-        let problem = match (value.as_object(), lacking) {
-            (Some(_), None) => {
-                found.push(Document::new(value, Origin::Written { file: file.clone(), place }, namespace));
-                continue;
+    for node in nodes {
+        if node.value.as_array().is_some_and(|items| items.iter().any(|item| item.get("kind").is_some())) {
+            let fix = "Put --- between the objects, or make them the items of a List";
+            findings.in_text(Severity::Error, &file, node.place.line, "kubectl refuses an array of objects", fix);
+        }
+        objects(node.value, node.place, &mut |value, place| {
+            let line = place.line;
+            match refusal(&value) {
+                Some((severity, problem, fix)) => findings.in_text(severity, &file, line, &problem, fix),
+                None => found.push(Document::new(value, Origin::Written { file: file.clone(), place }, namespace)),
             }
-            // Patches, kustomizations and Helm values lie among manifests.
-            (Some(fields), _) if !["apiVersion", "kind", "metadata"].iter().any(|key| fields.contains_key(*key)) => {
-                let problem = "this has neither apiVersion nor kind, so it is not checked";
-                findings.in_text(Severity::Warning, &file, place.line, problem, "If it is an object, add both");
-                continue;
-            }
-            (Some(_), Some(key)) => format!("this object has no {key}"),
-            (None, _) => format!("this is {}, and no Kubernetes object", sort_of(&value)),
-        };
-        findings.in_text(Severity::Error, &file, place.line, &problem, "Start each object with apiVersion and kind");
+        });
     }
     if let Some(template) = found.iter().find(|document| document.is_template()) {
         let problem = "this is a template, and the values with a variable in them are not checked";
@@ -95,9 +145,17 @@ impl InputObjects {
                 findings.in_text(Severity::Warning, &source.name, 1, "this is a patch, so it is not checked", &fix);
                 continue;
             }
+            if !report_surprise(source, !documents.is_empty(), findings) {
+                continue;
+            }
             findings.absorb(faults);
             for mut document in documents {
-                if known_kinds.check(&mut document, &mut patterns, findings) {
+                let is_encrypted = gitops::strip_sops(&mut document.value) && document.kind == "Secret";
+                if let Some(name) = gitops::secret_made_from(&document).or(is_encrypted.then_some(&document.name)) {
+                    let problem = format!("the content of Secret {name} is not in the input, so it is not checked");
+                    findings.add(Severity::Note, &document, &"metadata.name".into(), &problem, "");
+                    inventory.closed_secrets.insert((document.namespace.clone(), name.to_owned()));
+                } else if known_kinds.check(&mut document, &mut patterns, findings) {
                     inventory.add(document);
                 }
             }
@@ -121,7 +179,7 @@ impl InputObjects {
     }
 
     pub fn count(&self) -> usize {
-        self.all.len()
+        self.all.len() + self.closed_secrets.len()
     }
 
     pub fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Rc<Document>> {
@@ -158,13 +216,24 @@ impl InputObjects {
         let (name, kind) = (reference.as_str().or(own("name"))?, own("kind").unwrap_or(kind));
         let namespace = own("namespace").unwrap_or(&from.namespace);
         let found = self.find(from, namespace, kind, name);
-        if found.is_none() {
+        if let Some(given) = own("apiGroup") {
+            let meant =
+                found.map_or(given.split('/').next().unwrap_or_default(), |found| group(found.text("apiVersion")));
+            if given != meant {
+                let problem = format!("{given} is not the API group of {kind} {name}. A group has no version in it");
+                findings.error(from, field.child("apiGroup"), &problem, &format!("Write {meant}"));
+            }
+        }
+        let is_secret = kind == "Secret";
+        if found.is_none() && !(is_secret && self.closed_secrets.contains(&(namespace.to_owned(), name.to_owned()))) {
             let others =
                 self.index.get(&(namespace.to_owned(), kind.to_owned())).filter(|all| all.len() <= MOST_CANDIDATES);
             let meant = nearest(name, others.into_iter().flat_map(Named::keys).map(String::as_str));
             let guess = meant.map(|meant| format!("Did you mean {meant}? ")).unwrap_or_default();
             let field = if reference.is_string() { field } else { field.child("name") };
-            let fix = format!("{guess}Add it, unless the management cluster has it already");
+            let action =
+                if is_secret { "create it there, and not through Git unless it is encrypted" } else { "add it" };
+            let fix = format!("{guess}The management cluster may have it already. If not, {action}");
             findings.warning(from, field, &format!("{kind} {name} is not in the input"), &fix);
         }
         found

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
-use openshift_agent_api::check::text::is_dns_name;
 use openshift_agent_api::conversion;
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,7 +11,7 @@ use serde_json::Value;
 use super::document::Document;
 use super::findings::{Findings, Severity};
 use super::openapi::{self, Patterns};
-use super::yaml;
+use super::{names, yaml};
 use crate::field::Field;
 use crate::output::text::nearest;
 
@@ -30,7 +29,7 @@ pub struct KnownKinds {
     foreign: Foreign,
 }
 
-fn group(api_version: &str) -> &str {
+pub fn group(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 
@@ -68,12 +67,10 @@ impl KnownKinds {
 
     /// Leaves one of our objects at its stored version. False if no more can be said about the object.
     pub fn check(&self, document: &mut Document, patterns: &mut Patterns, findings: &mut Findings) -> bool {
+        names::check_namespace(document, findings);
         let Some(api_version) = self.identify(document, findings) else { return !self.knows(&document.kind) };
         self.check_names(document, &api_version, findings);
-        if !is_dns_name(&document.name) && document.text("metadata.generateName").is_empty() {
-            let fix = "Use lower-case letters, digits, hyphens and dots";
-            findings.error(document, "metadata.name", &format!("{:?} is no valid name", document.name), fix);
-        }
+        names::check_name(document, findings);
         Field::from("status").remove(&mut document.value);
         // The API server takes base64 with the line breaks that the program of that name puts in.
         let encoded = document.value.get_mut("data").filter(|_| document.kind == "Secret");
@@ -148,7 +145,7 @@ impl KnownKinds {
                     (Severity::Warning, "Check its indentation, or remove it, unless your release has it".into())
                 }
             };
-            findings.add(severity, document, &field, "there is no such field", &fix);
+            findings.no_such_field(severity, document, &field, &fix);
         }
     }
 }

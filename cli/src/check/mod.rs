@@ -1,18 +1,25 @@
 //! `check`: finds the mistakes in manifests, without a cluster.
 
+mod addresses;
+mod bmc;
 mod clusters;
 mod derived_names;
 mod document;
 mod erasing;
 mod findings;
+mod gitops;
 mod go_template;
 mod hosts;
 mod input;
 mod inventory;
 mod known_kinds;
+mod kubectl;
 mod kustomize;
+mod names;
 mod openapi;
 mod provider_checks;
+mod references;
+mod suitability;
 mod topology;
 mod yaml;
 
@@ -44,6 +51,9 @@ struct Report {
     objects: usize,
     errors: usize,
     warnings: usize,
+    /// Findings beyond the limit.
+    #[serde(rename = "leftOut")]
+    left_out: usize,
     findings: Vec<Finding>,
     notes: Vec<Finding>,
 }
@@ -63,14 +73,16 @@ fn examine(sources: &[input::InputFile], namespace: &str) -> Result<Report> {
     let mut inventory = InputObjects::read(sources, namespace, &known_kinds, &mut findings);
     let objects = inventory.count();
     topology::expand(&mut inventory, &known_kinds, &mut findings);
-    let demands = clusters::check(&inventory, &known_kinds, &mut findings);
+    let (demands, sites) = clusters::check(&inventory, &known_kinds, &mut findings);
+    addresses::check(&inventory, &demands, &sites, &mut findings);
     derived_names::check(&inventory, &mut findings);
     hosts::check(&inventory, &demands, &mut findings);
     erasing::check(&inventory, &demands, Timestamp::now(), &mut findings);
+    let left_out = findings.left_out();
     let (notes, findings): (Vec<_>, Vec<_>) =
         findings.finish().into_iter().partition(|it| it.severity == Severity::Note);
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    Ok(Report { objects, errors, warnings: findings.len() - errors, findings, notes })
+    Ok(Report { objects, errors, warnings: findings.len() - errors, left_out, findings, notes })
 }
 
 fn lines(report: &Report, width: Option<usize>) -> Vec<Line> {
@@ -91,11 +103,15 @@ fn lines(report: &Report, width: Option<usize>) -> Vec<Line> {
             lines.push(start.with(Tone::Plain, object));
             lines.extend(paragraph(Line::plain("  "), &format!("{field}: {problem}"), width));
         }
-        lines.extend(paragraph(Line::new(Tone::Faint, "  fix: "), fix, width));
+        if !fix.is_empty() {
+            lines.extend(paragraph(Line::new(Tone::Faint, "  fix: "), fix, width));
+        }
     }
     let counts = [(report.objects, "object"), (report.errors, "error"), (report.warnings, "warning")];
     let [objects, errors, warnings] = counts.map(|(count, noun)| counted(count, noun));
     let tone = if report.errors == 0 { Tone::Good } else { Tone::Bad };
-    lines.push(Line::new(tone, format!("Checked {objects}: {errors}, {warnings}")));
+    let more =
+        if report.left_out == 0 { String::new() } else { format!(", and {} more that are left out", report.left_out) };
+    lines.push(Line::new(tone, format!("Checked {objects}: {errors}, {warnings}{more}")));
     lines
 }

@@ -11,7 +11,7 @@ use regex_lite::Regex;
 use serde_json::{Map, Value, json};
 
 use super::document::Document;
-use super::findings::{Findings, wrong_type};
+use super::findings::{Findings, Severity, wrong_type};
 use crate::field::Field;
 use crate::output::text::nearest;
 
@@ -186,7 +186,7 @@ impl Walk<'_> {
             }
             (None, None) => format!("Remove it. The fields here are {}", names().collect::<Vec<_>>().join(", ")),
         };
-        self.findings.error(self.document, self.at.child(key), "there is no such field", &fix);
+        self.findings.no_such_field(Severity::Error, self.document, &self.at.child(key), &fix);
     }
 
     fn list(&mut self, items: &mut [Value], schema: &Schema) {

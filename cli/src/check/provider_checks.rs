@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use openshift_agent_api::check::installable::Verdict;
 use openshift_agent_api::check::{Location, Problem, Problems};
 use openshift_agent_api::keys;
 
@@ -11,6 +12,9 @@ use super::known_kinds::KnownKinds;
 use super::openapi;
 use crate::field::Field;
 
+/// Of one check of one object. Finding the line of each takes a look at all of a list's entries.
+const MOST_PROBLEMS: usize = 100;
+
 /// For a problem that has no fix of its own. Where this has none either, the field's description serves.
 fn usual_fix(location: &Location) -> Option<&'static str> {
     match location {
@@ -18,7 +22,7 @@ fn usual_fix(location: &Location) -> Option<&'static str> {
             Some("Correct it. OpenShift's defaults are 10.128.0.0/14 for pods and 172.30.0.0/16 for services")
         }
         Location::Field(field) if field.ends_with(".sshAuthorizedKey") => {
-            Some("Paste the whole line from a file such as ~/.ssh/id_ed25519.pub")
+            Some("Paste the whole line from a file such as ~/.ssh/id_ecdsa.pub")
         }
         Location::Annotation(keys::DISCOVERY_IGNITION | keys::HOST_IGNITION) => {
             Some("Write an Ignition config of version 3.1.0 or 3.2.0, as JSON. Butane can make one")
@@ -39,8 +43,13 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    pub fn report_verdict(&self, verdict: Verdict, known_kinds: &KnownKinds, findings: &mut Findings) {
+        self.report(Severity::Error, verdict.refusals, known_kinds, findings);
+        self.report(Severity::Warning, verdict.warnings, known_kinds, findings);
+    }
+
     pub fn report(&self, severity: Severity, problems: Problems, known_kinds: &KnownKinds, findings: &mut Findings) {
-        for Problem { location, message, fix, depends_on_cluster } in problems.0 {
+        for Problem { location, message, fix, depends_on_cluster } in problems.0.into_iter().take(MOST_PROBLEMS) {
             // Without the Cluster, its networks were taken to be the defaults, which they may not be.
             if depends_on_cluster && self.cluster.is_none() {
                 continue;
@@ -70,7 +79,7 @@ impl Subject<'_> {
 }
 
 /// The entry whose value the message quotes first, or else the first field that is set.
-fn most_exact(document: &Document, fields: Vec<Field>, message: &str) -> Field {
+pub fn most_exact(document: &Document, fields: Vec<Field>, message: &str) -> Field {
     let values = fields.iter().flat_map(|field| field.texts(&document.value)).filter(|(_, text)| text.len() > 2);
     let quoted =
         values.filter_map(|(field, text)| Some((message.find(text.trim())?, Reverse(text.len()), field))).min();

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 
-use serde_json::value::RawValue;
+use openshift_agent_api::formats::yaml::with_spaced_comments;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, options};
 
-use super::input;
+use super::{input, kubectl};
 use crate::field::Field;
 
 const DEPTH_LIMIT: usize = 64;
 /// What a value weighs beyond its text, when anchors and aliases copy it.
 const OVERHEAD: usize = 32;
+/// In all input, with a mapping counted as four. 32 MiB of real manifests have about three quarters as many.
+const VALUE_LIMIT: usize = 5_000_000;
 
 /// The lines of a value and of everything in it.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +31,10 @@ impl Place {
             place = inner;
         }
         place
+    }
+
+    pub fn into_field(self, key: &str) -> Self {
+        self.inner.into_iter().find(|(name, _)| name == key).unwrap_or_default().1
     }
 
     pub fn into_items(self) -> impl Iterator<Item = Self> {
@@ -50,19 +56,15 @@ pub struct Fault {
     pub fix: &'static str,
 }
 
-impl From<ScanError> for Fault {
-    fn from(error: ScanError) -> Self {
-        let fix = "Check the indentation, brackets and quotes here and just above. Indent with spaces";
-        Self { line: error.marker().line(), problem: format!("this is not YAML or JSON: {}", error.info()), fix }
-    }
+/// What all input together may still take. Memory goes by these, and not by the length of the text.
+pub struct Budget {
+    copied_bytes: usize,
+    values: usize,
 }
-
-/// How much all input together may still copy through anchors and aliases.
-pub struct Budget(usize);
 
 impl Default for Budget {
     fn default() -> Self {
-        Self(input::LIMIT)
+        Self { copied_bytes: input::LIMIT, values: VALUE_LIMIT }
     }
 }
 
@@ -71,44 +73,33 @@ struct Reader<'a> {
     lines_before: usize,
     anchors: HashMap<usize, Node>,
     budget: &'a mut Budget,
-    faults: Vec<Fault>,
+    faults: &'a mut Vec<Fault>,
 }
 
 /// The documents that could be read, and what is wrong with the text.
 pub fn parse(text: &str, budget: &mut Budget) -> (Vec<Node>, Vec<Fault>) {
-    // kubectl takes JSON objects in a row, as jq prints them. In YAML they need a mark between them.
-    let row = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().collect::<Result<Vec<_>, _>>();
-    let Some(row) = row.ok().filter(|row| row.len() > 1) else { return stream(text, 0, budget) };
-    let (mut all, mut rest, mut lines_before) = ((Vec::new(), Vec::new()), text, 0);
-    for json in row.into_iter().map(RawValue::get) {
-        let (gap, after) = rest.split_once(json).unwrap_or_default();
-        lines_before += gap.matches('\n').count();
-        let (documents, faults) = stream(json, lines_before, budget);
-        all.0.extend(documents);
-        all.1.extend(faults);
-        (rest, lines_before) = (after, lines_before + json.matches('\n').count());
-    }
-    all
-}
-
-fn stream(text: &str, lines_before: usize, budget: &mut Budget) -> (Vec<Node>, Vec<Fault>) {
-    let parser = Parser::new_from_str_with_options(text, options! { emit_comments: false });
-    let mut reader = Reader { parser, lines_before, anchors: HashMap::new(), budget, faults: Vec::new() };
-    let mut documents = Vec::new();
-    loop {
-        match reader.node(0) {
-            Ok(Some(document)) => documents.push(document),
-            Ok(None) => break,
-            Err(fault) => {
-                reader.faults.push(fault);
-                if !reader.parser.proceed_next_document().unwrap_or_default() {
-                    break;
-                }
+    let (mut documents, mut faults) = (Vec::new(), Vec::new());
+    for chunk in kubectl::chunks(text, &mut faults) {
+        let text = with_spaced_comments(chunk.text);
+        let parser = Parser::new_from_str_with_options(&text, options! { emit_comments: false });
+        let mut reader =
+            Reader { parser, lines_before: chunk.lines_before, anchors: HashMap::new(), budget, faults: &mut faults };
+        let mut own = Vec::new();
+        let ended = loop {
+            match reader.node(0) {
+                Ok(Some(document)) => own.push(document),
+                other => break other,
             }
+        };
+        let dropped = own.iter().skip(1).find(|document| !document.value.is_null());
+        faults.extend(dropped.map(|document| chunk.dropped_document(document.place.line)));
+        faults.extend(ended.err().or_else(|| chunk.stray_tab()));
+        documents.extend(own);
+        if budget.values == 0 {
+            break;
         }
-        reader.anchors.clear();
     }
-    (documents, reader.faults)
+    (documents, faults)
 }
 
 fn too_deep(line: usize) -> Fault {
@@ -118,10 +109,11 @@ fn too_deep(line: usize) -> Fault {
 impl Reader<'_> {
     /// `None` at the end of the list, mapping or text.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Fault> {
-        while let Some((event, span)) = self.parser.next_event().transpose()? {
+        while let Some((event, span)) = self.parser.next_event().transpose().map_err(|error| self.syntax(&error))? {
             let line = self.lines_before + span.start.line();
             let mut node =
                 Node { value: Value::Null, place: Place { line, inner: Vec::new() }, weight: OVERHEAD, depth: 0 };
+            self.count(if matches!(event, Event::MappingStart(..)) { 4 } else { 1 }, line)?;
             let anchor = match event {
                 Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd => break,
                 _ if depth > DEPTH_LIMIT => return Err(too_deep(line)),
@@ -146,10 +138,30 @@ impl Reader<'_> {
         Ok(None)
     }
 
+    fn syntax(&self, error: &ScanError) -> Fault {
+        let (line, problem) =
+            (self.lines_before + error.marker().line(), format!("this is not YAML or JSON: {}", error.info()));
+        Fault {
+            line,
+            problem,
+            fix: "Check the indentation, brackets and quotes here and just above. Indent with spaces",
+        }
+    }
+
+    fn count(&mut self, values: usize, line: usize) -> Result<(), Fault> {
+        self.budget.values = self.budget.values.saturating_sub(values);
+        let problem = || format!("the input is over the limit of {VALUE_LIMIT} values");
+        (self.budget.values > 0).then_some(()).ok_or_else(|| Fault {
+            line,
+            problem: problem(),
+            fix: "Check it in parts",
+        })
+    }
+
     fn spend(&mut self, weight: usize, line: usize) -> Result<(), Fault> {
         let problem = || format!("anchors and aliases expand to over the limit of {} MiB", input::LIMIT >> 20);
-        let left = self.budget.0.checked_sub(weight);
-        self.budget.0 =
+        let left = self.budget.copied_bytes.checked_sub(weight);
+        self.budget.copied_bytes =
             left.ok_or_else(|| Fault { line, problem: problem(), fix: "Use fewer aliases within aliases" })?;
         Ok(())
     }

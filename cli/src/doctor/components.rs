@@ -52,7 +52,7 @@ pub async fn check(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
                 false => (Grade::Warning, "and our providers stand still if it may change their kinds"),
             };
         let message = format!("Deployment {}/{} runs, {effect}", go.namespace(), go.name());
-        Check::new("Go provider", grade, message, "Scale it to 0, as the manual's page on migration describes")
+        Check::new("Go provider", grade, message, "Stop it, as the manual's page on migration describes")
     }));
 
     let used = inspected.control_planes.iter().filter_map(|it| it.spec.machine_template.infrastructure());

@@ -1,10 +1,10 @@
-//! Metal3 never ejects a live ISO, so it has to be a one-time boot.
+//! A live ISO needs virtual media. Metal3 never ejects it, so it also has to be a one-time boot.
 
 use anyhow::Result;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Container};
 use openshift_agent_api::foreign::baremetal_operator::{self, BOOT_VARIABLE, BOOTS_ONCE, OWN_VARIABLE, ValueSource};
-use openshift_agent_api::foreign::metal3::{INFRASTRUCTURE_GROUP, Metal3MachineTemplate};
+use openshift_agent_api::foreign::metal3::{BareMetalHost, INFRASTRUCTURE_GROUP, Metal3MachineTemplate};
 use openshift_agent_api::meta::Meta;
 
 use super::{Check, Grade, Inspected};
@@ -12,18 +12,53 @@ use crate::hub::Hub;
 use crate::hub::kinds::METAL3_TEMPLATE;
 
 pub const NAME: &str = "Live ISO";
+pub const VIRTUAL_MEDIA: &str = "Virtual media";
 const FIX: &str = "Set LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE=Never on the baremetal-operator, or vouch for it with \
                    LIVE_ISO_BOOTS_ONCE=true on the bootstrap manager";
 
-pub async fn check(inspected: &Inspected<'_>) -> Result<Check> {
-    let templates = match inspected.hub.resource(INFRASTRUCTURE_GROUP, METAL3_TEMPLATE).await? {
-        Some(resource) => inspected.hub.manifests(&resource, inspected.scope).await?,
-        None => Vec::new(),
-    };
-    if !templates
+async fn templates(inspected: &Inspected<'_>) -> Result<Vec<Metal3MachineTemplate>> {
+    let all = inspected.all(INFRASTRUCTURE_GROUP, METAL3_TEMPLATE, inspected.scope).await?;
+    Ok(all
         .iter()
-        .any(|it| it.parse::<Metal3MachineTemplate>().is_ok_and(|it| it.spec.template.spec.boots_live_iso()))
-    {
+        .filter_map(|it| it.parse::<Metal3MachineTemplate>().ok())
+        .filter(|it| it.spec.template.spec.boots_live_iso())
+        .collect())
+}
+
+pub async fn check_virtual_media(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
+    let templates = templates(inspected).await?;
+    if templates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_selected = |host: &BareMetalHost| {
+        templates
+            .iter()
+            .any(|it| it.namespace() == host.namespace() && host.matches(&it.spec.template.spec.host_selector))
+    };
+    let hosts = inspected.all("metal3.io", "BareMetalHost", inspected.scope).await?;
+    let hosts = hosts.iter().filter_map(|host| host.parse::<BareMetalHost>().ok());
+    let mut lacking =
+        hosts.filter_map(|host| Some((host.live_iso_fault()?, host))).filter(|(_, host)| is_selected(host));
+    Ok(vec![match lacking.next() {
+        None => Check::new(VIRTUAL_MEDIA, Grade::Ok, "no host that could be given a live ISO lacks it", ""),
+        Some((fault, host)) => {
+            let others = match lacking.count() {
+                0 => String::new(),
+                count => format!(", and {count} more"),
+            };
+            let message = format!("{fault}: BareMetalHost {}/{}{others}", host.namespace(), host.name());
+            Check::new(
+                VIRTUAL_MEDIA,
+                Grade::Failed,
+                message,
+                "Give it an address such as redfish-virtualmedia://, or use a disk image",
+            )
+        }
+    }])
+}
+
+pub async fn check(inspected: &Inspected<'_>) -> Result<Check> {
+    if templates(inspected).await?.is_empty() {
         return Ok(Check::new(NAME, Grade::Skipped, format!("no {METAL3_TEMPLATE} uses one"), ""));
     }
     if inspected.deployments.iter().any(has_administrators_word) {

@@ -3,6 +3,8 @@
 mod components;
 mod installer;
 mod live_iso;
+mod moving;
+mod openshift;
 mod releases;
 
 use anyhow::{Context, Result};
@@ -19,6 +21,7 @@ use serde::Serialize;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
+use crate::hub::manifest::Manifest;
 use crate::hub::{self, Hub};
 use crate::output::screen::Screen;
 use crate::output::text::{Line, Tone, counted, paragraph};
@@ -90,6 +93,14 @@ struct Inspected<'a> {
 }
 
 impl Inspected<'_> {
+    /// Empty if the management cluster has no such kind.
+    async fn all(&self, group: &str, kind: &str, namespace: Option<&str>) -> Result<Vec<Manifest>> {
+        match self.hub.resource(group, kind).await? {
+            Some(resource) => self.hub.manifests(&resource, namespace).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
     async fn definition(&self, name: &str) -> Result<Option<CustomResourceDefinition>> {
         Api::all(self.hub.client.clone()).get_opt(name).await.with_context(|| format!("cannot read the CRD {name}"))
     }
@@ -106,16 +117,22 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
         let control_planes = hub.list(scope).await.map(|all| inspected.control_planes = all);
         checks.extend(Check::or_unknown("Clusters", control_planes.map(|()| Vec::new())));
     }
-    let (components, installer, releases, live_iso) = tokio::join!(
+    let (components, installer, releases, live_iso, virtual_media, openshift, moving) = tokio::join!(
         components::check(&inspected),
         installer::check(&inspected),
         releases::check(&inspected, arguments),
-        live_iso::check(&inspected)
+        live_iso::check(&inspected),
+        live_iso::check_virtual_media(&inspected),
+        openshift::check(&inspected),
+        moving::check(&inspected)
     );
     checks.extend(Check::or_unknown("Providers", components));
     checks.extend(Check::or_unknown(installer::NAME, installer));
     checks.extend(releases);
     checks.extend(Check::or_unknown(live_iso::NAME, live_iso.map(|check| vec![check])));
+    checks.extend(Check::or_unknown(live_iso::VIRTUAL_MEDIA, virtual_media));
+    checks.extend(Check::or_unknown("OpenShift", openshift));
+    checks.extend(Check::or_unknown(moving::NAME, moving));
 
     let mut screen = Screen::stdout();
     let width = screen.width();

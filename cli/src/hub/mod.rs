@@ -3,6 +3,7 @@
 pub mod change;
 pub mod class;
 pub mod kinds;
+mod kubeconfig;
 pub mod manifest;
 pub mod watches;
 
@@ -13,11 +14,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use k8s_openapi::NamespaceResourceScope;
 use kube::api::{ApiResource, DynamicObject, ListParams};
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::error::DiscoveryError;
-use kube::{Api, Client, Config, Resource};
+use kube::{Api, Client, Resource};
 use openshift_agent_api::check::text::causes;
 use openshift_agent_api::control_plane;
+use openshift_agent_connect::kubernetes;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
@@ -43,23 +44,16 @@ pub fn explain(error: &anyhow::Error) -> String {
     causes(error.as_ref())
 }
 
-async fn config(global: &Global) -> Result<Config> {
-    let options = KubeConfigOptions { context: global.context.clone(), ..Default::default() };
-    Ok(match (&global.kubeconfig, &global.context) {
-        (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-        (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-        (None, None) => Config::infer().await?,
-    })
-}
-
 impl Hub {
     pub async fn connect(global: &Global) -> Result<Self> {
-        let mut config = config(global).await.context("no usable kubeconfig. Set --kubeconfig or KUBECONFIG")?;
+        let mut config = kubeconfig::config(global).context("no usable kubeconfig. Set --kubeconfig or KUBECONFIG")?;
         (config.connect_timeout, config.read_timeout) = (Some(READ_TIMEOUT / 3), Some(READ_TIMEOUT));
-        config.default_retry = false;
         let namespace = global.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         let address = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = Client::try_from(config)?;
+        let client = kubernetes::client(&config)
+            .map_err(anyhow::Error::from_boxed)
+            .context("the kubeconfig cannot be used")?
+            .build();
         client.apiserver_version().await.with_context(|| format!("cannot use the management cluster at {address}"))?;
         Ok(Self { client, namespace, address, groups: Mutex::default() })
     }

@@ -51,7 +51,7 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         WaitingForAssistedInstaller | WaitingForInfraEnvToBeReady | WaitingToImport => {
             (AfterMinutes(15), "If this lasts, run doctor and read the installer's log.")
         }
-        InstallerRefused => (AtOnce, "Fix what the installer names."),
+        InstallerRefused | InfraEnvRefused => (AtOnce, "Fix what the installer names."),
         NameTaken => {
             (AtOnce, "Give this cluster another name, unless the object in the way is a leftover that you can delete.")
         }

@@ -19,7 +19,7 @@ fn line_ends_and_byte_order_marks_change_nothing() {
     assert_eq!(expected.len(), 2);
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let powershell = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let padded = format!("{}\n---\n# nothing\n---\n...\n", text.replace("---", "--- # next"));
+    let padded = format!("{}\n---\n# nothing\n---\n", text.replace("---", "--- # next"));
     for bytes in [windows.into_bytes(), powershell, padded.into_bytes()] {
         assert_eq!(check(bytes), expected);
     }
@@ -37,9 +37,7 @@ fn lists_json_and_anchors_change_nothing() {
     let anchored =
         edited(&anchored, "labels:\n        example.com/group: demo-workers", "labels:\n        <<: *labels");
     let with_tabs = format!("{list:#}").replace("  ", "\t");
-    for text in
-        [list.to_string(), with_tabs, json!(objects).to_string(), serde_saphyr::to_string(&list).unwrap(), anchored]
-    {
+    for text in [list.to_string(), with_tabs, serde_saphyr::to_string(&list).unwrap(), anchored] {
         assert_eq!(without_lines(check(text)), without_lines(check(faulty())));
     }
 }
@@ -75,18 +73,26 @@ fn base64_may_be_wrapped() {
 fn a_directory_is_read_as_kubectl_reads_it() {
     let directory = tempfile::tempdir().unwrap();
     std::fs::create_dir(directory.path().join("inner")).unwrap();
-    for (name, text) in [("inner/site.YML", faulty()), ("notes.txt", "{".into()), (".hidden.yaml", "{".into())] {
+    for (name, text) in [("inner/site.YML", faulty()), ("notes.txt", "{".into()), ("inner/.sops.yaml", "a: b".into())] {
         std::fs::write(directory.path().join(name), text).unwrap();
     }
     let path = directory.path().display();
     assert_mentions(&run(&format!("check -f {path}"), "").err, &["holds no .yaml", "-R"]);
-    assert_mentions(&run(&format!("check -R -f {path}"), "").out, &["inner/site.YML:10: error", "2 errors"]);
+    assert_mentions(
+        &run(&format!("check -R -f {path}"), "").out,
+        &["inner/site.YML:1: error: kubectl skips", ".sops.yaml:1: note", "inner/site.YML:10: error", "3 errors"],
+    );
 }
 
 #[test]
 fn input_that_cannot_be_checked_is_refused_with_its_cause() {
     for (input, cause) in [
         (vec![b'#'; (32 << 20) + 1], "over the limit of 32 MiB"),
+        (
+            (0..6).map(|_| format!("[{}0]\n---\n", "0,".repeat(900_000))).collect::<String>().into(),
+            "limit of 5000000 values",
+        ),
+        (format!("{{apiVersion: v1, kind: Secret, a: {}}}", "a".repeat(3 << 20)).into(), "limit of 3 MiB"),
         (b"# nothing\n".to_vec(), "holds no Kubernetes object"),
         (b"a: 1\n# caf\xe9\n".to_vec(), "<stdin>:2: error: this is not UTF-8"),
         (b"kind: Cluster\nmetadata: {}\n".to_vec(), "has no apiVersion"),

@@ -3,7 +3,9 @@
 
 mod erasing;
 mod forms;
+mod gitops;
 mod mistakes;
 mod shipped;
+mod sites;
 mod support;
 mod usage;

@@ -3,13 +3,13 @@
 use crate::support::*;
 
 /// The text to replace, its replacement, a part of the line to point at, and parts of the finding.
-type Mistake = (&'static str, &'static str, &'static str, &'static [&'static str]);
+pub type Mistake = (&'static str, &'static str, &'static str, &'static [&'static str]);
 
 const CONFIG: &str = "  config:\n";
 const OWN_NAME: &str = "kind: OpenshiftAssistedControlPlane\nmetadata:\n";
 
 #[track_caller]
-fn assert_each_is_found(sample: &str, mistakes: &[Mistake]) {
+pub fn assert_each_is_found(sample: &str, mistakes: &[Mistake]) {
     for (old, new, place, parts) in mistakes {
         let text = edited(sample, old, new);
         let findings = check(&text);

@@ -11,16 +11,22 @@ patches:
       kind: Certificate
       metadata:
         name: every-one
-  - target:
-      kind: Service
-      name: openshift-agent-(bootstrap|controlplane)
+  - target: {kind: Service, name: openshift-agent-bootstrap}
     patch: |
       apiVersion: v1
       kind: Service
       metadata:
-        name: every-one
+        name: openshift-agent-bootstrap
         annotations:
-          service.beta.openshift.io/serving-cert-secret-name: openshift-agent-webhook-cert
+          service.beta.openshift.io/serving-cert-secret-name: openshift-agent-bootstrap-webhook-cert
+  - target: {kind: Service, name: openshift-agent-controlplane}
+    patch: |
+      apiVersion: v1
+      kind: Service
+      metadata:
+        name: openshift-agent-controlplane
+        annotations:
+          service.beta.openshift.io/serving-cert-secret-name: openshift-agent-controlplane-webhook-cert
   - target:
       kind: CustomResourceDefinition
       name: openshiftassisted.*

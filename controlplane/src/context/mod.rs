@@ -1,6 +1,7 @@
 //! What follows from the management cluster's objects alone. It is resolved once in a pass. `observe` decides by it
 //! what else to read, and every feature in `plan` starts from it.
 
+mod installable;
 pub mod kubeconfigs;
 pub mod lifecycle;
 pub mod machines;

@@ -20,7 +20,7 @@ use openshift_agent_release::mirrors::Mirrors;
 use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::conditions::Wait;
 
-use super::{machines, mirrors, pools};
+use super::{installable, machines, mirrors};
 use crate::context::{Context, count};
 use crate::observed::Observed;
 
@@ -66,22 +66,22 @@ impl CheckedSpec {
         if let Some(Err(cause)) = &seen.template {
             problems.add("spec.machineTemplate", cause);
         }
-        if let Some(settings) = settings.as_ref().filter(|_| record.phase == Phase::Discovering) {
-            problems.keep("spec.config.mastersSchedulable", pools::check_room(seen, settings));
-            problems.keep("spec.config.manifestsConfigMapRefs", pools::check_they_are_found(seen));
-        }
         if record.phase != Phase::Installed {
             for name in manifest_names(seen).filter(|name| !seen.config_maps.contains_key(*name)) {
                 problems.add("spec.config.manifestsConfigMapRefs", format!("ConfigMap {name} does not exist"));
             }
         }
-        Self {
+        let mut checked = Self {
             settings,
             pull_secret: problems.keep("spec.config.pullSecretRef", pull_secret),
             mirrors: problems.keep("spec.config.imageRegistryRef", mirrors::own(seen)),
             target: target(seen, record, &mut problems),
             problems,
+        };
+        if record.phase == Phase::Discovering {
+            checked.problems.0.extend(installable::refusals(seen, &checked).0);
         }
+        checked
     }
 
     pub fn release_request(&self, seen: &Observed, record: &InstallRecord) -> Option<Request> {
@@ -179,7 +179,7 @@ pub fn late_edits(cx: Context) -> Vec<String> {
 pub fn has_new_pull_secret(cx: Context) -> bool {
     let name = pull_secret_copy_name(cx.control_plane.name());
     let copy = PullSecret::from_secret(&name, cx.seen.secrets.get(&name).map(AsRef::as_ref)).ok();
-    copy.zip(cx.spec.pull_secret.as_ref()).is_some_and(|(copy, given)| copy != *given)
+    copy.zip(cx.spec.pull_secret.as_ref()).is_some_and(|(copy, given)| copy.logins() != given.logins())
 }
 
 /// Cluster API takes such a control plane for one that is upgrading, and makes no worker.

@@ -18,8 +18,6 @@ pub fn is_forced(spec: &ControlPlaneSpec) -> bool {
     spec.upgrade.as_ref().and_then(|upgrade| filled(&upgrade.force_version)) == Some(&spec.distribution_version)
 }
 
-/// OpenShift up to 4.18 accepts a jump of several minors, and every release accepts some downgrades. So these are
-/// never sent, and are refused here under the reasons that OpenShift has for them.
 pub fn refusal(spec: &ControlPlaneSpec, target: &Version, cluster: &ClusterVersion) -> Option<String> {
     let (running, wanted) = (&cluster.running()?.version, target.to_string());
     let advice = format!("Set spec.distributionVersion to {running}");
@@ -30,17 +28,15 @@ pub fn refusal(spec: &ControlPlaneSpec, target: &Version, cluster: &ClusterVersi
         Err(cause) => return Some(format!("the cluster's own version {cause}")),
     };
     let feature_set = spec.config.as_ref().and_then(|config| filled(&config.feature_set));
-    // Not even by force, since whoever moved the cluster on would be overruled.
-    if target.is_older_than(&from) && (has_left || !is_forced(spec)) {
-        Some(format!("LowDesiredVersion: the cluster runs {running}, and is not taken back to {target}. {advice}"))
+    // A version that the cluster has left is not sent even by force, since whoever moved it on would be overruled.
+    if let Some(cause) = target.upgrade_refusal(&from, is_forced(spec) && !(has_left && target.is_older_than(&from))) {
+        Some(format!("{cause}. {advice}"))
     } else if has_left {
         Some(format!(
             "the cluster was taken back from {target} to {running} by hand, so the provider does not upgrade it again. {advice}"
         ))
     } else if is_forced(spec) {
         None
-    } else if target.skips_a_minor_from(&from) {
-        Some(format!("MultipleMinorVersionsUpdate: {running} to {target} skips a minor version. Upgrade one at a time"))
     } else {
         let ends_upgrades = feature_set.filter(|set| set.ends_with("NoUpgrade"));
         ends_upgrades.map(|set| format!("a cluster with the feature set {set} cannot be upgraded. {advice}"))

@@ -44,8 +44,8 @@ pub async fn snapshot(
 
 pub async fn read(cluster: &Workload, scope: Scope) -> Result<WorkloadSnapshot> {
     let reported = cluster.kubernetes_version().await?;
-    // A release names its Kubernetes version without the build.
-    let kubernetes_version = reported.chars().take_while(|c| *c != '+').take(64).collect();
+    // A release names its Kubernetes version without the build, which OKD writes as a pre-release.
+    let kubernetes_version = reported.chars().take_while(|c| !matches!(c, '+' | '-')).take(64).collect();
     let mut snapshot = WorkloadSnapshot { version: cluster.version.clone(), kubernetes_version, ..Default::default() };
     if scope.health {
         read_health(cluster, &mut snapshot).await?;

@@ -3,51 +3,27 @@
 use std::sync::{Arc, OnceLock};
 
 use http::Uri;
-use hyper_rustls::HttpsConnectorBuilder;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::proxy::Tunnel;
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
+use openshift_agent_connect::dial::{Stream, dial, proxy_from_environment};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
-use rustls_platform_verifier::ConfigVerifierExt;
 use tokio_rustls::TlsConnector;
-use tower::{BoxError, Service, ServiceExt};
+use tower::BoxError;
 
 /// `None` if the server's certificate is for other names. It goes through `HTTPS_PROXY`, as calls to a cluster do.
 pub async fn certificate_for(name: &str, address: &str) -> Result<Option<CertificateDer<'static>>, BoxError> {
     let (name, target) = (ServerName::try_from(name.to_owned())?, format!("https://{address}").parse::<Uri>()?);
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    let certificate = match Matcher::from_env().intercept(&target) {
-        None => shake_hands(tcp, target, &name).await?,
-        Some(proxy) if proxy.uri().scheme_str() == Some("https") => {
-            let tls = HttpsConnectorBuilder::new().with_tls_config(ClientConfig::with_platform_verifier()?);
-            shake_hands(tunnel(&proxy, tls.https_only().enable_http1().wrap_connector(tcp)), target, &name).await?
-        }
-        Some(proxy) => shake_hands(tunnel(&proxy, tcp), target, &name).await?,
-    };
+    let proxy = proxy_from_environment(&target);
+    let certificate = shake_hands(dial(target, proxy).await?, &name).await?;
     let is_for_name = rustls::client::verify_server_name(&ParsedCertificate::try_from(&certificate)?, &name).is_ok();
     Ok(is_for_name.then_some(certificate))
 }
 
-fn tunnel<C>(proxy: &Intercept, connector: C) -> Tunnel<C> {
-    proxy.basic_auth().into_iter().cloned().fold(Tunnel::new(proxy.uri().clone(), connector), Tunnel::with_auth)
-}
-
 /// kube-apiserver picks its certificate by the name that it is asked for, at a VIP too.
-async fn shake_hands<C>(
-    connector: C,
-    target: Uri,
-    name: &ServerName<'static>,
-) -> Result<CertificateDer<'static>, BoxError>
-where
-    C: Service<Uri, Error: Into<BoxError>, Response: hyper::rt::Read + hyper::rt::Write + Unpin>,
-{
-    let stream = TokioIo::new(connector.oneshot(target).await.map_err(Into::into)?);
+async fn shake_hands(stream: Stream, name: &ServerName<'static>) -> Result<CertificateDer<'static>, BoxError> {
     let builder = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
     let schemes = aws_lc_rs::default_provider().signature_verification_algorithms.supported_schemes();
     let recorder = Arc::new(Recorder { schemes, certificate: OnceLock::new() });
@@ -56,7 +32,7 @@ where
         .dangerous()
         .with_custom_certificate_verifier(recorder.clone())
         .with_no_client_auth();
-    let refusal = TlsConnector::from(Arc::new(config)).connect(name.clone(), stream).await.err();
+    let refusal = TlsConnector::from(Arc::new(config)).connect(name.clone(), TokioIo::new(stream)).await.err();
     recorder.certificate.get().cloned().ok_or_else(|| refusal.map_or("it showed no certificate".into(), Into::into))
 }
 

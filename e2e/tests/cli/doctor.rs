@@ -1,5 +1,7 @@
 //! The lab runs no Pod, so this test writes the Deployments' status itself. No other test reads it.
 
+use openshift_agent_lab::{Metal3Version, process::poll};
+
 use crate::support::*;
 
 const VARIABLE: &str = "LIVE_ISO_FORCE_PERSISTENT_BOOT_DEVICE";
@@ -59,5 +61,47 @@ async fn each_fault_is_found_and_clears_once_it_is_fixed() -> Result<()> {
     let checks = data(&site, &doctor).await?;
     let failed = checks.items("items").iter().filter(|check| check.text("result") == "failed");
     assert_eq!(failed.map(|check| check.text("name")).collect::<Vec<_>>(), ["Release", "Live ISO"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn what_an_openshift_hub_a_live_iso_and_a_move_need_is_checked() -> Result<()> {
+    // These objects have no namespace, so the other tests of a shared lab would see them.
+    let site = Site::unstarted("hub", Options { metal3: Metal3Version::V1beta2, ..Options::default() }).await?;
+    let doctor = format!("doctor -n {}", site.namespace);
+    let mut paths = Vec::new();
+    let component = |enabled| json!({"overrides": {"components": [{"name": "cluster-api-provider-openshift-assisted", "enabled": enabled}]}});
+    for (group, kind, spec) in
+        [("multicluster.openshift.io", "MultiClusterEngine", component(true)), ("metal3.io", "Provisioning", json!({}))]
+    {
+        let plural = format!("{}s", kind.to_lowercase());
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
+        let definition = json!({"group": group, "names": {"kind": kind, "plural": plural}, "scope": "Cluster", "versions": versions});
+        site.apply(json!({"kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")}, "spec": definition})).await?;
+        let (path, object) = (
+            format!("/apis/{group}/v1/{plural}"),
+            json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "one"}, "spec": spec}),
+        );
+        poll("the kind to be served", || async { Ok(site.api.post(&path, &object).await.ok()) }).await?;
+        paths.push(format!("{path}/one"));
+    }
+    let bmc = |address: &str| json!({"spec": {"bmc": {"address": address, "credentialsName": "bmc"}}});
+    site.apply_cluster(
+        &ClusterManifests::new("c", 1, 0).on(Infrastructure::LiveIso).patch("BareMetalHost", bmc("ipmi://bmc")),
+    )
+    .await?;
+    let owner = json!({"apiVersion": "bitnami.com/v1alpha1", "kind": "SealedSecret", "name": "sealed", "uid": "1"});
+    let metadata = json!({"labels": {"clusterctl.cluster.x-k8s.io/move": ""}, "ownerReferences": [owner]});
+    site.patch("Secret", "c-pull-secret", json!({"metadata": metadata})).await?;
+    let faults =
+        ["FAILED MCE", "FAILED Provisioning", "FAILED Virtual media", "c-cp-0", "warning Move", "SealedSecret sealed"];
+    expect(&site, &doctor, 1, &faults).await?;
+
+    site.api.patch(&paths[0], &json!({"spec": component(false)})).await?;
+    site.api.patch(&paths[1], &json!({"spec": {"watchAllNamespaces": true}})).await?;
+    site.patch("BareMetalHost", "c-cp-0", bmc("redfish-virtualmedia://bmc/1")).await?;
+    site.patch("Secret", "c-pull-secret", json!({"metadata": {"ownerReferences": null}})).await?;
+    assert!(!expect(&site, &doctor, 1, &["ok MCE", "ok Provisioning", "ok Virtual media"]).await?.contains("Move"));
     Ok(())
 }

@@ -178,3 +178,14 @@ async fn over_the_rest_api_a_node_group_is_added_scaled_by_name_and_deleted() ->
     expect(&site, &format!("doctor -n {}", site.namespace), 1, &["FAILED Installer", "Secret lost does not"]).await?;
     site.finish().await
 }
+
+#[tokio::test]
+async fn a_setting_that_the_installer_refuses_for_a_host_is_a_problem_at_once() -> Result<()> {
+    let site = Site::new("refused-key").await?;
+    let key = "sk-ssh-ed25519@openssh.com AAAAGnNrLXNzaC1lZDI1NTE5QG9wZW5zc2guY29tAAAAAWE=";
+    site.apply_cluster(&ClusterManifests::new("c", 1, 0).config(json!({"sshAuthorizedKey": key}))).await?;
+    site.wait_for_count("OpenshiftAssistedConfig", 1, |it| it.text("status.cause") == "InfraEnvRefused").await?;
+    site.wait_for(CONTROL_PLANE, "c", |it| it.reason("Installed") == "WaitingForHosts").await?;
+    expect(&site, "status c", 1, &["Problem", "does not match any supported type"]).await?;
+    site.finish().await
+}

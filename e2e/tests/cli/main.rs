@@ -4,6 +4,7 @@ mod class;
 mod doctor;
 mod erasing;
 mod gather;
+mod kubectl;
 mod life;
 mod new_groups;
 mod samples;

@@ -8,6 +8,7 @@ mod hosts;
 mod identity;
 mod install;
 mod process;
+mod programs;
 mod record;
 mod resilience;
 mod rest;

@@ -152,3 +152,19 @@ async fn an_upgrade_started_on_the_cluster_is_reported_and_not_fought() -> Resul
     assert_eq!(desired_update(&site), update);
     site.finish().await
 }
+
+#[tokio::test]
+async fn okd_keeps_its_kubernetes_version_and_is_not_upgraded_to_openshift() -> Result<()> {
+    let site = installed("okd", &single().version("4.20.0-okd-scos.0"), 1).await?;
+    let forced = json!({"distributionVersion": "4.21.0", "upgrade": {"forceVersion": "4.21.0"}});
+    site.edit("c", spec(forced)).await?;
+    site.wait_condition("c", "UpgradeCompleted", "False", &["UpgradeFailed", "runs OKD", "4.21.0 is OpenShift"])
+        .await?;
+    assert_eq!(site.workload("c", |it| it.cluster_version.has("spec.desiredUpdate")), Some(false));
+    site.edit("c", spec(json!({"distributionVersion": "4.20.0-okd-scos.0"}))).await?;
+    // The record is made again from what the cluster reports.
+    site.patch(CONTROL_PLANE, "c", annotation(RECORD, Value::Null)).await?;
+    let rebuilt = site.wait_for(CONTROL_PLANE, "c", |it| record_of(it).has("release.kubernetesVersion")).await?;
+    assert_eq!(record_of(&rebuilt).text("release.kubernetesVersion"), "v1.33.4");
+    site.finish().await
+}

@@ -108,7 +108,10 @@ impl KubeClusters {
                 installs.write(&Write::Delete(install)).await?;
             }
             (Some(_), Some(_)) => {}
-            (Some(deployment), None) => deployments.write_any(Write::delete(&deployment)).await?,
+            (Some(deployment), None) => {
+                let unprotect = Write::edit(&deployment, objects::allow_deletion);
+                deployments.write_any(unprotect.or_else(|| Write::delete(&deployment))).await?;
+            }
             (None, Some(install)) => {
                 // Nothing else will ever release it. The cache may merely be behind, though.
                 if deployments.get_live(install.namespace(), install.name()).await?.is_none() {

@@ -98,6 +98,9 @@ impl HostInstaller for KubeHosts {
             HostChange::RemoveDiscovery { name } => {
                 self.infra_envs.write_any(self.infra_envs.peek(config.namespace(), name)?.map(Write::Delete)).await
             }
+            HostChange::Rename { host, name } => {
+                self.edit_agent(config, host, |agent| agent.spec.hostname.clone_from(name)).await
+            }
             HostChange::Bind { host, control_plane } => {
                 let cluster = objects::cluster_ref(config.namespace(), control_plane);
                 self.edit_agent(config, host, |agent| agent.spec.cluster_deployment_name = Some(cluster)).await

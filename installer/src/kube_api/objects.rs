@@ -62,7 +62,14 @@ pub fn deployment(owner: &OpenshiftAssistedControlPlane, request: &ClusterReques
         preserve_on_delete: true,
         ..Default::default()
     };
-    ClusterDeployment { metadata: cluster_object(owner), spec }
+    let mut deployment = ClusterDeployment { metadata: cluster_object(owner), spec };
+    allow_deletion(&mut deployment);
+    deployment
+}
+
+/// A HiveConfig with `deleteProtection` protects each deployment that does not say otherwise. Deleting ours touches no host.
+pub fn allow_deletion(deployment: &mut ClusterDeployment) {
+    annotate(&mut deployment.metadata, "hive.openshift.io/protected-delete", Some("false"));
 }
 
 pub fn imported(owner: &OpenshiftAssistedControlPlane, identity: &Identity) -> ClusterMetadata {

@@ -9,8 +9,10 @@ use openshift_agent_api::foreign::assisted::{Agent, AgentClusterInstall, Cluster
 use openshift_agent_api::foreign::{self, Condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_api::untrusted::redact::redact;
+use openshift_agent_runtime::conditions::Wait;
 use url::Url;
 
 use super::objects::INSTALL_CONFIG_OVERRIDES;
@@ -109,11 +111,19 @@ pub fn discovery(infra_env: &InfraEnv, hosts: Vec<Host>) -> Discovery {
     let ignition_url = filled(&status.boot_artifacts.discovery_ignition_url);
     let ignition_url = ignition_url.or_else(|| ignition_url_from_events(&status.debug_info.events_url));
     let obstacle = match foreign::condition(&status.conditions, "ImageCreated") {
-        Some(created) if !created.is_true() => Some(format!("InfraEnv {name}: {}", redact(&created.message))),
+        Some(created) if !created.is_true() => {
+            // An internal error is worded otherwise, and the installer tries again after one.
+            let is_refused = created.message.starts_with("Failed to create image: ");
+            let reason = if is_refused { Reason::InfraEnvRefused } else { Reason::WaitingForInfraEnvToBeReady };
+            Some(Wait::new(reason, format!("InfraEnv {name}: {}", redact(&created.message))))
+        }
         Some(_) if ignition_url.is_some() => None,
-        _ => Some(format!(
-            "the installer has not answered InfraEnv {name}. If this lasts, read assisted-service's log: \
-             without its image service it reports no errors in status"
+        _ => Some(Wait::new(
+            Reason::WaitingForInfraEnvToBeReady,
+            format!(
+                "the installer has not answered InfraEnv {name}. If this lasts, read assisted-service's log: \
+                 without its image service it reports no errors in status"
+            ),
         )),
     };
     let selector = infra_env.spec.nm_state_config_label_selector.as_ref();

@@ -44,7 +44,12 @@ impl Session {
     /// Oldest first, without their hosts.
     pub(super) async fn clusters(&self, openshift_id: Option<&str>) -> CallOutcome<Vec<Cluster>> {
         let call = self.call("list the clusters", Method::GET, &["clusters"]);
-        let call = openshift_id.into_iter().fold(call, |call, id| call.query("openshift_cluster_id", id));
+        // The whole list is that of the login's organisation, and has no pages.
+        let call = match (openshift_id, self.user().await) {
+            (Some(id), _) => call.query("openshift_cluster_id", id),
+            (None, Some(user)) => call.query("owner", &user),
+            (None, None) => call,
+        };
         Ok(oldest_first(call.json().await?, |cluster: &Cluster| cluster.created_at))
     }
 

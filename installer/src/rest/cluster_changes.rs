@@ -215,7 +215,11 @@ impl Executor<'_> {
 
     /// Goes by the list, which also has any cluster whose registration outlasted our patience.
     async fn remove(&mut self) -> Result<()> {
-        let listed = self.session.clusters(None).await?;
+        let mut listed = self.session.clusters(None).await?;
+        // Another login of the organisation may have registered it.
+        if let Some(id) = self.saved.id.as_ref().filter(|id| listed.iter().all(|cluster| cluster.id != **id)) {
+            listed.extend(self.session.cluster(id).await?);
+        }
         for cluster in listed.iter().filter(|cluster| self.is_ours(cluster)) {
             self.session.delete_cluster(cluster).await?;
         }

@@ -30,7 +30,10 @@ impl Executor<'_> {
             HostChange::Withdraw { host } => Ok(self.session.set_host_ignition(self.key(host)?, "").await?),
             HostChange::RemoveHost { host } => Ok(self.session.delete_host(self.key(host)?).await?),
             // Here every host is bound from the start, and the installer never touches a Node.
-            HostChange::Bind { .. } | HostChange::SpareNode { .. } | HostChange::ForgetPool { .. } => Ok(()),
+            HostChange::Rename { .. }
+            | HostChange::Bind { .. }
+            | HostChange::SpareNode { .. }
+            | HostChange::ForgetPool { .. } => Ok(()),
         }
     }
 

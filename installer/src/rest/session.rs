@@ -11,7 +11,7 @@ use url::Url;
 
 use super::access::Access;
 use super::exchange::{Gate, Reply};
-use super::token::Tokens;
+use super::token::{self, Tokens};
 use crate::http;
 
 /// A cluster comes with all of its hosts, at some 30 KiB each.
@@ -72,6 +72,11 @@ impl Session {
             tokens: access.login.clone().map(Tokens::new),
             gate: Gate::default(),
         })
+    }
+
+    /// The name under which the installer files what this login makes. A login that fails is reported by the call.
+    pub(super) async fn user(&self) -> Option<String> {
+        token::user(&self.tokens.as_ref()?.get(&self.client, None).await.ok()?)
     }
 
     /// Each part of the path stays one part, whatever it holds.

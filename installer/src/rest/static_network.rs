@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::core::Selector;
+use openshift_agent_api::check::addresses::CONFIG_MAP_KEY as KEY;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_runtime::error::call;
@@ -15,8 +16,6 @@ use serde_json::{Map, Value};
 use crate::http::DEADLINE;
 
 const CRD: &str = "nmstateconfigs.agent-install.openshift.io";
-/// In a ConfigMap, which stands in for an NMStateConfig where that CRD is not installed.
-const KEY: &str = "nmstateconfig.yaml";
 /// Of all that one selector finds. A host's addresses take a kilobyte or two.
 const LIMIT: usize = 8 << 20;
 /// Each object may be a megabyte.

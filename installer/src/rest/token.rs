@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use reqwest::Client;
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
@@ -36,6 +38,18 @@ struct Answer {
     expires_in: Option<u64>,
     error: Option<String>,
     error_description: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Claims {
+    username: Option<String>,
+    preferred_username: Option<String>,
+}
+
+/// As the installer reads it from a JSON web token.
+pub fn user(token: &str) -> Option<String> {
+    let claims: Claims = serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()?;
+    [claims.username, claims.preferred_username].into_iter().flatten().find(|name| !name.is_empty())
 }
 
 impl Tokens {

@@ -15,9 +15,12 @@ fn movable_kinds() -> Vec<&'static str> {
     [kinds::CLUSTER_API, kinds::METAL3, kinds::GENERIC, kinds::PROVIDERS, &["Secret", "ConfigMap"]].concat()
 }
 
-/// Clusters, what is marked to move, and whatever has no other owners than those, owners first.
+/// Clusters, what is marked to move and has no owner, and whatever has no other owners than those, owners first.
 fn select(mut candidates: Vec<Value>) -> (Vec<Value>, Vec<Value>) {
-    let is_root = |object: &mut Value| object.kind() == "Cluster";
+    let is_root = |object: &mut Value| {
+        let is_marked = object.label("clusterctl.cluster.x-k8s.io/move").is_some();
+        object.kind() == "Cluster" || (is_marked && object.items("metadata.ownerReferences").is_empty())
+    };
     let mut selected: Vec<_> = candidates.extract_if(.., is_root).collect();
     loop {
         let is_owned = |object: &mut Value| {
@@ -26,8 +29,6 @@ fn select(mut candidates: Vec<Value>) -> (Vec<Value>, Vec<Value>) {
         };
         let owned: Vec<_> = candidates.extract_if(.., is_owned).collect();
         if owned.is_empty() {
-            selected
-                .extend(candidates.extract_if(.., |object| object.label("clusterctl.cluster.x-k8s.io/move").is_some()));
             return (selected, candidates);
         }
         selected.extend(owned);
@@ -49,7 +50,11 @@ impl Site {
         }
         let (moved, left) = select(candidates);
         for object in moved.iter().rev() {
-            let mark = json!({"metadata": {"annotations": {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}}});
+            // Its patch replaces all annotations.
+            let mut annotations: Value =
+                object.entries("metadata.annotations").map(|(key, _)| (key, Value::Null)).collect();
+            annotations["clusterctl.cluster.x-k8s.io/delete-for-move"] = json!("");
+            let mark = json!({"metadata": {"annotations": annotations}});
             unless_missing(self.api.patch(&path_of(object), &mark).await)?;
             unless_missing(self.api.delete(object).await)?;
             unless_missing(self.api.patch(&path_of(object), &json!({"metadata": {"finalizers": null}})).await)?;

@@ -84,6 +84,7 @@ pub async fn start_api_server(
         &format!("secure-port={}", address.port()),
         &format!("tls-cert-file={}", scratch.write("server.crt", &certificate)?),
         &format!("tls-private-key-file={}", scratch.write("server.key", &key)?),
+        &format!("client-ca-file={}", scratch.write("clients.crt", &ca.pem)?),
         &format!("token-auth-file={}", scratch.write("tokens", &format!("{token},admin,admin,system:masters\n"))?),
         "service-account-issuer=https://kubernetes.default.svc",
         &format!("service-account-key-file={}", scratch.write("signer.pub", &signer.public_key_pem())?),

@@ -160,6 +160,6 @@ pub fn repository() -> &'static Path {
 pub fn tool(name: &str) -> Result<PathBuf> {
     let tools = std::env::var_os("TOOLS_DIR").map_or_else(|| repository().join(".tools"), PathBuf::from);
     let path = std::path::absolute(tools.join("bin").join(name)).context("TOOLS_DIR is not a path")?;
-    ensure!(path.exists(), "{} is missing: run hack/fetch-tools.sh", path.display());
+    ensure!(path.exists(), "{} is missing: run make tools", path.display());
     Ok(path)
 }

@@ -109,7 +109,8 @@ impl Instance {
             // The lab has no baremetal-operator's Deployment, and its proxy lets no request leave.
             .env("LIVE_ISO_BOOTS_ONCE", "true")
             .env("ALLOWED_INSTALLER_URLS", "any")
-            .env("NO_PROXY", "127.0.0.1,localhost")
+            // With the empty entry that a template leaves.
+            .env("NO_PROXY", "127.0.0.1,localhost,")
             .env;
         let (health, metrics, log) = (free_address()?, free_address()?, format!("{name}.log"));
         Ok(Self { provider, api_proxy, health, metrics, lab, log, env, launch: Mutex::new(launch), proxy })

@@ -19,6 +19,8 @@ pub struct SiteKnobs {
     pub image_service: bool,
     /// As on OpenShift, the installer publishes Routes, and its Services speak only TLS.
     pub has_routes: bool,
+    /// Hive's `deleteProtection`: it protects each ClusterDeployment that does not say otherwise.
+    pub delete_protection: bool,
     /// A private registry of the installer's own images, which every pull secret must then cover.
     pub required_registry: Option<String>,
 }
@@ -32,6 +34,7 @@ impl Default for SiteKnobs {
             rest_fault: None,
             image_service: true,
             has_routes: false,
+            delete_protection: false,
             required_registry: None,
         }
     }

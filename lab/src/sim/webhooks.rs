@@ -19,7 +19,7 @@ use crate::{
 };
 
 const DEFAULTED: &[&str] = &["AgentClusterInstall", "InfraEnv", "Machine", "MachineDeployment"];
-const VALIDATED: &[&str] = &["AgentClusterInstall", "InfraEnv", "Agent", "Metal3Machine"];
+const VALIDATED: &[&str] = &["AgentClusterInstall", "InfraEnv", "Agent", "Metal3Machine", "ClusterDeployment"];
 
 pub async fn start(api: &Api, ca: &Authority, world: Arc<World>) -> Result<()> {
     let listener = Listener::bind().await?;
@@ -37,7 +37,7 @@ pub async fn start(api: &Api, ca: &Authority, world: Arc<World>) -> Result<()> {
                 "rules": [{
                     "apiGroups": [group],
                     "apiVersions": ["*"],
-                    "operations": ["CREATE", "UPDATE"],
+                    "operations": if *subject == "ClusterDeployment" { &["DELETE"][..] } else { &["CREATE", "UPDATE"] },
                     "resources": [kinds::plural(subject)],
                 }],
             })
@@ -101,6 +101,10 @@ fn defaults(object: &Value) -> Value {
 
 fn validate(view: &View, old: &Value, new: &Value) -> Verdict {
     match new.kind() {
+        _ if old.kind() == "ClusterDeployment" => {
+            let is_protected = old.annotation(admission::PROTECTED_DELETE) == Some("true");
+            refuse_if(is_protected, 400, "cannot delete while annotation is present")
+        }
         "AgentClusterInstall" => admission::install(old, new),
         "InfraEnv" => admission::infra_env(view, old, new),
         "Agent" => admission::agent(old, new),

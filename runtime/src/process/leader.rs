@@ -45,7 +45,19 @@ impl Candidate {
         tracing::info!("holding Lease {}", self.name);
     }
 
-    /// Renews the Lease, and returns when it is lost.
+    /// After `hold`. False if another replica has taken the Lease meanwhile.
+    pub async fn win_back(&mut self) -> bool {
+        tracing::warn!("cannot renew Lease {}, and standing still until the API server answers", self.name);
+        loop {
+            match self.claim().await {
+                Ok(is_ours) => return is_ours,
+                Err(error) => tracing::warn!("{error}"),
+            }
+            sleep(ASK_EVERY).await;
+        }
+    }
+
+    /// Renews the Lease, and returns when it may be lost.
     pub async fn hold(&mut self) {
         let mut pause = RENEW_EVERY;
         loop {

@@ -16,11 +16,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use kube::client::ClientBuilder;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use kube::{Api, Client, Config};
 use openshift_agent_api::stored::fingerprint::short_hash;
+use openshift_agent_connect::kubernetes;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
@@ -63,16 +64,20 @@ pub fn run<P: Reconciler>(
     }
 }
 
-async fn connect(flags: &Flags) -> anyhow::Result<Client> {
-    let mut config = match &flags.kubeconfig {
-        Some(path) => {
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+/// The client repeats no request. The queue retries by planning again, which is safer than an old write minutes later.
+fn connect(flags: &Flags) -> anyhow::Result<Client> {
+    let builder = match flags.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+        Ok(kubeconfig) => {
+            let config = kubernetes::config(&kubeconfig, None);
+            config.and_then(|config| kubernetes::client(&config)).map_err(anyhow::Error::from_boxed)?
         }
-        None => Config::infer().await?,
+        Err(error) => {
+            let mut in_pod = Config::incluster().ok().filter(|_| flags.kubeconfig.is_none()).ok_or(error)?;
+            in_pod.default_retry = false;
+            ClientBuilder::try_from(in_pod)?
+        }
     };
-    // The queue retries by planning again, which is safer than repeating an old write minutes later.
-    config.default_retry = false;
-    Ok(ClientBuilder::try_from(config)?.with_layer(&MapResponseLayer::new(retry_after::into_status)).build())
+    Ok(builder.with_layer(&MapResponseLayer::new(retry_after::into_status)).build())
 }
 
 /// Shards that split a fleet by namespace or label each elect their own leader.
@@ -89,7 +94,7 @@ async fn manage<P: Reconciler>(
     build: impl FnOnce(Arc<Hub>, &mut Registry) -> anyhow::Result<P>,
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let client = connect(flags).await.context("cannot find the management cluster")?;
+    let client = connect(flags).context("cannot find the management cluster")?;
     let own_namespace = flags.own_namespace.as_deref().unwrap_or(client.default_namespace());
     let leases = Api::namespaced(client.clone(), own_namespace);
     let mut candidate = flags.leader_elect.then(|| Candidate::new(leases, lease_name(name, flags)));
@@ -120,11 +125,15 @@ async fn manage<P: Reconciler>(
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "{name} is ready");
         let Some(candidate) = &mut candidate else { return act(reconciler, &client, &go_provider, &metrics).await };
         candidate.win().await;
-        tokio::select! {
-            // After a freeze, the lost Lease must be noticed before any more work starts.
-            biased;
-            () = candidate.hold() => bail!("lost the Lease"),
-            ended = act(reconciler, &client, &go_provider, &metrics) => ended,
+        loop {
+            tokio::select! {
+                // After a freeze, the lost Lease must be noticed before any more work starts.
+                biased;
+                () = candidate.hold() => metrics.leader.set(0),
+                ended = act(reconciler.clone(), &client, &go_provider, &metrics) => return ended,
+            };
+            // The API server of a single-node hub is away at each of its rollouts. A restart would list everything again.
+            ensure!(candidate.win_back().await, "lost the Lease");
         }
     };
     tokio::select! {

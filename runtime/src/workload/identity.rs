@@ -33,7 +33,7 @@ pub enum KubeconfigLogin {
 
 /// It has no deadline of its own.
 pub async fn log_in(kubeconfig: &Secret) -> KubeconfigLogin {
-    let Ok(client) = workload::client(kubeconfig).await else { return KubeconfigLogin::Failed };
+    let Ok(client) = workload::client(kubeconfig) else { return KubeconfigLogin::Failed };
     match Api::<ClusterVersion>::all(client).get(CLUSTER_VERSION).await {
         Ok(version) if !version.spec.cluster_id.is_empty() => KubeconfigLogin::ClusterId(version.spec.cluster_id),
         Ok(_) => KubeconfigLogin::WithoutClusterId,

@@ -13,13 +13,14 @@ use http::Response;
 use http_body_util::{BodyStream, LengthLimitError, Limited, StreamBody};
 use k8s_openapi::api::core::v1::{Pod, Secret};
 use kube::api::{Api, ApiResource, AttachParams, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
-use kube::client::{ClientBuilder, DynBody};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config, Resource};
+use kube::client::DynBody;
+use kube::config::Kubeconfig;
+use kube::{Client, Resource};
 use openshift_agent_api::check::text;
 use openshift_agent_api::foreign::openshift::ClusterVersion;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::untrusted::response_budget::ResponseBudget;
+use openshift_agent_connect::kubernetes;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tower::{BoxError, util::MapResponseLayer};
@@ -86,14 +87,11 @@ fn limited(body: Box<DynBody>) -> impl HttpBody<Data = Bytes, Error = BoxError> 
     }))
 }
 
-pub(crate) async fn client(secret: &Secret) -> Result<Client> {
+pub(crate) fn client(secret: &Secret) -> Result<Client> {
     let unusable = |cause: String| Error::new(format!("the kubeconfig in Secret {} {cause}", secret.name()));
     let parsed = parse(kubeconfig(secret).unwrap_or_default()).map_err(unusable)?;
-    let config = Config::from_custom_kubeconfig(parsed, &KubeConfigOptions::default()).await;
-    let mut config = config.map_err(|error| unusable(format!("cannot be used: {error}")))?;
-    config.default_retry = false;
-    let builder = ClientBuilder::try_from(config);
-    let builder = builder.map_err(|error| unusable(format!("cannot be used: {}", text::causes(&error))))?;
+    let builder = kubernetes::config(&parsed, None).and_then(|config| kubernetes::client(&config));
+    let builder = builder.map_err(|error| unusable(format!("cannot be used: {}", text::causes(&*error))))?;
     Ok(builder.with_layer(&MapResponseLayer::new(|reply: Response<_>| reply.map(limited))).build())
 }
 
@@ -114,7 +112,7 @@ impl Workload {
     }
 
     pub(crate) async fn unverified(secret: &Secret) -> Result<Self> {
-        let mut cluster = Self { client: client(secret).await?, version: ClusterVersion::default() };
+        let mut cluster = Self { client: client(secret)?, version: ClusterVersion::default() };
         let version = cluster.get(CLUSTER_VERSION).await?;
         cluster.version = version.ok_or_else(|| Error::new("the cluster has no ClusterVersion"))?;
         Ok(cluster)

@@ -41,7 +41,12 @@ pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
     if let Some(wait) = choose::iso_wait(spec, &metal3.supply) {
         return Err(wait.into());
     }
-    let host = choose::reserve(join, metal3, steps)?;
+    let architecture = settings.discovery.architecture;
+    let host = choose::reserve(join, metal3, architecture, steps)?;
+    if let Some(other) = host.architecture().filter(|other| *other != architecture && join.is_discovering()) {
+        let message = format!("BareMetalHost {} is {other}, but spec.cpuArchitecture is {architecture}", host.name());
+        return Err(Wait::new(Reason::ArchitectureMismatch, message).into());
+    }
     DiskRules::of(join).before_boot(host, spec)?;
     consent::before_boot(join, Some(host))?;
     match spec.automated_cleaning_mode {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use openshift_agent_api::check::host::HostSettings;
 use openshift_agent_api::check::template::Template;
+use openshift_agent_api::check::text;
 use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
@@ -63,6 +64,7 @@ pub fn plan(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
     let mut request = request(join, settings, cluster, steps)?;
     let mut address_set = None;
     if !join.is_handed_out() {
+        addresses::check(join, settings, &cluster.stored.settings.networks)?;
         gate::open(join, settings, steps)?;
         address_set = addresses::copy(join, settings.discovery.static_network.as_ref(), steps);
         request.settings.static_network =
@@ -180,10 +182,11 @@ fn request(
     if let Some(pem) = mirrors.get(TRUST) {
         discovery.trust_bundle.get_or_insert_default().push_str(pem);
     }
+    discovery.trust_bundle = discovery.trust_bundle.as_deref().map(text::only_certificates);
     let ignition = additions.beneath(settings.discovery_ignition.as_ref());
     let made_from = fingerprints(join, settings)
         .with(CLUSTER, &cluster.incarnation)
-        .with(PULL_SECRET, &content)
+        .with(PULL_SECRET, &content.logins())
         .with(MIRRORS, &mirrors);
     Ok(DiscoveryRequest {
         machine: join.machine.name().to_owned(),
@@ -251,7 +254,7 @@ fn hand_out(join: &JoinContext, discovery: &Discovery, steps: &mut Vec<Step>) ->
     }
     gate::no_host_is_taken_unjudged(join)?;
     if let Some(obstacle) = &discovery.obstacle {
-        return Err(Wait::new(Reason::WaitingForInfraEnvToBeReady, obstacle));
+        return Err(obstacle.clone());
     }
     let is_iso = join.joining.medium() == Medium::LiveIso;
     let data = match &join.joining.bootstrap_data {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use openshift_agent_api::foreign::baremetal_operator::{BOOT_VARIABLE, BOOTS_ONCE, OWN_VARIABLE};
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::foreign::metal3::{self, BareMetalHost, ConsumerRef, Metal3MachineSpec};
+use openshift_agent_api::formats::version::Architecture;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::reason::Reason;
@@ -99,12 +100,19 @@ pub fn missing_host(metal3: &Metal3) -> Wait {
 pub fn reserve<'a>(
     join: &JoinContext<'a>,
     metal3: &'a Metal3,
+    architecture: Architecture,
     steps: &mut Vec<Step>,
 ) -> Result<&'a BareMetalHost, Wait> {
     let (name, spec) = (metal3.machine.name(), &metal3.machine.spec);
     // The user has given the Metal3Machine its host.
     if let Some(host) = &metal3.host {
         return Ok(host);
+    }
+    if let Some(fault) = spec.host_selector.fault() {
+        return Err(Wait::new(
+            Reason::InvalidSpec,
+            format!("the hostSelector of Metal3Machine {name} matches no host: {fault}"),
+        ));
     }
     let reserved = Vec::from_iter(join.seen.metal3.hosts.iter().filter(|host| host.consumer() == Some(name)));
     let is_usable =
@@ -113,6 +121,8 @@ pub fn reserve<'a>(
     let rules = DiskRules::of(join);
     let rank = |host: &&Arc<BareMetalHost>| {
         let waits = (
+            host.architecture().is_some_and(|own| own != architecture),
+            spec.boots_live_iso() && host.live_iso_fault().is_some(),
             rules.before_boot(host, spec).is_err(),
             consent::before_boot(join, Some(host)).is_err(),
             rules.expected_at_approval(host, spec).is_err(),

@@ -14,6 +14,7 @@ use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::write::Write;
 use serde_json::json;
 
+use super::detach;
 use crate::observed::Observed;
 use crate::observed::metal3::{PAUSED_BY_US, is_paused_by_us};
 use crate::plan::step::Step;
@@ -152,6 +153,7 @@ pub fn plan_machine(seen: &Observed) -> Vec<Step> {
 
 pub fn plan_hosts(seen: &Observed) -> Vec<Step> {
     let update = |host: &mut BareMetalHost| {
+        detach::update(seen, host, is_claimed(seen, host));
         if is_claimed(seen, host) {
             update_claimed(seen, host);
         } else if is_reserved_in_vain(seen, host) {

@@ -2,6 +2,7 @@
 
 pub mod choose;
 pub mod consent;
+mod detach;
 pub mod disks;
 pub mod marks;
 pub mod replacement;

@@ -40,7 +40,10 @@ pub fn plan<'a>(
     };
     let pending = |message: String| Err(Wait::new(Reason::WaitingForHost, message));
     let approval = if !host.bound {
-        if host.state == HostState::Unbound {
+        // The installer binds no host whose name it refuses, and that may be the one that DHCP has given it.
+        if let Some(name) = assignment.name.filter(|name| name != host.name()) {
+            steps.push(Step::Installer(HostChange::Rename { host: host.id.clone(), name }));
+        } else if host.state == HostState::Unbound {
             let control_plane = join.joining.control_plane.name().to_owned();
             steps.push(Step::Installer(HostChange::Bind { host: host.id.clone(), control_plane }));
         }

@@ -1,6 +1,6 @@
 //! Which host belongs to the Machine, and what it is called.
 
-use openshift_agent_api::check::text::is_hostname;
+use openshift_agent_api::check::text::{HOSTNAME_RULE, is_hostname};
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
 use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::host::Host;
@@ -49,7 +49,11 @@ pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
                 stranger.title(),
                 stranger.macs.join(", ")
             ),
-            None => format!("waiting for BareMetalHost {name} to boot and report to the installer"),
+            None => {
+                let fault = expected.live_iso_fault().filter(|_| metal3.machine.spec.boots_live_iso());
+                let hint = fault.map(|fault| format!(". It is likely to hang: {fault}")).unwrap_or_default();
+                format!("waiting for BareMetalHost {name} to boot and report to the installer{hint}")
+            }
         })
     })
 }
@@ -63,13 +67,18 @@ pub fn name(join: &JoinContext, host: &Host, asked: Option<String>) -> Result<St
     let is_free = |name: &str| !rivals.contains(&name) && !join.joining.node_names.iter().any(|node| node == name);
     let invalid = |cause: String| Wait::new(Reason::InvalidSpec, format!("spec.nodeRegistration.name {cause}"));
     match asked.map(|name| name.to_lowercase()) {
-        Some(name) if !is_hostname(&name) => Err(invalid(format!("gives {name:?}, which is no valid host name"))),
+        Some(name) if !is_hostname(&name) => {
+            Err(invalid(format!("gives {name:?}, and a host name is {HOSTNAME_RULE}")))
+        }
         Some(name) if !is_free(&name) => Err(invalid(format!("gives {name}, which another host of the cluster has"))),
         Some(name) => Ok(name),
         None => {
             let bare_metal_host = join.joining.metal3.iter().filter_map(|metal3| metal3.host.as_ref());
+            let own = host.own_name.to_lowercase();
+            // The agent reports a host that has no name under one of its MAC addresses.
+            let is_nameless = host.macs.contains(&own.replace('-', ":")) && host.given_name.as_ref() != Some(&own);
             let mut candidates =
-                std::iter::once(host.own_name.to_lowercase()).chain(bare_metal_host.map(|it| it.name().to_owned()));
+                (!is_nameless).then_some(own).into_iter().chain(bare_metal_host.map(|it| it.name().to_owned()));
             let found = candidates.find(|name| is_hostname(name) && is_free(name));
             Ok(found.unwrap_or_else(|| bounded_name(join.machine.name(), "", LABEL_LIMIT)))
         }

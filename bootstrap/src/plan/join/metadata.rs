@@ -20,9 +20,7 @@ pub fn variables(join: &JoinContext, node: &NodeSettings) -> Result<Option<Varia
     else {
         return Ok(None);
     };
-    let names = ["name", "metal3-name", "local-hostname"].map(|key| (key, host.name()));
-    let defaults = [("uuid", host.uid()), ("metal3-namespace", host.namespace())].into_iter().chain(names);
-    let mut variables: Variables = defaults.map(|(key, value)| (variable(key), value.to_owned())).collect();
+    let mut variables = host.default_metadata();
     let reference = host.spec.meta_data.as_ref().filter(|secret| !secret.name.is_empty());
     if let Some(reference) = reference.filter(|_| node.templates().next().is_some()) {
         let data = metal3.metadata.as_ref().and_then(|secret| secret.data.as_ref()?.get(KEY));

@@ -8,7 +8,7 @@ mod link;
 mod metadata;
 mod template;
 
-use openshift_agent_api::check::{self, host::HostSettings};
+use openshift_agent_api::check::{self, Problems, host::HostSettings, installable};
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign::capi;
 use openshift_agent_api::keys;
@@ -66,6 +66,7 @@ fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> JoinProgress<
         return JoinProgress::waiting(join.is_handed_out(), Wait::new(Reason::Starting, "taking up the config"));
     }
     let settings = check::host::check("spec", &join.config.spec, join.config.all_annotations())
+        .and_then(|settings| refusals(join, &settings).or(settings))
         .map_err(|problems| Wait::new(Reason::InvalidSpec, problems.to_string()));
     if let Some(host) = join.hosts().iter().find(|host| host.has_started()) {
         return JoinProgress::started(host, link::plan(join, settings.ok().as_ref(), steps));
@@ -81,6 +82,15 @@ fn plan_join<'a>(join: &JoinContext<'a>, steps: &mut Vec<Step>) -> JoinProgress<
         }
     }
     progress
+}
+
+fn refusals(join: &JoinContext, settings: &HostSettings) -> Problems {
+    if !join.is_discovering() {
+        return Problems::default();
+    }
+    let mut refusals = installable::host("spec", settings, join.joining.metal3.is_some()).refusals;
+    refusals.keep("metadata.annotations", installable::annotations(join.config.all_annotations()));
+    refusals
 }
 
 /// Everything up to the start of the host's installation.

@@ -7,7 +7,7 @@ use openshift_agent_api::config::{self, OpenshiftAssistedConfig};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::foreign::capi::{Bootstrap, Machine, MachineSpec};
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{Meta, annotate, label_value, owner_reference};
+use openshift_agent_api::meta::{Meta, add_finalizer, annotate, label_value, owner_reference};
 use openshift_agent_runtime::secrets::own;
 use serde::{Deserialize, Serialize};
 
@@ -127,6 +127,8 @@ pub fn new_machine(
     };
     let mut machine = Machine { metadata: new_metadata(name, control_plane), spec, status: None };
     annotate(&mut machine.metadata, "bmac.agent-install.openshift.io/role", Some("master"));
+    // Deleted before Cluster API has added this, the Machine would go at once, and leave its parts behind.
+    add_finalizer(&mut machine.metadata, keys::MACHINE_FINALIZER);
     update_machine(&mut machine, control_plane, cluster);
     machine
 }

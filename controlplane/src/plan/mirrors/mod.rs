@@ -83,6 +83,8 @@ pub fn without_effect(cx: Context) -> Vec<Wait> {
     let Some(own) = &cx.spec.mirrors else { return Vec::new() };
     let mut causes =
         Vec::from_iter(own.unknown_keys.iter().map(|key| format!("registries.conf has no such key as {key}")));
+    let unread = |key| format!("the certificates in {key} are not read. Put them under the key {CERTIFICATES_KEY}");
+    causes.extend(own.unread_certificates.iter().map(unread));
     let is_blocked =
         |source: &str| cx.record.mirrors.as_ref().is_some_and(|record| record.blocked_sources.contains(source));
     let open = own.blocked_in_vain(user_manifests::files(cx.seen, "")).into_iter();

@@ -85,3 +85,17 @@ async fn deleting_every_object_at_once_leaves_nothing() -> Result<()> {
     }
     site.delete_and_finish("c").await
 }
+
+#[tokio::test]
+async fn hives_delete_protection_does_not_hold_up_a_deletion() -> Result<()> {
+    const PROTECTED: &str = "hive.openshift.io/protected-delete";
+    let site = Site::new("hive").await?;
+    site.knobs(|knobs| knobs.delete_protection = true);
+    site.apply_cluster(&single().rest(false)).await?;
+    site.wait_ready("c", 1).await?;
+    assert_eq!(site.get("ClusterDeployment", "c").await?.annotation(PROTECTED), Some("false"));
+    // As one that the Go provider has made.
+    site.patch("ClusterDeployment", "c", annotation(PROTECTED, Value::Null)).await?;
+    site.wait_for("ClusterDeployment", "c", |it| it.annotation(PROTECTED) == Some("true")).await?;
+    site.delete_and_finish("c").await
+}

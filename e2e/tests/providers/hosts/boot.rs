@@ -114,6 +114,9 @@ async fn arm_hosts_get_arm_bootstrap_data_without_a_pull_secret_of_their_own() -
 #[tokio::test]
 async fn hosts_with_an_os_image_version_are_bound_after_they_boot() -> Result<()> {
     let site = Site::new("late-binding").await?;
+    // The installer binds no host under such a name.
+    site.hardware("c-cp-0", |host| host.hostname = "Node01".into());
+    site.hardware("c-worker-0", |host| host.hostname = "srv_1".into());
     install(&site, &cluster(1, 1).config(json!({"osImageVersion": "4.20"})), 2).await?;
     for infra_env in site.list("InfraEnv").await? {
         assert_eq!((infra_env.text("spec.osImageVersion"), infra_env.has("spec.clusterRef")), ("4.20", false));
@@ -121,6 +124,7 @@ async fn hosts_with_an_os_image_version_are_bound_after_they_boot() -> Result<()
     for host in ["c-cp-0", "c-worker-0"] {
         assert_eq!(approved_agent(&site, host).await?.text("spec.clusterDeploymentName.name"), "c");
     }
+    assert_eq!(node_names(&site).await?, ["c-worker-0", "node01"]);
     site.finish().await
 }
 

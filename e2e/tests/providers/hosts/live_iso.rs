@@ -83,3 +83,24 @@ async fn the_url_stops_working_after_the_install_and_after_a_day_2_join_and_noth
     site.wait_config("SpecApplied", &["EditedTooLate", "kernelArguments"]).await?;
     site.delete_and_finish("c").await
 }
+
+#[tokio::test]
+async fn an_installed_host_is_detached_from_ironic_except_while_metal3_has_work_to_do() -> Result<()> {
+    const DETACHED: &str = "baremetalhost.metal3.io/detached";
+    let site = installed("detached", &ClusterManifests::new("c", 1, 2).on(Infrastructure::LiveIso), 3).await?;
+    let is_detached = |host: &Value| host.text("status.operationalStatus") == "detached";
+    site.wait_for_count("BareMetalHost", 3, is_detached).await?;
+    site.patch("BareMetalHost", "c-cp-0", annotation("reboot.metal3.io/repair", "")).await?;
+    site.wait_for("BareMetalHost", "c-cp-0", |host| !is_detached(host)).await?;
+    site.patch("BareMetalHost", "c-cp-0", annotation("reboot.metal3.io/repair", Value::Null)).await?;
+    site.wait_for("BareMetalHost", "c-cp-0", is_detached).await?;
+
+    // The user's own annotation keeps Metal3 away from a host whose Machine is deleted.
+    site.patch("BareMetalHost", "c-worker-0", annotation(DETACHED, "")).await?;
+    site.scale_workers("c", 0).await?;
+    site.wait_for("BareMetalHost", "c-worker-1", |host| host.text("status.provisioning.state") == "available").await?;
+    let kept = site.wait_for("BareMetalHost", "c-worker-0", |host| !host.has("spec.image")).await?;
+    assert_eq!((kept.annotation(DETACHED), kept.text("status.provisioning.state")), (Some(""), "provisioned"));
+    site.patch("BareMetalHost", "c-worker-0", annotation(DETACHED, Value::Null)).await?;
+    site.delete_and_finish("c").await
+}

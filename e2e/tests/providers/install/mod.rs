@@ -5,6 +5,7 @@ mod choices;
 pub mod disconnected;
 mod early_edits;
 pub mod failures;
+mod installable;
 mod late_edits;
 mod releases;
 mod settings;

@@ -241,6 +241,23 @@ async fn a_standby_takes_over_from_a_frozen_leader_once_its_lease_has_expired_an
 }
 
 #[tokio::test]
+async fn a_leader_that_cannot_renew_its_lease_stands_still_and_goes_on_without_a_restart() -> Result<()> {
+    let site = Site::unstarted("away", Options::default()).await?;
+    let leader = site.provider(Provider::Bootstrap);
+    leader.restart_with(|launch| launch.flag("--leader-elect")).await?;
+    site.wait_until("a leader", |_| leader.log().contains("holding Lease")).await?;
+    leader.api_proxy.refuse_all("PUT", "/leases/", "the server is shutting down");
+    poll("the Lease to run out", || async { Ok(leader.log().contains("standing still").then_some(())) }).await?;
+    add_lone_config(&site, "lone", json!({})).await?;
+    let strikes = leader.api_proxy.strikes();
+    poll("two more tries", || async { Ok((leader.api_proxy.strikes() > strikes + 1).then_some(())) }).await?;
+    assert!(!site.get(CONFIG, "lone").await?.has("status.conditions"));
+    leader.api_proxy.disarm();
+    wait_answered(&site, "lone").await?;
+    site.finish().await
+}
+
+#[tokio::test]
 async fn a_missing_crd_is_named_and_waited_for() -> Result<()> {
     // Taking a CRD away would break every other test of a shared lab.
     let lab: &'static Lab = Box::leak(Box::new(Lab::start(Options::default()).await?));

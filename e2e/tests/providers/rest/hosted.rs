@@ -19,6 +19,8 @@ async fn a_hosted_install_logs_in_and_keeps_its_iso_url_fresh_until_a_host_is_cl
     records(&site, |it| {
         (it.logins.lifetime, it.iso_lifetime) = (Some(Duration::from_secs(900)), Some(Duration::from_secs(4)))
     });
+    // Listed together with ours, they would be over the limit of a reply.
+    records(&site, |it| it.logins.clusters_of_colleagues = 4500);
     let (good, revoked) = (credential(&site.namespace), format!("{}.revoked-long-ago", site.namespace));
     [&good, &revoked].into_iter().for_each(|credential| site.keep_secret(credential));
     site.apply(secret("ca", json!({"ca.crt": site.lab.service_ca}))).await?;

@@ -169,8 +169,10 @@ impl Hardware {
             let name = format!("eth{index}");
             json!({"name": name, "macAddress": mac, "flags": ["up"], "ipV4Addresses": v4, "ipV6Addresses": v6})
         };
+        // The agent names a host that has no name after its first card.
+        let by_mac = self.macs.first().filter(|_| self.hostname == "localhost").map(|mac| mac.replace(':', "-"));
         json!({
-            "hostname": self.hostname,
+            "hostname": by_mac.as_ref().unwrap_or(&self.hostname),
             "boot": {"currentBootMode": "uefi", "deviceType": if from_disk { "persistent" } else { "ephemeral" }},
             "cpu": {"architecture": self.architecture, "count": 16},
             "memory": {"physicalBytes": 32_u64 << 30},

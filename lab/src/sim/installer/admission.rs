@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{json::Json, sim::View};
 
+pub const PROTECTED_DELETE: &str = "hive.openshift.io/protected-delete";
+
 /// An HTTP status and a message.
 pub type Verdict = Result<(), (u16, String)>;
 

@@ -1,12 +1,19 @@
 //! The backend's checks of input. Each error is the text that it reports.
 
-use std::net::IpAddr;
+use std::{collections::BTreeMap, net::IpAddr};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use ipnet::IpNet;
 use serde_json::Value;
 
-use crate::{json::Json, sim::hosts::Ignition};
+use parking_lot::Mutex;
+
+use crate::{
+    json::{Json, sha256},
+    lab::tool,
+    programs,
+    sim::hosts::Ignition,
+};
 
 pub type Checked<T = ()> = Result<T, String>;
 
@@ -61,7 +68,24 @@ pub fn ignition(text: &str) -> Checked {
     Ignition::parse(text).map_err(|error| format!("error parsing ignition: {error}"))?;
     let config: Value = serde_json::from_str(text).unwrap_or_default();
     let supported = ["3.1.0", "3.2.0"].contains(&config.text("ignition.version"));
-    require(supported, "error parsing ignition: unsupported config version, error report: ")
+    require(supported, "error parsing ignition: unsupported config version, error report: ")?;
+    // The installer validates with Ignition's own code.
+    static VERDICTS: Mutex<BTreeMap<String, Checked>> = Mutex::new(BTreeMap::new());
+    let Ok(program) = tool("ignition-validate") else { return Ok(()) };
+    let judge =
+        || programs::validate_ignition(&program, text).map_err(|error| format!("error parsing ignition: {error}"));
+    VERDICTS.lock().entry(sha256(text)).or_insert_with(judge).clone()
+}
+
+/// The time servers and the CAs of an InfraEnv's spec.
+pub fn site_settings(infra_env: &Value) -> Checked {
+    for source in infra_env.texts("spec.additionalNTPSources").iter().flat_map(|list| list.split(',')) {
+        let is_valid = source.parse::<IpAddr>().is_ok() || (is_dns_name(source) && (2..=63).contains(&source.len()));
+        require(is_valid, format!("Invalid NTP source: {source}"))?;
+    }
+    let bundle = infra_env.text("spec.additionalTrustBundle");
+    let ends_well = bundle.strip_suffix('\n').unwrap_or(bundle).ends_with("-----END CERTIFICATE-----");
+    require(bundle.is_empty() || ends_well, "invalid block")
 }
 
 pub fn ssh_keys(keys: &str) -> Checked {
@@ -85,7 +109,8 @@ pub fn pull_secret(text: &str, registries: &[&str]) -> Checked {
     let secret: Value = serde_json::from_str(text).map_err(|_| "pull secret must be a well-formed JSON")?;
     require(secret.entries("auths").next().is_some(), "pull secret must contain 'auths' JSON-object field")?;
     for (registry, entry) in secret.entries("auths") {
-        let valid = STANDARD.decode(entry.text("auth")).is_ok_and(|credential| credential.contains(&b':'));
+        let login = STANDARD.decode(entry.text("auth").replace(['\r', '\n'], ""));
+        let valid = login.is_ok_and(|login| login.is_empty() || login.contains(&b':'));
         require(valid, format!("invalid pull secret: 'auth' field of {registry:?} is not in 'user:password' format"))?;
     }
     registries.iter().try_for_each(|registry| {

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::admission::PROTECTED_DELETE;
 use super::{
     ClusterRow, SyncError,
     agent::{agent_of, unbind},
@@ -24,6 +25,10 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
             continue;
         }
         plan.add_finalizer(deployment, DEPLOYMENT_FINALIZER);
+        if state.knobs.delete_protection && deployment.annotation(PROTECTED_DELETE).is_none() && !deployment.deleting()
+        {
+            plan.patch(deployment, json!({"metadata": {"annotations": {PROTECTED_DELETE: "true"}}}));
+        }
         match view.follow(deployment.at("spec.clusterInstallRef")) {
             Some(install) if install.deleting() => deregister(view, state, deployment, install, plan),
             Some(install) if deployment.deleting() => plan.delete(install),

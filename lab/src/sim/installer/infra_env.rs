@@ -123,6 +123,7 @@ fn store(
 /// Returns the x.y of the OS image.
 pub fn check(object: &Value, architecture: &str, cluster: Option<&ClusterRow>) -> Checked<String> {
     require(["x86_64", "arm64"].contains(&architecture), format!("No OS image for architecture {architecture}"))?;
+    checks::site_settings(object)?;
     let of_cluster = cluster.map_or("multi", |cluster| normalize_architecture(cluster.release.architecture));
     let mismatch = format!("Specified CPU architecture ({architecture}) doesn't match the cluster ({of_cluster})");
     require([architecture, "multi"].contains(&of_cluster), mismatch)?;

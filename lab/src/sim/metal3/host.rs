@@ -20,6 +20,11 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
         if object.annotation("baremetalhost.metal3.io/paused").is_some() {
             continue;
         }
+        // Ironic forgets such a host, so nothing provisions, deprovisions or powers it.
+        if object.annotation("baremetalhost.metal3.io/detached").is_some() && object.has("status.provisioning") {
+            plan.status(object, json!({"operationalStatus": "detached"}));
+            continue;
+        }
         let host = state.hosts.entry(object.name().into()).or_insert_with(|| {
             let mut hardware = Hardware::new(object.name());
             if let Some(mac) = object.at("spec.bootMACAddress").as_str() {

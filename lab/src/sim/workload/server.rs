@@ -116,7 +116,7 @@ fn answer(workload: &mut Workload, call: &Call) -> Reply {
         ("GET", path, _) => {
             let list = |items: Vec<Value>| json!({"metadata": {}, "items": Vec::from_iter(items.iter().filter(|it| call.selects(it)))});
             let found = workload.objects.get(path).cloned().or_else(|| workload.list(path, &call.knobs).map(list));
-            found.or_else(|| discovery(path, workload.kubernetes)).map_or_else(missing, |found| reply(200, &found))
+            found.or_else(|| discovery(path, workload)).map_or_else(missing, |found| reply(200, &found))
         }
         ("POST", ..) => match workload.create(call.body.clone()) {
             true => reply(201, &call.body),
@@ -188,7 +188,10 @@ fn list_nodes(workload: &Workload, call: &Call) -> Value {
     json!({"apiVersion": "meta.k8s.io/v1", "kind": "Table", "columnDefinitions": columns, "rows": rows})
 }
 
-fn discovery(path: &str, kubernetes: &str) -> Option<Value> {
+fn discovery(path: &str, workload: &Workload) -> Option<Value> {
+    let kubernetes = workload.kubernetes;
+    let is_okd = workload.cluster_version.text("status.desired.version").contains("okd");
+    let build = if is_okd { "-3598+6e2789bbd58938-dirty" } else { "+6e2789b" };
     let resources = |group_version: &str, kind: &str| {
         let singular = kind.to_lowercase();
         let verbs = ["get", "list", "patch", "delete"];
@@ -207,7 +210,7 @@ fn discovery(path: &str, kubernetes: &str) -> Option<Value> {
         "/version" => json!({
             "major": "1",
             "minor": kubernetes.split('.').nth(1),
-            "gitVersion": format!("v{kubernetes}"),
+            "gitVersion": format!("v{kubernetes}{build}"),
             "gitCommit": "",
             "gitTreeState": "clean",
             "buildDate": "",

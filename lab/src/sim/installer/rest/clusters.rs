@@ -6,6 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::login::USER;
 use super::{Answer, Refusal, Registered, bad_request, hosts, not_found, refuse_unless, server::Call};
 use crate::{
     json::{Json, merged, random_uuid},
@@ -48,7 +49,11 @@ fn describe(database: &Database, key: &str, with_hosts: bool) -> Value {
 pub fn list(state: &State, call: &Call) -> Answer {
     let all = state.installer.rest.clusters.keys().map(|key| describe(&state.installer, key, false));
     let wanted = call.query("openshift_cluster_id");
-    Ok((200, all.filter(|it| wanted.is_none_or(|id| it["openshift_cluster_id"] == id)).collect()))
+    let owner = call.query("owner");
+    let own =
+        all.filter(|it| wanted.is_none_or(|id| it["openshift_cluster_id"] == id) && owner.is_none_or(|it| it == USER));
+    let others = if wanted.or(owner).is_some() { 0 } else { state.installer.rest.logins.clusters_of_colleagues };
+    Ok((200, own.chain(std::iter::repeat_n(json!({"validations_info": "x".repeat(8 << 10)}), others)).collect()))
 }
 
 /// The cluster's registration and its present state stand for its history.

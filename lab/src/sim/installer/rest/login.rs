@@ -2,12 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::json;
 
 use crate::{
     json::random_text,
     serve::{Reply, reply},
 };
+
+/// Every login is this user's.
+pub(super) const USER: &str = "operator";
 
 /// The offline token, and the service account's secret, that a site's installer accepts. It leads to the site.
 pub fn credential(namespace: &str) -> String {
@@ -20,6 +24,8 @@ pub struct Logins {
     pub lifetime: Option<Duration>,
     /// The tokens that are valid, with the time of their end.
     pub tokens: Vec<(String, Instant)>,
+    /// How many clusters other users of the organisation have.
+    pub clusters_of_colleagues: usize,
     /// The `grant_type` of each token that was issued.
     pub grants: Vec<String>,
 }
@@ -53,7 +59,8 @@ impl Logins {
         let Some(lifetime) = self.lifetime.filter(|_| form.credential() == credential(form.namespace())) else {
             return rejection();
         };
-        let token = random_text(40);
+        let claims = BASE64_URL_SAFE_NO_PAD.encode(json!({"preferred_username": USER}).to_string());
+        let token = format!("e30.{claims}.{}", random_text(40));
         secrets.push(token.clone());
         self.tokens.push((token.clone(), Instant::now() + lifetime));
         self.grants.push(form.field("grant_type").into());

@@ -1,5 +1,9 @@
 //! Ignition overrides. A user's config passes through as JSON, so that no key of it is lost.
 
+mod resources;
+mod storage;
+mod units;
+
 use std::collections::BTreeSet;
 
 use base64::Engine;
@@ -10,10 +14,8 @@ use crate::check::text;
 
 /// The installer reads only this version and the next.
 const OLDEST: &str = "3.1.0";
-const UNIT_TYPES: [&str; 11] =
-    ["service", "socket", "device", "mount", "automount", "swap", "target", "path", "timer", "slice", "scope"];
 
-/// A user's config that the installer and the host will both accept.
+/// A user's config that ours can be merged with.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Override(Value);
 
@@ -32,8 +34,24 @@ impl Override {
             return Err(format!("is not a valid Ignition config: {}", text::without_quotes(&text::causes(&error))));
         }
         check_paths(&config)?;
-        check_units(&config)?;
+        units::check_names(&config)?;
         Ok(Self(config))
+    }
+
+    /// The rest of Ignition's own validation, which the installer runs.
+    pub fn validate(&self) -> Result<(), String> {
+        resources::check(&self.0)?;
+        storage::check(&self.0)?;
+        units::check_contents(&self.0)?;
+        for list in ["/passwd/users", "/passwd/groups"] {
+            unique(entries(&self.0, list).iter().map(|entry| field(entry, "name")), "user or group")?;
+        }
+        entries(&self.0, "/passwd/users").iter().try_for_each(|user| {
+            let twice =
+                ["/sshAuthorizedKeys", "/groups"].into_iter().find(|list| unique(texts(user, list), "").is_err());
+            twice
+                .map_or(Ok(()), |list| Err(format!("repeats an entry in {list} of the user {:?}", field(user, "name"))))
+        })
     }
 }
 
@@ -45,57 +63,54 @@ fn field<'a>(entry: &'a Value, key: &str) -> &'a str {
     entry.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
+fn texts<'a>(entry: &'a Value, pointer: &str) -> impl Iterator<Item = &'a str> {
+    entries(entry, pointer).iter().filter_map(Value::as_str)
+}
+
+fn is_set(entry: &Value, pointer: &str) -> bool {
+    entry.pointer(pointer).is_some_and(|value| !value.is_null())
+}
+
+fn unique<T: Ord + std::fmt::Debug>(keys: impl IntoIterator<Item = T>, what: &str) -> Result<(), String> {
+    let mut seen = BTreeSet::new();
+    keys.into_iter()
+        .find_map(|key| seen.replace(key))
+        .map_or(Ok(()), |key| Err(format!("has the {what} {key:?} twice")))
+}
+
+fn check_path(path: &str) -> Result<(), String> {
+    let is_plain = |rest: &str| rest.is_empty() || rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
+    match path.strip_prefix('/').is_some_and(is_plain) {
+        true => Ok(()),
+        false => Err(format!("has the path {path:?}, which is not absolute and in its simplest form")),
+    }
+}
+
 const NODE_LISTS: [&str; 3] = ["/storage/files", "/storage/directories", "/storage/links"];
 
 /// These mistakes pass the schema, and then halt the boot.
 fn check_paths(config: &Value) -> Result<(), String> {
-    let mut seen = BTreeSet::new();
-    for node in NODE_LISTS.iter().flat_map(|list| entries(config, list)) {
+    let nodes = || NODE_LISTS.iter().flat_map(|list| entries(config, list));
+    let links = BTreeSet::from_iter(entries(config, "/storage/links").iter().map(|link| field(link, "path")));
+    unique(nodes().map(|node| field(node, "path")), "path")?;
+    for node in nodes() {
         let path = field(node, "path");
-        let plain = |rest: &str| rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
-        if !path.strip_prefix('/').is_some_and(plain) {
-            return Err(format!("has the path {path:?}, which is not absolute and in its simplest form"));
-        }
-        if !seen.insert(path) {
-            return Err(format!("has the path {path:?} twice"));
-        }
-        let mut links = entries(config, "/storage/links").iter().map(|link| field(link, "path"));
-        if let Some(link) = links.find(|link| path.strip_prefix(link).is_some_and(|rest| rest.starts_with('/'))) {
+        check_path(path)?;
+        let mut parents = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
+        if let Some(link) = parents.find(|parent| links.contains(parent)) {
             return Err(format!("has the path {path:?} beneath the link {link:?}"));
         }
-        let is_set = |pointer: String| node.pointer(&pointer).is_some_and(|value| !value.is_null());
-        if ["user", "group"].iter().any(|who| is_set(format!("/{who}/id")) && is_set(format!("/{who}/name"))) {
+        let mut owners = ["user", "group"].into_iter().filter_map(|who| node.get(who));
+        if owners.any(|owner| is_set(owner, "/id") && !field(owner, "name").is_empty()) {
             return Err(format!("gives the owner of {path:?} by both id and name"));
         }
     }
-    let lacks_source = |file: &&Value| {
-        file.get("overwrite") == Some(&Value::Bool(true)) && file.pointer("/contents/source").is_none_or(Value::is_null)
-    };
+    let lacks_source =
+        |file: &&Value| file.get("overwrite") == Some(&Value::Bool(true)) && !is_set(file, "/contents/source");
     match entries(config, "/storage/files").iter().find(lacks_source) {
         Some(file) => Err(format!("overwrites {:?} without contents.source", field(file, "path"))),
         None => Ok(()),
     }
-}
-
-fn check_units(config: &Value) -> Result<(), String> {
-    let mut seen = BTreeSet::new();
-    for unit in entries(config, "/systemd/units") {
-        let name = field(unit, "name");
-        if !name.rsplit_once('.').is_some_and(|(_, suffix)| UNIT_TYPES.contains(&suffix)) {
-            return Err(format!("has the unit {name:?}, whose name lacks a suffix such as .service"));
-        }
-        if !seen.insert((name, "")) {
-            return Err(format!("has the unit {name:?} twice"));
-        }
-        for dropin in entries(unit, "/dropins").iter().map(|dropin| field(dropin, "name")) {
-            if !dropin.ends_with(".conf") || !seen.insert((name, dropin)) {
-                return Err(format!(
-                    "has the drop-in {dropin:?} of {name}, whose name must be unique and end in .conf"
-                ));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// The files and units that the provider puts on a host.

@@ -1,0 +1,120 @@
+//! The rules for the sizes and places of a cluster's networks.
+
+use ipnet::IpNet;
+
+use super::Verdict;
+use crate::check::cluster::ClusterSettings;
+use crate::check::network::{MACHINES, Networks, PODS, SERVICES, VIPS, overlap};
+use crate::check::{Location, Problem, Problems};
+use crate::formats::version::Version;
+
+const NETWORK_TYPE: &str = "spec.config.networking.networkType";
+
+pub struct Install<'a> {
+    pub settings: &'a ClusterSettings,
+    pub version: &'a Version,
+    pub manifests: &'a [&'a str],
+}
+
+fn host_bits(network: &IpNet) -> u8 {
+    network.max_prefix_len() - network.prefix_len()
+}
+
+impl Install<'_> {
+    pub fn nodes(&self) -> i32 {
+        self.settings.control_plane_nodes.saturating_add(self.settings.workers)
+    }
+
+    pub fn check(&self, networks: &Networks, verdict: &mut Verdict) {
+        let lists = [
+            (PODS, networks.pod_networks()),
+            (SERVICES, networks.services.clone()),
+            (MACHINES.into(), networks.machines.clone()),
+        ];
+        for (location, list) in &lists {
+            for network in list {
+                verdict.refusals.keep(location.clone(), self.size(location, network));
+                self.check_reserved(location, network, networks, verdict);
+            }
+        }
+        check_counts(networks, &mut verdict.refusals);
+        check_host_prefixes(networks, &mut verdict.refusals);
+        for vip in networks.vips().filter(|vip| vip.is_ipv4()) {
+            if let Some(network) = networks.machines.iter().find(|network| network.broadcast() == *vip) {
+                let problem = Problem::new(VIPS, format!("{vip} is the broadcast address of {network}"));
+                verdict.refusals.push(problem.with_fix("Choose a free address in the machine network"));
+            }
+        }
+        if networks.network_type.as_deref() == Some("Kuryr") {
+            verdict.refusals.add(NETWORK_TYPE, "Kuryr is for OpenStack, and ended with OpenShift 4.14");
+        }
+    }
+
+    fn size(&self, location: &Location, network: &IpNet) -> Result<(), String> {
+        let (least, most) = match location {
+            _ if *location == SERVICES => (7, 20),
+            _ if *location == PODS => (7, u8::MAX),
+            _ if self.settings.control_plane_nodes == 1 => (1, u8::MAX),
+            _ => (4, u8::MAX),
+        };
+        let prefix = |bits: u8| network.max_prefix_len() - bits;
+        match host_bits(network) {
+            _ if network.addr().is_unspecified() => Err(format!("{network} starts at the unspecified address")),
+            bits if bits < least => {
+                Err(format!("{network} is too small: the installer needs a /{} or more", prefix(least)))
+            }
+            bits if bits > most => Err(format!("{network} is too large: Kubernetes takes at most a /{}", prefix(most))),
+            _ => Ok(()),
+        }
+    }
+
+    /// OVN-Kubernetes keeps some ranges for itself, unless a manifest for its operator moves them.
+    fn check_reserved(&self, location: &Location, network: &IpNet, networks: &Networks, verdict: &mut Verdict) {
+        let masquerade = match self.version.at_least(4, 17) {
+            true => ["169.254.0.0/17", "fd69::/112"],
+            false => ["169.254.169.0/29", "fd69::/125"],
+        };
+        let reserved = [
+            ("join", ["100.64.0.0/16", "fd98::/64"], "internalJoinSubnet"),
+            ("transit", ["100.88.0.0/16", "fd97::/64"], "internalTransitSwitchSubnet"),
+            ("masquerade", masquerade, "internalMasqueradeSubnet"),
+        ];
+        let is_ovn = networks.network_type.as_deref().is_none_or(|name| name == "OVNKubernetes");
+        for (name, ranges, field) in reserved.into_iter().filter(|_| is_ovn) {
+            let mut ranges = ranges.into_iter().filter_map(|range| range.parse::<IpNet>().ok());
+            let Some(range) = ranges.find(|range| overlap(range, network)) else { continue };
+            let older_field = format!("v{}InternalSubnet", if range.addr().is_ipv4() { 4 } else { 6 });
+            let moves_it = |file: &&str| file.contains(field) || (name == "join" && file.contains(&older_field));
+            if !self.manifests.iter().any(moves_it) {
+                let message = format!(
+                    "{network} overlaps {range}, the {name} subnet of OVN-Kubernetes, and no manifest sets {field}"
+                );
+                let fix = "Choose another range, or move that subnet with an install manifest for the Network cluster";
+                verdict.refusals.push(Problem::new(location.clone(), message).with_fix(fix));
+            }
+        }
+    }
+}
+
+fn check_host_prefixes(networks: &Networks, refusals: &mut Problems) {
+    let is_openshifts =
+        networks.network_type.as_deref().is_none_or(|it| matches!(it, "OVNKubernetes" | "OpenShiftSDN"));
+    for (_, prefix) in
+        networks.pods.iter().filter(|(network, prefix)| is_openshifts && network.addr().is_ipv6() && *prefix != 64)
+    {
+        refusals.add("spec.config.networking.hostPrefixIPv6", format!("is {prefix}, and OpenShift takes only 64"));
+    }
+}
+
+fn check_counts(networks: &Networks, refusals: &mut Problems) {
+    let pods = networks.pod_networks();
+    let is_dual_stack = pods.iter().any(|it| it.addr().is_ipv4()) && pods.iter().any(|it| it.addr().is_ipv6());
+    let most = 1 + usize::from(is_dual_stack);
+    let pods = if is_dual_stack { &pods[..] } else { &[] };
+    for (location, list) in [(PODS, pods), (SERVICES, &networks.services), (MACHINES.into(), &networks.machines)] {
+        if list.len() > most {
+            refusals
+                .add(location, format!("has {} networks, and the installer takes one for each IP family", list.len()));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! How kubectl cuts a file into documents, and the YAML that its parser refuses although the standard allows it.
+
+use serde_json::value::RawValue;
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle, options};
+
+use super::yaml::Fault;
+
+/// Of each, kubectl takes the first document.
+pub struct Chunk<'a> {
+    pub text: &'a str,
+    pub lines_before: usize,
+}
+
+pub fn chunks<'a>(text: &'a str, faults: &mut Vec<Fault>) -> Vec<Chunk<'a>> {
+    json_objects(text).unwrap_or_else(|| yaml_documents(text, faults))
+}
+
+/// In a row, as jq prints them.
+fn json_objects(text: &str) -> Option<Vec<Chunk<'_>>> {
+    let (mut rest, mut lines_before) = (text.trim_start().starts_with('{').then_some(text)?, 0);
+    let row = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().map(|json| {
+        let text = json.ok()?.get();
+        let (gap, after) = rest.split_at_checked(rest.len() - rest.trim_start().len())?;
+        let chunk = Chunk { text, lines_before: lines_before + gap.matches('\n').count() };
+        (rest, lines_before) = (after.get(text.len()..)?, chunk.lines_before + text.matches('\n').count());
+        Some(chunk)
+    });
+    row.collect()
+}
+
+/// Only a line feed ends a line here, and only `---` a document.
+fn yaml_documents<'a>(text: &'a str, faults: &mut Vec<Fault>) -> Vec<Chunk<'a>> {
+    let (mut chunks, mut start, mut lines_before, mut end) = (Vec::new(), 0, 0, 0);
+    let mut add = |range: std::ops::Range<usize>, lines_before| {
+        let text = text.get(range).unwrap_or_default().trim_start_matches('\u{feff}');
+        chunks.extend((!text.is_empty()).then_some(Chunk { text, lines_before }));
+    };
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        let at = end;
+        end += line.len();
+        let mut fault = |problem: &str, fix| faults.push(Fault { line: number, problem: problem.to_owned(), fix });
+        match line.strip_prefix("---").map(str::trim) {
+            Some(rest) if rest.is_empty() || (rest.starts_with('#') && !rest.contains('\r')) => {}
+            Some(rest) => {
+                let fix = if rest.contains('\r') { SAVE_WITH_LINE_FEEDS } else { "Start the object on the next line" };
+                fault("kubectl refuses this: only a comment may follow --- on its line", fix);
+                continue;
+            }
+            None if line.starts_with("%YAML") || line.starts_with("%TAG") => {
+                fault("kubectl refuses a directive", "Remove this line")
+            }
+            None => continue,
+        }
+        add(start..at, lines_before);
+        (start, lines_before) = (end, number);
+    }
+    add(start..end, lines_before);
+    chunks
+}
+
+const SAVE_WITH_LINE_FEEDS: &str = "Save the file with LF or CRLF line ends, not with CR alone";
+
+impl Chunk<'_> {
+    pub fn dropped_document(&self, line: usize) -> Fault {
+        let has_bare_returns = self.text.split('\r').skip(1).any(|after| !after.starts_with('\n'));
+        let fix = if has_bare_returns { SAVE_WITH_LINE_FEEDS } else { "Put --- between the objects, in place of ..." };
+        Fault {
+            line,
+            problem: "kubectl stops before this object, and says nothing of it or of those that follow".into(),
+            fix,
+        }
+    }
+
+    /// A tab in a line that is otherwise blank or a comment.
+    pub fn stray_tab(&self) -> Option<Fault> {
+        let spaces_before_tab = |line: &str| {
+            let rest = line.trim_start_matches(' ');
+            (rest.starts_with('\t') && rest.trim_start().chars().next().is_none_or(|c| c == '#'))
+                .then(|| line.len() - rest.len())
+        };
+        let mut suspects =
+            self.text.lines().zip(1..).filter_map(|(line, number)| Some((number, spaces_before_tab(line)?))).peekable();
+        suspects.peek()?;
+        // After each event: how many spaces make a tab harmless, until the next event.
+        let (mut columns, mut flow_depth, mut needed) = (Vec::new(), 0_usize, None);
+        let mut check_before = |line: usize, needed: Option<usize>| {
+            std::iter::from_fn(|| suspects.next_if(|(number, _)| *number < line))
+                .find(|(_, spaces)| needed.is_none_or(|needed| *spaces < needed))
+        };
+        let mut events =
+            Parser::new_from_str_with_options(self.text, options! { emit_comments: false }).map_while(Result::ok);
+        let found = events.find_map(|(event, span)| {
+            let is_block_end =
+                flow_depth == 0 && matches!(event, Event::SequenceEnd | Event::MappingEnd | Event::DocumentEnd);
+            let next_line = if matches!(event, Event::StreamEnd) { usize::MAX } else { span.start.line() };
+            let found = check_before(next_line, if flow_depth > 0 { Some(0) } else { needed });
+            let within = columns.last().map(|column: &usize| column + 1);
+            needed = match &event {
+                Event::Scalar(text, ScalarStyle::Plain, ..) if !text.is_empty() && span.start != span.end => within,
+                Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..) => Some(span.start.col()),
+                Event::Scalar(..) => check_before(span.end.line(), Some(0)).and(None),
+                _ => needed.filter(|_| is_block_end),
+            };
+            match event {
+                Event::SequenceStart(StructureStyle::Flow, ..) | Event::MappingStart(StructureStyle::Flow, ..) => {
+                    flow_depth += 1
+                }
+                Event::SequenceStart(..) | Event::MappingStart(..) => columns.push(span.start.col()),
+                Event::SequenceEnd | Event::MappingEnd if flow_depth > 0 => flow_depth -= 1,
+                Event::SequenceEnd | Event::MappingEnd => drop(columns.pop()),
+                _ => {}
+            }
+            found
+        });
+        let problem = "kubectl refuses the tab in this line".to_owned();
+        found.map(|(line, _)| Fault { line: self.lines_before + line, problem, fix: "Remove the tab" })
+    }
+}
