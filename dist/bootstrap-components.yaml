@@ -558,7 +558,8 @@ spec:
             properties:
               cause:
                 description: Narrows the reason WaitingForHost to NoMatchingHost or
-                  BareMetalHostError, and HostNotReady to HostInspecting.
+                  BareMetalHostError, HostNotReady to HostInspecting, and WaitingForInfraEnvToBeReady
+                  to InfraEnvRefused.
                 nullable: true
                 type: string
               conditions:
@@ -1579,7 +1580,7 @@ spec:
       - name: webhook-cert
         secret:
           optional: true
-          secretName: openshift-agent-webhook-cert
+          secretName: openshift-agent-bootstrap-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -1595,7 +1596,7 @@ spec:
   issuerRef:
     kind: Issuer
     name: openshift-agent-bootstrap
-  secretName: openshift-agent-webhook-cert
+  secretName: openshift-agent-bootstrap-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Issuer

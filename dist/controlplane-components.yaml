@@ -2916,7 +2916,7 @@ spec:
       - name: webhook-cert
         secret:
           optional: true
-          secretName: openshift-agent-webhook-cert
+          secretName: openshift-agent-controlplane-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -2932,7 +2932,7 @@ spec:
   issuerRef:
     kind: Issuer
     name: openshift-agent-controlplane
-  secretName: openshift-agent-webhook-cert
+  secretName: openshift-agent-controlplane-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Issuer

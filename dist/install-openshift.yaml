@@ -566,7 +566,8 @@ spec:
             properties:
               cause:
                 description: Narrows the reason WaitingForHost to NoMatchingHost or
-                  BareMetalHostError, and HostNotReady to HostInspecting.
+                  BareMetalHostError, HostNotReady to HostInspecting, and WaitingForInfraEnvToBeReady
+                  to InfraEnvRefused.
                 nullable: true
                 type: string
               conditions:
@@ -4309,7 +4310,7 @@ apiVersion: v1
 kind: Service
 metadata:
   annotations:
-    service.beta.openshift.io/serving-cert-secret-name: openshift-agent-webhook-cert
+    service.beta.openshift.io/serving-cert-secret-name: openshift-agent-bootstrap-webhook-cert
   labels:
     cluster.x-k8s.io/provider: bootstrap-openshift-agent
   name: openshift-agent-bootstrap
@@ -4327,7 +4328,7 @@ apiVersion: v1
 kind: Service
 metadata:
   annotations:
-    service.beta.openshift.io/serving-cert-secret-name: openshift-agent-webhook-cert
+    service.beta.openshift.io/serving-cert-secret-name: openshift-agent-controlplane-webhook-cert
   labels:
     cluster.x-k8s.io/provider: control-plane-openshift-agent
   name: openshift-agent-controlplane
@@ -4411,7 +4412,7 @@ spec:
       - name: webhook-cert
         secret:
           optional: true
-          secretName: openshift-agent-webhook-cert
+          secretName: openshift-agent-bootstrap-webhook-cert
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -4483,4 +4484,4 @@ spec:
       - name: webhook-cert
         secret:
           optional: true
-          secretName: openshift-agent-webhook-cert
+          secretName: openshift-agent-controlplane-webhook-cert

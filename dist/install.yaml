@@ -566,7 +566,8 @@ spec:
             properties:
               cause:
                 description: Narrows the reason WaitingForHost to NoMatchingHost or
-                  BareMetalHostError, and HostNotReady to HostInspecting.
+                  BareMetalHostError, HostNotReady to HostInspecting, and WaitingForInfraEnvToBeReady
+                  to InfraEnvRefused.
                 nullable: true
                 type: string
               conditions:
@@ -4407,7 +4408,7 @@ spec:
       - name: webhook-cert
         secret:
           optional: true
-          secretName: openshift-agent-webhook-cert
+          secretName: openshift-agent-bootstrap-webhook-cert
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -4479,7 +4480,7 @@ spec:
       - name: webhook-cert
         secret:
           optional: true
-          secretName: openshift-agent-webhook-cert
+          secretName: openshift-agent-controlplane-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -4495,7 +4496,7 @@ spec:
   issuerRef:
     kind: Issuer
     name: openshift-agent-bootstrap
-  secretName: openshift-agent-webhook-cert
+  secretName: openshift-agent-bootstrap-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -4511,7 +4512,7 @@ spec:
   issuerRef:
     kind: Issuer
     name: openshift-agent-controlplane
-  secretName: openshift-agent-webhook-cert
+  secretName: openshift-agent-controlplane-webhook-cert
 ---
 apiVersion: cert-manager.io/v1
 kind: Issuer

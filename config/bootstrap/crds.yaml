@@ -506,8 +506,8 @@ spec:
             properties:
               cause:
                 description: >-
-                  Narrows the reason WaitingForHost to NoMatchingHost or BareMetalHostError, and
-                  HostNotReady to HostInspecting.
+                  Narrows the reason WaitingForHost to NoMatchingHost or BareMetalHostError,
+                  HostNotReady to HostInspecting, and WaitingForInfraEnvToBeReady to InfraEnvRefused.
                 nullable: true
                 type: string
               conditions:

@@ -12,6 +12,11 @@ use crate::json::base64;
 /// Tells the lab's own requests from the providers'.
 pub const USER_AGENT: &str = "openshift-agent-lab";
 
+/// rcgen's default is P-384, whose handshakes take several times as long.
+pub fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
+}
+
 pub struct Authority {
     pub pem: String,
     name: String,
@@ -20,7 +25,7 @@ pub struct Authority {
 
 impl Authority {
     pub fn new(name: &str) -> Result<Self> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, name);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -29,7 +34,7 @@ impl Authority {
 
     /// A server certificate and its key, in PEM.
     pub fn issue(&self, names: &[&str]) -> Result<(String, String)> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let mut params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         params.use_authority_key_identifier_extension = true;
         Ok((params.signed_by(&key, &self.issuer)?.pem(), key.serialize_pem()))
@@ -49,8 +54,7 @@ impl Authority {
         };
         let attribute =
             |id: u8, text: &str| der(0x31, &[&der(0x30, &[&[6, 3, 0x55, 4, id], &der(0x0c, &[text.as_bytes()])])]);
-        let (key, validity) =
-            (KeyPair::generate()?, [b"200101000000Z", b"491231000000Z"].map(|time| der(0x17, &[time])));
+        let (key, validity) = (new_key()?, [b"200101000000Z", b"491231000000Z"].map(|time| der(0x17, &[time])));
         let (issuer, subject) =
             (der(0x30, &[&attribute(3, &self.name)]), der(0x30, &[&attribute(10, group), &attribute(3, "user")]));
         let validity = der(0x30, &[&validity.concat()]);
@@ -82,7 +86,7 @@ pub fn server_config((certificate, key): &(String, String)) -> Result<Arc<rustls
 
 /// A server certificate and its key as `openssl req -x509` makes them: it signs itself, and says that it is a CA.
 pub fn self_signed(name: &str, last_year: i32) -> Result<(String, String)> {
-    let (key, mut params) = (KeyPair::generate()?, CertificateParams::new([name.to_owned()])?);
+    let (key, mut params) = (new_key()?, CertificateParams::new([name.to_owned()])?);
     (params.is_ca, params.not_after) =
         (IsCa::Ca(BasicConstraints::Unconstrained), rcgen::date_time_ymd(last_year, 12, 31));
     Ok((params.self_signed(&key)?.pem(), key.serialize_pem()))

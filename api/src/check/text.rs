@@ -71,7 +71,7 @@ pub fn is_mac(text: &str) -> bool {
     text.len() == 17 && text.split(':').all(is_pair)
 }
 
-pub const HOSTNAME_RULE: &str = "at most 63 lower-case letters, digits, hyphens and dots, and not localhost";
+pub const HOSTNAME_RULE: &str = "at most 63 lower-case letters, digits, hyphens and dots, and is not localhost";
 
 /// True if the installer accepts the name for a host.
 pub fn is_hostname(name: &str) -> bool {

@@ -92,8 +92,8 @@ fn only(
             true => {
                 let (field, value) = hints::unique(disk, disks);
                 let has_other_name = !disk.by_path.is_empty() && value != disk.by_path;
-                let at = if has_other_name { format!(" at {},", disk.by_path) } else { String::new() };
-                format!("{}{at} by {}", describe(disk), selector(field, value))
+                let at = if has_other_name { format!(", at {}", disk.by_path) } else { String::new() };
+                format!("{} by {}{at}", describe(disk), selector(field, value))
             }
             false => format!("{}, which is unusable", describe(disk)),
         };

@@ -169,5 +169,5 @@ fn a_disks_other_by_path_name_is_known_from_the_inspection_and_otherwise_the_rep
     let inspected = json!([{"name": "/dev/sdb", "alternateNames": ["/dev/disk/by-path/p.0", "/dev/disk/by-path/p"]}]);
     assert_eq!(for_live_iso(&host(hints.clone(), inspected), &inventory()).unwrap().id, "boot");
     let Err(Uncertain::NoDisk(message)) = for_live_iso(&host(hints, json!([])), &inventory()) else { panic!() };
-    assert!(message.contains("at /dev/disk/by-path/p,"), "{message}");
+    assert!(message.contains(", at /dev/disk/by-path/p"), "{message}");
 }

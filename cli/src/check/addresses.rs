@@ -114,7 +114,7 @@ impl Sources<'_> {
     }
 
     fn report_unmatched(&self, document: &Document, at: &str, findings: &mut Findings) {
-        let (field, harm) = (Field::from(at).child(SELECTOR), "so no host is booted");
+        let (field, harm) = (Field::from(at).child(SELECTOR), "so the hosts get no static address");
         let is_pending =
             |source: &Source| source.labels.values().any(|it| gitops::is_filled_in_later(source.document, it));
         match self.all.first().filter(|_| !self.all.iter().any(is_pending)) {

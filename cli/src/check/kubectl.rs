@@ -1,7 +1,7 @@
 //! How kubectl cuts a file into documents, and the YAML that its parser refuses although the standard allows it.
 
 use serde_json::value::RawValue;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle, options};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle, options};
 
 use super::yaml::Fault;
 
@@ -71,8 +71,22 @@ impl Chunk<'_> {
         }
     }
 
+    pub fn fault(&self) -> Option<Fault> {
+        self.stray_end().or_else(|| self.stray_tab())
+    }
+
+    fn stray_end(&self) -> Option<Fault> {
+        let mut lines = self.text.lines().map(str::trim_end).zip(self.lines_before + 1..);
+        let (first, line) = lines.find(|(line, _)| line.trim_start().chars().next().is_some_and(|c| c != '#'))?;
+        (first == "...").then(|| Fault {
+            line,
+            problem: "kubectl refuses ... where no object ends".into(),
+            fix: "Remove this line",
+        })
+    }
+
     /// A tab in a line that is otherwise blank or a comment.
-    pub fn stray_tab(&self) -> Option<Fault> {
+    fn stray_tab(&self) -> Option<Fault> {
         let spaces_before_tab = |line: &str| {
             let rest = line.trim_start_matches(' ');
             (rest.starts_with('\t') && rest.trim_start().chars().next().is_none_or(|c| c == '#'))
@@ -81,6 +95,10 @@ impl Chunk<'_> {
         let mut suspects =
             self.text.lines().zip(1..).filter_map(|(line, number)| Some((number, spaces_before_tab(line)?))).peekable();
         suspects.peek()?;
+        let ends_its_line = |span: &Span| {
+            let rest = span.end.byte_offset().and_then(|end| self.text.get(end..)).unwrap_or_default();
+            rest.trim_start_matches([' ', '\t']).starts_with(['\r', '\n'])
+        };
         // After each event: how many spaces make a tab harmless, until the next event.
         let (mut columns, mut flow_depth, mut needed) = (Vec::new(), 0_usize, None);
         let mut check_before = |line: usize, needed: Option<usize>| {
@@ -96,7 +114,7 @@ impl Chunk<'_> {
             let found = check_before(next_line, if flow_depth > 0 { Some(0) } else { needed });
             let within = columns.last().map(|column: &usize| column + 1);
             needed = match &event {
-                Event::Scalar(text, ScalarStyle::Plain, ..) if !text.is_empty() && span.start != span.end => within,
+                Event::Scalar(_, ScalarStyle::Plain, ..) if span.start != span.end && ends_its_line(&span) => within,
                 Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..) => Some(span.start.col()),
                 Event::Scalar(..) => check_before(span.end.line(), Some(0)).and(None),
                 _ => needed.filter(|_| is_block_end),

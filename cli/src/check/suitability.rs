@@ -53,7 +53,7 @@ pub fn check_names<'a>(
             |part: &Part| !matches!(part, Part::Variable(key) if variables.get(key).is_none_or(String::is_empty));
         let resolved = name.resolve(&variables).to_lowercase();
         if name.has_variables() && name.0.iter().all(is_known) && !is_hostname(&resolved) {
-            let problem = format!("names the Node {resolved}, and a host name is {HOSTNAME_RULE}");
+            let problem = format!("names the Node {resolved}, and a host name has {HOSTNAME_RULE}");
             findings.error(document, "metadata.name", &problem, "Rename the host, or change nodeRegistration.name");
         }
     }

@@ -93,7 +93,7 @@ pub fn parse(text: &str, budget: &mut Budget) -> (Vec<Node>, Vec<Fault>) {
         };
         let dropped = own.iter().skip(1).find(|document| !document.value.is_null());
         faults.extend(dropped.map(|document| chunk.dropped_document(document.place.line)));
-        faults.extend(ended.err().or_else(|| chunk.stray_tab()));
+        faults.extend(ended.err().or_else(|| chunk.fault()));
         documents.extend(own);
         if budget.values == 0 {
             break;

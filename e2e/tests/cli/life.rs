@@ -186,6 +186,6 @@ async fn a_setting_that_the_installer_refuses_for_a_host_is_a_problem_at_once() 
     site.apply_cluster(&ClusterManifests::new("c", 1, 0).config(json!({"sshAuthorizedKey": key}))).await?;
     site.wait_for_count("OpenshiftAssistedConfig", 1, |it| it.text("status.cause") == "InfraEnvRefused").await?;
     site.wait_for(CONTROL_PLANE, "c", |it| it.reason("Installed") == "WaitingForHosts").await?;
-    expect(&site, "status c", 1, &["Problem", "does not match any supported type"]).await?;
+    expect(&site, "status c", 1, &["Problem", "SSH key is not valid"]).await?;
     site.finish().await
 }

@@ -75,6 +75,6 @@ async fn kubectl_lists_nodes_and_upgrades_the_cluster() -> Result<()> {
     site.wait_until("the refusal", |_| version().reason("ReleaseAccepted") == "PreconditionChecks").await?;
     site.cluster_knobs("c", |knobs| knobs.refuse_upgrade = None);
     site.wait_until("the upgrade", |_| version().message("Available") == "Done applying 4.21.0").await?;
-    assert_eq!(site.workload_get("c", "/version").await?.text("gitVersion"), "v1.34.2");
+    assert_eq!(site.workload_get("c", "/version").await?.text("gitVersion"), "v1.34.2+6e2789b");
     site.finish().await
 }

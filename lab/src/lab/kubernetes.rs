@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use rcgen::KeyPair;
 
 use super::tool;
 use crate::{
@@ -10,7 +9,7 @@ use crate::{
     json::sha256,
     kinds::Metal3Version,
     process::{Process, Scratch, free_address},
-    tls::Authority,
+    tls::{Authority, new_key},
 };
 
 fn run(scratch: &Scratch, program: &str, flags: &[&str]) -> Result<Process> {
@@ -74,8 +73,8 @@ pub async fn start_api_server(
     etcd.until(|| async { tokio::net::TcpStream::connect(clients).await.is_ok() }).await?;
 
     let (certificate, key) = ca.issue(&["127.0.0.1"])?;
-    let signer = KeyPair::generate()?;
-    let token = sha256(KeyPair::generate()?.serialize_der());
+    let signer = new_key()?;
+    let token = sha256(new_key()?.serialize_der());
     let flags: &[&str] = &[
         &format!("etcd-servers=http://{clients}"),
         "bind-address=127.0.0.1",

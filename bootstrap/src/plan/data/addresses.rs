@@ -28,12 +28,6 @@ pub fn check(join: &JoinContext, settings: &HostSettings, networks: &Networks) -
     if settings.discovery.static_network.is_none() || !join.is_discovering() {
         return Ok(());
     }
-    // Over REST a ConfigMap may stand in, and the back end says so if there is neither.
-    if selected.is_empty() && join.installer().selects_addresses_in_all_namespaces {
-        return invalid(
-            "it selects no NMStateConfig in this namespace, so the host would boot without its address".into(),
-        );
-    }
     let hosts = Vec::from_iter(selected.iter().map(|config| HostAddresses::read(&config.spec)));
     let named = Vec::from_iter(selected.iter().map(|config| config.name()).zip(&hosts));
     let own = hosts.iter().enumerate().filter_map(|(index, host)| Some((index, host.problems.0.first()?.clone())));

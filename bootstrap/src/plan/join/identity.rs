@@ -1,9 +1,10 @@
 //! Which host belongs to the Machine, and what it is called.
 
 use openshift_agent_api::check::text::{HOSTNAME_RULE, is_hostname};
+use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
 use openshift_agent_api::reason::Reason;
-use openshift_agent_installer::host::Host;
+use openshift_agent_installer::host::{Host, Medium};
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::plan::context::JoinContext;
@@ -11,6 +12,18 @@ use crate::plan::host::choose::{host_error, missing_host};
 
 fn waiting(message: String) -> Wait {
     Wait::new(Reason::WaitingForHost, message)
+}
+
+/// What may keep a host from ever reporting. Neither is certain to, so the host is booted.
+fn doubts(join: &JoinContext, host: &BareMetalHost) -> String {
+    let iso = host.live_iso_fault().filter(|_| join.joining.medium() == Medium::LiveIso);
+    let has_selector =
+        join.config.spec.nm_state_config_label_selector.as_ref().is_some_and(|it| *it != Default::default());
+    // Over REST a ConfigMap may stand in, and no host boots if there is neither.
+    let lacks_addresses =
+        has_selector && join.joining.site.addresses.is_empty() && join.installer().selects_addresses_in_all_namespaces;
+    let addresses = lacks_addresses.then(|| "spec.nmStateConfigLabelSelector selects no NMStateConfig".to_owned());
+    iso.into_iter().chain(addresses).map(|doubt| format!(". It may never do so: {doubt}")).collect()
 }
 
 pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
@@ -49,11 +62,10 @@ pub fn choose<'a>(join: &JoinContext<'a>) -> Result<&'a Host, Wait> {
                 stranger.title(),
                 stranger.macs.join(", ")
             ),
-            None => {
-                let fault = expected.live_iso_fault().filter(|_| metal3.machine.spec.boots_live_iso());
-                let hint = fault.map(|fault| format!(". It is likely to hang: {fault}")).unwrap_or_default();
-                format!("waiting for BareMetalHost {name} to boot and report to the installer{hint}")
-            }
+            None => format!(
+                "waiting for BareMetalHost {name} to boot and report to the installer{}",
+                doubts(join, expected)
+            ),
         })
     })
 }
@@ -68,7 +80,7 @@ pub fn name(join: &JoinContext, host: &Host, asked: Option<String>) -> Result<St
     let invalid = |cause: String| Wait::new(Reason::InvalidSpec, format!("spec.nodeRegistration.name {cause}"));
     match asked.map(|name| name.to_lowercase()) {
         Some(name) if !is_hostname(&name) => {
-            Err(invalid(format!("gives {name:?}, and a host name is {HOSTNAME_RULE}")))
+            Err(invalid(format!("gives {name:?}, which is no valid host name: one has {HOSTNAME_RULE}")))
         }
         Some(name) if !is_free(&name) => Err(invalid(format!("gives {name}, which another host of the cluster has"))),
         Some(name) => Ok(name),

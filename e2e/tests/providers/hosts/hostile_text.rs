@@ -12,7 +12,7 @@ use crate::support::{hosts::*, *};
 async fn shell_code_in_metadata_and_a_provider_id_reaches_the_host_as_text() -> Result<()> {
     let site = Site::new("quoting").await?;
     let note = "it's \"$(touch ran)\" `touch ran`;\ntouch ran #\\";
-    let id = "lab://';>ran;'`>ran`\"/";
+    let id = "metal3://';>ran;'`>ran`\"/";
     let registration = json!({"nodeRegistration": {"providerID": format!("{id}${{METADATA_NOTE}}")}});
     hold_install_at(&site, Some(WRITING));
     let metadata = [("note", note), ("x;>ran;y", "key")];

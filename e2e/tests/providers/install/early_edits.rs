@@ -131,7 +131,7 @@ async fn a_referenced_config_map_is_awaited_and_its_edits_take_effect() -> Resul
     site.apply_cluster(&single().patch(CONTROL_PLANE, config(references))).await?;
     site.wait_condition("c", "Ready", "False", &["ConfigMap extra", "ConfigMap mirrors"]).await?;
 
-    site.apply(config_map("extra", json!({"a.json": "{"}))).await?;
+    site.apply(config_map("extra", json!({"a.json": "{}"}))).await?;
     for path in ["first", "second"] {
         let mirror = format!("mirror.lab.example:5000/{path}");
         let conf = format!("[[registry]]\nlocation = '{OCP}'\n[[registry.mirror]]\nlocation = '{mirror}'\n");
@@ -140,6 +140,7 @@ async fn a_referenced_config_map_is_awaited_and_its_edits_take_effect() -> Resul
             site.wait_for("ConfigMap", made, |map| map["data"].to_string().contains(&mirror)).await?;
         }
     }
+    site.apply(config_map("extra", json!({"a.json": "{"}))).await?;
     site.wait_condition("c", "Ready", "False", &["a.json"]).await?;
     site.apply(config_map("extra", json!({"a.json": "{}"}))).await?;
     site.proceed("c");

@@ -49,7 +49,6 @@ async fn what_would_fail_after_the_hosts_are_wiped_is_named_before_one_boots() -
             annotation(HOST_IGNITION, ignition(&[("/a", &"a".repeat(191 << 10))])),
             "the limit is 240 KiB",
         ),
-        ("unselected", CONTROL_PLANE, selecting("none"), "selects no NMStateConfig"),
         ("address", CONTROL_PLANE, selecting("invalid"), "192.0.2.300"),
         (
             "selector",
@@ -129,5 +128,15 @@ async fn rapid_edits_leave_no_part_without_its_machine() -> Result<()> {
     for kind in ["Metal3Machine", CONFIG] {
         site.wait_for_count(kind, 3, |_| true).await?;
     }
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_host_that_may_never_report_is_booted_and_the_doubt_is_named() -> Result<()> {
+    let bmc = spec(json!({"bmc": {"address": "ipmi://bmc.lab.example", "credentialsName": "bmc"}}));
+    let selector = json!({"nmStateConfigLabelSelector": {"matchLabels": {"site": "none"}}});
+    let cluster = single().rest(false).on(Infrastructure::LiveIso).config(selector).patch("BareMetalHost", bmc);
+    let site = discovering("doubts", &cluster, 1).await?;
+    site.wait_config("HostApproved", &["needs virtual media", "selects no NMStateConfig"]).await?;
     site.finish().await
 }

@@ -114,7 +114,8 @@ async fn a_servers_own_certificate_in_the_bundle_still_needs_its_name_and_its_da
     let site = Site::new("pinned").await?;
     for (name, last_year, cause) in [("other.example", 2099, "not valid for name"), ("127.0.0.1", 2001, "Expired")] {
         let (listener, identity) = (Listener::bind().await?, tls::self_signed(name, last_year)?);
-        let conf = format!("registry = [{{location = '{SOURCE}', mirror = [{{location = '{}'}}]}}]", listener.address);
+        let conf =
+            format!("registry = [{{location = '{SOURCE}', mirror = [{{location = '{}/copy'}}]}}]", listener.address);
         listener.serve(Some(tls::server_config(&identity)?.into()), |_: Request| async { None });
         site.apply(config_map("mirrors", json!({"registries.conf": conf, "ca-bundle.crt": identity.0}))).await?;
         let cluster = single().patch(CONTROL_PLANE, config(json!({"imageRegistryRef": {"name": "mirrors"}})));

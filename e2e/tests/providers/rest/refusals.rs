@@ -61,10 +61,11 @@ async fn a_cluster_keeps_an_unlisted_installer_through_a_retry_and_its_deletion(
 async fn a_refused_manifest_a_failing_preparation_and_an_outage_are_each_named_and_outlasted() -> Result<()> {
     let site = Site::new("refused").await?;
     site.cluster_knobs("c", |knobs| (knobs.fail_preparation, knobs.hold_at) = (true, Some(WRITING)));
-    site.apply(config_map("extra", json!({"a.json": "{"}))).await?;
+    // Its syntax is sound, so it is the installer that refuses it.
+    site.apply(config_map("extra", json!({"a.yaml.patch": "- a"}))).await?;
     let manifests = config(json!({"manifestsConfigMapRefs": [{"name": "extra"}]}));
     site.apply_cluster(&over_rest(1, 0).patch(CONTROL_PLANE, manifests)).await?;
-    site.wait_condition("c", "Ready", "False", &["manifest a.json", "400", "invalid content"]).await?;
+    site.wait_condition("c", "Ready", "False", &["manifest a.yaml.patch", "400", "invalid content"]).await?;
     assert_eq!(site.boots(), 0);
 
     site.apply(config_map("extra", json!({"a.json": "{}"}))).await?;

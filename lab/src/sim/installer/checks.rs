@@ -124,7 +124,12 @@ pub fn manifest(name: &str, content: &str) -> Checked {
     let valid = match name.rsplit('.').next().unwrap_or_default() {
         "json" => serde_json::from_str::<Value>(content).is_ok(),
         "yaml" | "yml" => crate::json::parse_yaml(content).is_ok(),
-        extension => extension.starts_with("patch"),
+        extension => {
+            let is_operations = |all: Vec<Value>| {
+                all.iter().all(|list| list.as_array().is_some_and(|it| it.iter().all(Value::is_object)))
+            };
+            extension.starts_with("patch") && crate::json::parse_yaml(content).is_ok_and(is_operations)
+        }
     };
     require(valid, format!("Manifest {name} has an unsupported extension or invalid content"))
 }
