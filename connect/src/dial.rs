@@ -1,7 +1,5 @@
 //! A connection to a server, directly or through a proxy.
 
-use std::net::IpAddr;
-
 use http::Uri;
 use hyper_rustls::{HttpsConnectorBuilder, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -11,16 +9,14 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tower::{BoxError, ServiceExt};
 
-use crate::trust;
+use crate::{proxy, trust};
 
 /// It is TLS only as far as an HTTPS proxy.
 pub type Stream = MaybeHttpsStream<TokioIo<TcpStream>>;
 
-/// By `HTTPS_PROXY` and `NO_PROXY`, in which a domain covers the names beneath it.
 pub fn proxy_from_environment(target: &Uri) -> Option<Intercept> {
-    let host = target.host()?.trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    Matcher::from_env().intercept(target).filter(|_| !is_local)
+    let url = proxy::from_environment(&target.to_string().parse().ok()?)?;
+    Matcher::builder().all(url).build().intercept(target)
 }
 
 pub async fn dial(target: Uri, proxy: Option<Intercept>) -> Result<Stream, BoxError> {

@@ -69,7 +69,9 @@ fn tls(config: &Config) -> Result<ClientConfig, BoxError> {
         pem(user.client_key_data.take().as_ref().map(|it| it.expose_secret()), user.client_key.take().as_deref())?;
     let mut tls = rest.rustls_client_config()?;
     if let Some(chain) = chain {
-        let key = PrivateKeyDer::from_pem_slice(&key.ok_or("its client certificate has no key")?)?;
+        // The parser's error quotes the key.
+        let key = PrivateKeyDer::from_pem_slice(&key.ok_or("its client certificate has no key")?)
+            .map_err(|_| "its client key is not valid PEM")?;
         // Unlike `from_der`, this does not parse the certificate, which rustls cannot if it is of X.509 version 1.
         let identity =
             CertifiedKey::new(trust::certificates(&chain)?, trust::provider().key_provider.load_private_key(key)?);
@@ -111,4 +113,24 @@ pub fn client(config: &Config) -> Result<Builder, BoxError> {
             reply.map(|body| Box::new(BodyExt::map_err(body, BoxError::from)) as Box<DynBody>)
         });
     Ok(ClientBuilder::new(service.boxed(), config.default_namespace.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_key_is_not_quoted() {
+        let mut config = Config::new(Uri::from_static("https://127.0.0.1:1"));
+        let on_one_line = BASE64_STANDARD.encode("-----BEGIN PRIVATE KEY----- c2VjcmV0 -----END PRIVATE KEY-----");
+        config.auth_info.client_certificate_data = Some(on_one_line.clone());
+        config.auth_info.client_key_data = Some(on_one_line.into());
+        config.root_cert = Some(Vec::new());
+        provider().install_default().ok();
+        assert_eq!(tls(&config).unwrap_err().to_string(), "its client key is not valid PEM");
+    }
+
+    fn provider() -> rustls::crypto::CryptoProvider {
+        Arc::unwrap_or_clone(trust::provider())
+    }
 }

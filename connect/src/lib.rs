@@ -3,4 +3,5 @@
 
 pub mod dial;
 pub mod kubernetes;
+pub mod proxy;
 pub mod trust;

@@ -25,7 +25,7 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
 }
 
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, BoxError> {
-    Ok(CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>()?)
+    Ok(CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>().map_err(|_| "a certificate is not valid PEM")?)
 }
 
 /// For a client that trusts the system's CAs, and the certificates in `pem`.

@@ -15,7 +15,10 @@ pub const FILE_LIMIT: usize = 1000 << 10;
 /// It trusts the system's CAs and these, in PEM.
 pub fn client(authorities: &[u8]) -> Result<Client> {
     // A redirect could take a token, or a pull secret in a body, to another host.
-    let builder = Client::builder().redirect(redirect::Policy::none()).timeout(DEADLINE);
+    let builder = Client::builder()
+        .redirect(redirect::Policy::none())
+        .timeout(DEADLINE)
+        .proxy(reqwest::Proxy::custom(openshift_agent_connect::proxy::from_environment));
     let builder = builder.user_agent(concat!("openshift-agent/", env!("CARGO_PKG_VERSION")));
     let built = trust::system_and(authorities).and_then(|tls| Ok(builder.tls_backend_preconfigured(tls).build()?));
     built.map_err(|error| Error::new(format!("cannot set up HTTPS: {}", causes(&*error))))

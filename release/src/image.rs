@@ -52,7 +52,7 @@ impl ImageName {
         };
         match (digest, tagged) {
             (Some(digest), _) if !is_digest(digest) => {
-                Err(format!("{digest:?} is no digest: sha256: and 64 hex digits"))
+                Err(format!("{digest:?} is no digest: sha256: and 64 hex digits. A login belongs in the pull secret"))
             }
             (Some(digest), _) => Self::new(tagged.map_or(name, |(repository, _)| repository), digest),
             (None, Some((repository, tag))) => Self::new(repository, tag),

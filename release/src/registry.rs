@@ -8,9 +8,9 @@ use std::time::Duration;
 use openshift_agent_api::check::text::causes;
 use openshift_agent_api::formats::pull_secret::Login;
 use openshift_agent_api::untrusted::response_budget::BoundedBody;
-use openshift_agent_connect::trust;
-use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
-use reqwest::redirect::{Action, Attempt, Policy};
+use openshift_agent_connect::{proxy, trust};
+use reqwest::header::{ACCEPT, AUTHORIZATION, LOCATION, WWW_AUTHENTICATE};
+use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -82,17 +82,6 @@ fn failure(error: reqwest::Error) -> String {
     causes(&error.without_url())
 }
 
-/// A registry's own storage may lack TLS. That is safe for a blob alone, because its digest is checked.
-fn redirect(attempt: Attempt, insecure: bool) -> Action {
-    let is_blob = attempt.previous().first().is_some_and(|first| first.path().contains("/blobs/sha256:"));
-    match attempt.url().scheme() {
-        _ if attempt.previous().len() > MOST_REDIRECTS => attempt.error("it redirects too often"),
-        "https" => attempt.follow(),
-        "http" if insecure || is_blob => attempt.follow(),
-        _ => attempt.error("it redirects to an address without TLS, which is followed only for a blob"),
-    }
-}
-
 fn digest(bytes: &[u8]) -> String {
     format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
@@ -115,8 +104,8 @@ impl RegistryClient {
             builder.tls_backend_preconfigured(tls()?)
         }
         .user_agent(concat!("openshift-agent/", env!("CARGO_PKG_VERSION")))
-        .redirect(Policy::custom(move |attempt| redirect(attempt, insecure)))
-        .referer(false)
+        .redirect(Policy::none())
+        .proxy(reqwest::Proxy::custom(proxy::from_environment))
         .connect_timeout(SILENCE_LIMIT)
         .read_timeout(SILENCE_LIMIT)
         .build()
@@ -143,16 +132,39 @@ impl RegistryClient {
             self.scheme = "http";
             response = self.request(collection, reference).send().await;
         }
-        let mut response = response.map_err(failure)?;
+        let mut response = self.follow(response.map_err(failure)?, self.request(collection, reference)).await?;
         if response.status() == StatusCode::UNAUTHORIZED && self.proof.is_none() {
             self.proof = Some(self.answer(&response).await?);
-            response = self.request(collection, reference).send().await.map_err(failure)?;
+            let first = self.request(collection, reference).send().await.map_err(failure)?;
+            response = self.follow(first, self.request(collection, reference)).await?;
         }
         let bytes = body(self.accepted(response)?, limit).await?;
         if wanted.is_digest() && digest(&bytes) != reference {
             return Err(format!("what the registry sent does not have the digest {reference}"));
         }
         Ok(bytes)
+    }
+
+    /// Follows the redirects that `request` got. reqwest would send the login again on a second hop within one host.
+    async fn follow(&self, mut response: Response, request: RequestBuilder) -> Result<Response, String> {
+        let first = request.build().map_err(failure)?;
+        // A registry's own storage may lack TLS. That is safe for a blob alone, because its digest is checked.
+        let may_lack_tls = self.insecure || first.url().path().contains("/blobs/sha256:");
+        for _ in 0..=MOST_REDIRECTS {
+            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            let Some(url) = location.and_then(|it| response.url().join(it.to_str().ok()?).ok()) else {
+                return Ok(response);
+            };
+            if url.scheme() != "https" && !may_lack_tls {
+                return Err("it redirects to an address without TLS, which is followed only for a blob".to_owned());
+            }
+            let mut headers = first.headers().clone();
+            if url.origin() != first.url().origin() {
+                headers.remove(AUTHORIZATION);
+            }
+            response = self.client.get(url).headers(headers).send().await.map_err(failure)?;
+        }
+        Err("it redirects too often".to_owned())
     }
 
     fn request(&self, collection: &str, reference: &str) -> RequestBuilder {
@@ -201,7 +213,8 @@ impl RegistryClient {
         url.query_pairs_mut()
             .extend_pairs(parameter("service").map(|service| ("service", service)))
             .append_pair("scope", &format!("repository:{}:pull", self.image.host_and_path().1));
-        let response = self.with_login(self.client.get(url)).send().await.map_err(failure)?;
+        let request = || self.with_login(self.client.get(url.clone()));
+        let response = self.follow(request().send().await.map_err(failure)?, request()).await?;
         let reply = serde_json::from_slice::<Token>(&body(self.accepted(response)?, DOCUMENT_LIMIT).await?).ok();
         let token = reply.and_then(|reply| reply.token.or(reply.access_token));
         token.map(Proof::Token).ok_or_else(|| "its token service gave no token".to_owned())

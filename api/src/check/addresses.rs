@@ -40,7 +40,7 @@ fn address(entry: &Value, family: &str) -> Result<IpNet, String> {
     let parsed = ip.parse::<IpAddr>().ok().filter(|parsed| parsed.is_ipv4() == (family == "ipv4"));
     let parsed = parsed.ok_or_else(|| format!("{ip:?} is no {family} address. Its length goes in prefix-length"))?;
     let network = length.parse().ok().and_then(|length| IpNet::new(parsed, length).ok());
-    let network = network.ok_or_else(|| format!("{ip} has no valid prefix-length"))?;
+    let network = network.ok_or_else(|| format!("{ip} has no valid prefix-length, such as 24"))?;
     match parsed.is_ipv4() && network.prefix_len() < 31 && [network.network(), network.broadcast()].contains(&parsed) {
         true => Err(format!("{ip} is the first or last address of {}, which no host can have", network.trunc())),
         false => Ok(network),
@@ -48,6 +48,10 @@ fn address(entry: &Value, family: &str) -> Result<IpNet, String> {
 }
 
 impl HostAddresses {
+    fn is_fully_known(&self) -> bool {
+        !self.is_dynamic && !self.addresses.is_empty() && self.problems.is_empty()
+    }
+
     pub fn read(spec: &NmStateConfigSpec) -> Self {
         let (mut host, mut names) = (Self::default(), BTreeSet::new());
         if spec.interfaces.is_empty() {
@@ -62,6 +66,9 @@ impl HostAddresses {
             } else {
                 host.macs.push(mac);
             }
+        }
+        if spec.config.as_ref().is_some_and(|config| !config.is_object()) {
+            host.problems.add(CONFIG, "must be a mapping with nmstate's fields, such as interfaces");
         }
         let is_on = |ip: &Value, key: &str| matches!(word(ip.get(key)).as_str(), "true" | "yes" | "y" | "on" | "1");
         let interfaces = list(spec.config.as_ref(), "/interfaces").iter();
@@ -85,12 +92,17 @@ pub fn compare(hosts: &[(&str, &HostAddresses)], networks: &Networks) -> Vec<(us
     let (mut owners, mut found) = (HashMap::new(), Vec::new());
     for (index, (name, host)) in hosts.iter().enumerate() {
         // Each link may have the same link-local address.
-        let is_routed = |address: &IpAddr| !matches!(address, IpAddr::V6(v6) if v6.is_unicast_link_local());
+        let is_routed = |address: &IpAddr| match address {
+            IpAddr::V4(address) => !address.is_link_local(),
+            IpAddr::V6(address) => !address.is_unicast_link_local(),
+        };
         let addresses = Vec::from_iter(host.addresses.iter().map(IpNet::addr).filter(is_routed));
         let claims = host.macs.iter().map(|mac| (INTERFACES, mac.clone()));
         for (field, claim) in claims.chain(addresses.iter().map(|address| (CONFIG, address.to_string()))) {
             if let Some(other) = owners.insert(claim.clone(), name) {
-                let problem = Problem::new(field, format!("{claim} is in NMStateConfig {other} too"));
+                let place =
+                    if other == name { "here twice".to_owned() } else { format!("in NMStateConfig {other} too") };
+                let problem = Problem::new(field, format!("{claim} is {place}"));
                 found.push((index, problem.with_fix("Give each host its own")));
             }
         }
@@ -102,10 +114,20 @@ pub fn compare(hosts: &[(&str, &HostAddresses)], networks: &Networks) -> Vec<(us
     found
 }
 
+/// The installer never starts with a control-plane host that is outside it. Workers may be elsewhere.
+pub fn within_machine_network(host: &HostAddresses, networks: &Networks) -> Result<(), Problem> {
+    let is_inside =
+        networks.machines.iter().any(|network| host.addresses.iter().any(|it| network.contains(&it.addr())));
+    match networks.machines.first().filter(|_| host.is_fully_known() && !is_inside) {
+        Some(network) => Err(Problem::new(CONFIG, format!("has no address in the machine network {network}"))
+            .with_fix("Correct the address, the machine network, or the selector that selects this")),
+        None => Ok(()),
+    }
+}
+
 /// A VIP moves among the hosts, so they must be in its subnet. `hosts` are all that the control plane selects.
 pub fn vips_within_reach(hosts: &[&HostAddresses], networks: &Networks) -> Result<(), String> {
-    let are_known = !hosts.is_empty()
-        && hosts.iter().all(|it| !it.is_dynamic && !it.addresses.is_empty() && it.problems.is_empty());
+    let are_known = !hosts.is_empty() && hosts.iter().all(|it| it.is_fully_known());
     let subnets = BTreeSet::from_iter(hosts.iter().flat_map(|host| &host.addresses).map(IpNet::trunc));
     match networks.vips().find(|vip| are_known && !subnets.iter().any(|subnet| subnet.contains(*vip))) {
         Some(vip) => {
@@ -178,5 +200,11 @@ mod tests {
         assert_eq!(vips_within_reach(&[&fixed], &with_vip("192.0.2.60")), Ok(()));
         assert!(vips_within_reach(&[&fixed], &with_vip("192.0.2.70")).unwrap_err().contains("192.0.2.0/26"));
         assert_eq!(vips_within_reach(&[&fixed, &dynamic], &with_vip("192.0.2.70")), Ok(()));
+    }
+
+    #[test]
+    fn every_host_may_have_the_same_link_local_address() {
+        let hosts = [1, 2].map(|mac| fixed(mac, "169.254.1.2", json!(24)));
+        assert_eq!(compare(&Vec::from_iter(["a", "b"].into_iter().zip(&hosts)), &Networks::default()), []);
     }
 }

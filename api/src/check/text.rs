@@ -155,6 +155,9 @@ pub fn only_certificates(pem: &str) -> String {
 pub fn proxy(proxy: &Option<Proxy>) -> Result<Option<Proxy>, String> {
     let Some(proxy) = proxy else { return Ok(None) };
     let address = |name: &str, field: &Option<String>, schemes: &[&str]| match filled(field) {
+        Some(text) if text.contains("://") && text.contains('@') && url::Url::parse(text).is_err() => {
+            Err(format!("{name} is no URL. In a password, write # as %23, / as %2F and ? as %3F"))
+        }
         Some(text) if !url::Url::parse(text).is_ok_and(|url| schemes.contains(&url.scheme())) => {
             Err(format!("{name} must be a URL that starts with {}://", schemes.join(":// or ")))
         }

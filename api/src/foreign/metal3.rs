@@ -117,6 +117,7 @@ partial_types! {
     pub struct BareMetalHostStatus {
         pub hardware: Option<Hardware>,
         pub error_message: String,
+        pub operational_status: String,
         pub powered_on: Option<bool>,
         pub provisioning: Provisioning,
     }
@@ -280,6 +281,11 @@ impl BareMetalHost {
         let names = ["NAME", "METAL3_NAME", "LOCAL_HOSTNAME"].map(|key| (key, self.name()));
         let all = [("UUID", self.uid()), ("METAL3_NAMESPACE", self.namespace())].into_iter().chain(names);
         all.map(|(key, value)| (format!("METADATA_{key}"), value.to_owned())).collect()
+    }
+
+    /// Metal3 is updating its firmware.
+    pub fn is_being_serviced(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.operational_status == "servicing")
     }
 
     pub fn is_powered_off(&self) -> bool {

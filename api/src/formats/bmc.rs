@@ -15,9 +15,19 @@ pub struct Bmc {
     pub system: String,
 }
 
+fn is_host(host: &str) -> bool {
+    !host.chars().all(|c| c.is_ascii_digit() || c == '.') || host.parse::<std::net::Ipv4Addr>().is_ok()
+}
+
 impl Bmc {
     /// No error quotes the address, which may hold a password.
     pub fn parse(address: &str) -> Result<Self, String> {
+        if address.contains(char::is_whitespace) {
+            return Err("has a space in it".to_owned());
+        }
+        if address.matches(":/").count() > 1 || address.contains(":/") != address.contains("://") {
+            return Err("must have one scheme, followed by ://".to_owned());
+        }
         let (scheme, rest) = address.split_once("://").unwrap_or(("ipmi", address.trim_start_matches("ipmi:")));
         let scheme = scheme.to_lowercase();
         let (driver, transport) = scheme.split_once('+').unwrap_or((&scheme, ""));
@@ -27,10 +37,15 @@ impl Bmc {
             "" if is_ipmi => 623,
             "" | "https" if is_known && !is_ipmi => 443,
             "http" if is_known && !is_ipmi => 80,
+            _ if scheme.contains([':', '@']) => return Err("must start with its scheme".to_owned()),
             _ => return Err(format!("Metal3 knows no scheme {scheme}")),
         };
-        let url = Url::parse(&format!("bmc://{rest}")).ok().filter(|url| url.host().is_some());
-        let url = url.ok_or("has no valid host and port")?;
+        // Go takes the zone of a link-local address, which the URL standard has dropped.
+        let zoned =
+            rest.split_once("%25").and_then(|(before, zone)| Some(format!("{before}]{}", zone.split_once(']')?.1)));
+        let url = Url::parse(&format!("bmc://{}", zoned.as_deref().unwrap_or(rest))).ok();
+        let url = url.filter(|url| url.host_str().is_some_and(is_host));
+        let url = url.ok_or("has no valid host and port. An IPv6 address needs [ ] around it")?;
         let (host, port) = (url.host_str().unwrap_or_default().to_lowercase(), url.port().unwrap_or(default_port));
         let query = url.query().unwrap_or_default();
         Ok(Self {
@@ -74,5 +89,21 @@ mod tests {
             assert!(Bmc::parse(address).unwrap_err().contains("knows no scheme"), "{address}");
         }
         assert!(Bmc::parse("redfish:///redfish/v1").unwrap_err().contains("no valid host"));
+    }
+
+    #[test]
+    fn a_slip_is_named_and_no_password_quoted() {
+        for (address, cause) in [
+            ("root:secret@https://bmc", "must start with its scheme"),
+            ("redfish://https://bmc", "one scheme"),
+            ("redfish:/bmc", "one scheme"),
+            ("redfish://bmc ", "a space"),
+            ("redfish://192.0.2.300", "no valid host"),
+            ("redfish://2001:db8::1/redfish", "needs [ ]"),
+        ] {
+            let error = Bmc::parse(address).unwrap_err();
+            assert!(error.contains(cause) && !error.contains("secret"), "{address}: {error}");
+        }
+        assert!(Bmc::parse("redfish://[fe80::1%25eth0]:443/redfish").is_ok());
     }
 }

@@ -11,7 +11,7 @@ const SEARCH_LIMIT: usize = 8 * LIMIT;
 
 /// Text that every match contains, what to hide, and what stands in its place. Every condition passes through here
 /// on every reconcile, and the first of the three spares most of them the search.
-const SECRETS: [(&str, &str, &str); 10] = [
+const SECRETS: [(&str, &str, &str); 11] = [
     // The installer quotes a whole pull secret when it lacks a registry. It may be cut short, or quoted again.
     ("auths", r#"(?s)\{[^{]*?\\*"auths\\*"(.*\}|.*)"#, "[pull secret]"),
     ("\"", r#"(\\*"(?:auth|password|identitytoken)\\*"\s*:\s*\\*")[^"\\]*"#, "${1}[hidden]"),
@@ -19,6 +19,8 @@ const SECRETS: [(&str, &str, &str); 10] = [
     ("/by", r"(/by(?:apikey|token)/)[^/\s]+", "${1}[hidden]"),
     ("eyJ", r"eyJ[\w-]+\.[\w-]+\.[\w-]*", "[token]"),
     ("@", r"(://)[^/\s]+@", "${1}[hidden]@"),
+    // A login before a host, in quotes. An image's digest follows an @ too.
+    ("@", r#"(")[^\s"/:]+:[^\s"/]+@([\w.-]+(?:[/"]|:\d+[/"]))"#, "${1}[hidden]@${2}"),
     // As in a kernel argument.
     ("=", r#"(?i)(pass(?:word|phrase|wd)[\w.-]*=)(?:"[^"]*"|[^\s"']+)"#, "${1}[hidden]"),
     ("iscsi:", r#"(iscsi:)[^\s@"']+@"#, "${1}[hidden]@"),
@@ -100,6 +102,7 @@ mod tests {
             "rd.iscsi.password=SECRET quiet",
             "Authorization: Bearer sha256~SECRETSECRET",
             "-----BEGIN EC PRIVATE KEY-----\nSECRET",
+            r#"refuse "user:SECRET@mirror:5000/a""#,
             "proxy http://user:p@SECRET@proxy:3128 is bad",
         ] {
             assert!(!redact(text).contains("SECRET"), "{}", redact(text));

@@ -160,6 +160,11 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], sites: &[Site], findi
             sources.report_unmatched(config.document, config.at, findings);
         }
         if let Some(site) = sites.get(&key).filter(|site| std::ptr::eq(site.control_plane, demand.document)) {
+            for source in sources.get(&found) {
+                if let Err(problem) = addresses::within_machine_network(&source.host, &site.networks) {
+                    source.report(&problem, findings);
+                }
+            }
             let hosts = Vec::from_iter(sources.get(&found).into_iter().map(|source| &source.host));
             if let Err(cause) = addresses::vips_within_reach(&hosts, &site.networks) {
                 let field = most_exact(
@@ -167,7 +172,12 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], sites: &[Site], findi
                     vec!["spec.config.apiVIPs".into(), "spec.config.ingressVIPs".into()],
                     &cause,
                 );
-                findings.error(site.control_plane, field, &cause, "Choose a free address in the hosts' subnet");
+                findings.error(
+                    site.control_plane,
+                    field,
+                    &cause,
+                    "Choose a free address in the hosts' subnet, or correct the nmStateConfigLabelSelector",
+                );
             }
         }
         clusters.entry(key).or_default().extend(found);

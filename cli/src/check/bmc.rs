@@ -15,7 +15,11 @@ pub fn check(inventory: &InputObjects, host: &Document, findings: &mut Findings)
     if let Some(secret) = inventory.follow(host, "spec.bmc.credentialsName", "Secret", findings) {
         check_login(secret, findings);
     }
-    let address = Some(host.text(ADDRESS)).filter(|address| !address.is_empty())?;
+    let address = Field::from(ADDRESS).of(&host.value)?.as_str()?;
+    if address.contains('@') {
+        let fix = "Take it out, and keep it out of Git. Metal3 reads the login from the Secret in credentialsName";
+        findings.warning(host, ADDRESS, "has a login in it", fix);
+    }
     let fix = || format!("Write SCHEME://HOST/PATH, with one of {}", Vec::from_iter(Bmc::drivers()).join(", "));
     let bmc = Bmc::parse(address).inspect_err(|cause| findings.error(host, ADDRESS, cause, &fix())).ok()?;
     if bmc.is_dropped() {
@@ -34,10 +38,11 @@ fn check_login(document: &Document, findings: &mut Findings) {
     let list = if document.value.get("stringData").is_some() { "stringData" } else { "data" };
     for key in ["username", "password"] {
         // A value that is there and did not decode has been reported.
-        let is_undecoded = !data.contains_key(key) && Field::from("data").child(key).of(&document.value).is_some();
+        let is_written = |list: &str| Field::from(list).child(key).of(&document.value).is_some_and(|it| !it.is_null());
+        let is_undecoded = !data.contains_key(key) && (is_written("data") || is_written("stringData"));
         if !is_undecoded && data.get(key).is_none_or(|value| value.0.trim_ascii().is_empty()) {
             let problem = format!("has no {key}, so Metal3 cannot register the hosts that use it");
-            findings.error(document, list, &problem, "A BMC's Secret needs the keys username and password");
+            findings.error(document, list, &problem, "Set the keys username and password, each in quotes");
         }
     }
 }

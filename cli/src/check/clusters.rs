@@ -35,6 +35,7 @@ struct Checker<'a, 'f> {
     findings: &'f mut Findings,
     demands: Vec<Demand<'a>>,
     sites: Vec<Site<'a>>,
+    api_names: HashMap<String, &'a Document>,
 }
 
 /// What a cluster's MachineDeployments add up to.
@@ -51,7 +52,8 @@ pub fn check<'a>(
     known_kinds: &'a KnownKinds,
     findings: &mut Findings,
 ) -> (Vec<Demand<'a>>, Vec<Site<'a>>) {
-    let mut checker = Checker { inventory, known_kinds, findings, demands: Vec::new(), sites: Vec::new() };
+    let mut checker =
+        Checker { inventory, known_kinds, findings, demands: Vec::new(), sites: Vec::new(), api_names: HashMap::new() };
     inventory.of_kind(config::KIND).for_each(|document| _ = checker.config(document));
     inventory.of_kind(config::TEMPLATE_KIND).for_each(|document| _ = checker.config_template(document));
     let mut workers = HashMap::<_, Workers>::new();
@@ -200,6 +202,19 @@ impl<'a> Checker<'a, '_> {
             .extend(control_plane.spec.installer.as_ref().and_then(|spec| self.references().installer(document, spec)));
         subject.report(Severity::Error, problems, self.known_kinds, self.findings);
         cluster.inspect(|(cluster, _)| self.endpoint(cluster, &settings));
+        let api = format!("api.{}.{}", settings.name, settings.base_domain);
+        if let Some(other) =
+            self.api_names.insert(api.clone(), document).filter(|other| other.title() != document.title())
+        {
+            let problem =
+                format!("{} has the API {api} too, and the providers install only one of them", other.title());
+            self.findings.warning(
+                document,
+                "spec.config.baseDomain",
+                &problem,
+                "Give each cluster its own name or domain",
+            );
+        }
         self.sites.push(Site { control_plane: document, cluster: name.clone(), networks: settings.networks });
 
         let config = control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
@@ -242,7 +257,11 @@ impl<'a> Checker<'a, '_> {
         const HOST: &str = "spec.controlPlaneEndpoint.host";
         let own = format!("api.{}.{}", settings.name, settings.base_domain);
         let reference = ["kind", "name"].map(|key| cluster.text(&format!("spec.infrastructureRef.{key}")));
-        let infrastructure = self.inventory.find(cluster, &cluster.namespace, reference[0], reference[1]);
+        // One that is named after another Cluster is that one's.
+        let is_anothers = reference[1] != cluster.name
+            && self.inventory.find(cluster, &cluster.namespace, "Cluster", reference[1]).is_some();
+        let infrastructure =
+            self.inventory.find(cluster, &cluster.namespace, reference[0], reference[1]).filter(|_| !is_anothers);
         for document in std::iter::once(cluster).chain(infrastructure.map(|it| &**it)) {
             let host = document.text(HOST).trim_end_matches('.').to_lowercase();
             let is_own = match host.parse() {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use openshift_agent_api::untrusted::redact::redact;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -80,7 +81,7 @@ fn finding(severity: Severity, document: &Document, field: &Field, problem: &str
     }
     let (file, line) = written.position(&at);
     let (object, field) = (written.title(), at.to_string());
-    Some(Finding { file: file.into(), line, severity, object, field, problem: problem.into(), fix: fix.into() })
+    Some(Finding { file: file.into(), line, severity, object, field, problem: redact(problem), fix: fix.into() })
 }
 
 /// A value that is filled in later cannot be judged.

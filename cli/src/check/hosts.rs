@@ -83,7 +83,10 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], findings: &mut Findin
             .extend(findings.decode::<BareMetalHost>(document).map(|host| (&**document, host)));
     }
     let mut wanted = BTreeMap::<_, Vec<_>>::new();
-    for (demand, template) in demands.iter().filter_map(|demand| Some((demand, demand.template?))) {
+    // An object that is in the input twice is applied once.
+    let mut counted = HashSet::new();
+    let distinct = demands.iter().filter(|demand| counted.insert(demand.document.title()));
+    for (demand, template) in distinct.filter_map(|demand| Some((demand, demand.template?))) {
         if template.kind != METAL3_TEMPLATE || template.set_aside.iter().any(|field| field.touches(&SELECTOR.into())) {
             continue;
         }
@@ -220,7 +223,11 @@ fn count_hosts(hosts: &[Host], wanted: &[Wanted], findings: &mut Findings) {
         if given < demand.count {
             let matching = sharing.pools.get(pool).map_or(0, |pool| pool.hosts.len());
             let others = if matching > given {
-                format!(", of which other Machines need {}", matching - given)
+                let rival = wanted
+                    .iter()
+                    .find(|it| it.machine.host_selector == *selector && it.demand.cluster != demand.cluster);
+                let rival = rival.map(|it| format!(". Cluster {} has the same hostSelector", it.demand.cluster));
+                format!(", of which other Machines need {}{}", matching - given, rival.unwrap_or_default())
             } else {
                 String::new()
             };

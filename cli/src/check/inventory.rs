@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
+use openshift_agent_api::check::text::is_object_name;
 use serde_json::Value;
 
 use super::document::{Document, Origin};
@@ -22,6 +23,9 @@ const MOST_CANDIDATES: usize = 50;
 
 /// The API server takes no larger request.
 const OBJECT_LIMIT: usize = 3 << 20;
+
+/// Of the values in a Secret or a ConfigMap.
+const DATA_LIMIT: usize = 1 << 20;
 
 /// By name. The same name can come twice.
 type Named = HashMap<String, Vec<Rc<Document>>>;
@@ -73,6 +77,18 @@ fn report_surprise(source: &InputFile, has_objects: bool, findings: &mut Finding
     has_objects
 }
 
+fn stored_size(object: &Value) -> usize {
+    let size = |list: &str| -> usize {
+        let values = object.get(list).and_then(Value::as_object).into_iter().flat_map(|all| all.values());
+        values.filter_map(Value::as_str).map(str::len).sum()
+    };
+    match text_at(object, "kind") {
+        "Secret" => size("stringData") + size("data") / 4 * 3,
+        "ConfigMap" => size("data") + size("binaryData") / 4 * 3,
+        _ => 0,
+    }
+}
+
 /// Why this is no object to check, and what to do.
 fn refusal(value: &Value) -> Option<(Severity, String, &'static str)> {
     let lacking = ["apiVersion", "kind"].into_iter().find(|key| text_at(value, key).is_empty());
@@ -84,7 +100,14 @@ fn refusal(value: &Value) -> Option<(Severity, String, &'static str)> {
             let problem = format!("this object is over the API server's limit of {} MiB", OBJECT_LIMIT >> 20);
             return Some((Severity::Error, problem, "Split it"));
         }
+        (Some(_), None) if stored_size(value) > DATA_LIMIT => {
+            let problem = format!("this object's data is over the API server's limit of {} MiB", DATA_LIMIT >> 20);
+            return Some((Severity::Error, problem, "Split it"));
+        }
         (Some(_), None) => return None,
+        (Some(fields), _) if fields.contains_key("auths") => {
+            return Some((Severity::Error, "this is a pull secret".into(), "Move it out, and keep it out of Git"));
+        }
         // Patches, kustomizations and Helm values lie among manifests.
         (Some(fields), _) if !["apiVersion", "kind", "metadata"].iter().any(|key| fields.contains_key(*key)) => {
             let problem = "this has neither apiVersion nor kind, so it is not checked";
@@ -112,8 +135,9 @@ fn documents(source: &InputFile, namespace: &str, budget: &mut Budget, findings:
             let fix = "Put --- between the objects, or make them the items of a List";
             findings.in_text(Severity::Error, &file, node.place.line, "kubectl refuses an array of objects", fix);
         }
-        objects(node.value, node.place, &mut |value, place| {
+        objects(node.value, node.place, &mut |mut value, place| {
             let line = place.line;
+            kustomize::complete(&source.name, &mut value);
             match refusal(&value) {
                 Some((severity, problem, fix)) => findings.in_text(severity, &file, line, &problem, fix),
                 None => found.push(Document::new(value, Origin::Written { file: file.clone(), place }, namespace)),
@@ -137,6 +161,7 @@ impl InputObjects {
         };
         let files: Vec<_> = sources.iter().map(read).collect();
         let patches = kustomize::patch_files(files.iter().flat_map(|(_, documents, _)| documents));
+        let namespaces = kustomize::namespaces(files.iter().flat_map(|(_, documents, _)| documents));
         for (source, documents, faults) in files {
             let path = Path::new(&source.name);
             if patches.contains(path) {
@@ -150,6 +175,9 @@ impl InputObjects {
             }
             findings.absorb(faults);
             for mut document in documents {
+                if let Some(namespace) = namespaces.get(path) {
+                    document.namespace.clone_from(namespace);
+                }
                 let is_encrypted = gitops::strip_sops(&mut document.value) && document.kind == "Secret";
                 if let Some(name) = gitops::secret_made_from(&document).or(is_encrypted.then_some(&document.name)) {
                     let problem = format!("the content of Secret {name} is not in the input, so it is not checked");
@@ -214,6 +242,11 @@ impl InputObjects {
             findings.fallback(from, &field.child("name"), "is missing", &format!("Add the name of the {kind}"));
         }
         let (name, kind) = (reference.as_str().or(own("name"))?, own("kind").unwrap_or(kind));
+        // It may be a credential, pasted in place of its Secret's name.
+        if !is_object_name(name) && !gitops::is_filled_in_later(from, name) && matches!(kind, "Secret" | "ConfigMap") {
+            findings.error(from, field, &format!("is no valid name of a {kind}"), "Write the name, not the content");
+            return None;
+        }
         let namespace = own("namespace").unwrap_or(&from.namespace);
         let found = self.find(from, namespace, kind, name);
         if let Some(given) = own("apiGroup") {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::document::Document;
 use super::findings::{Findings, Severity};
 use super::openapi::{self, Patterns};
-use super::{names, yaml};
+use super::{annotations, names, yaml};
 use crate::field::Field;
 use crate::output::text::nearest;
 
@@ -71,6 +71,7 @@ impl KnownKinds {
         let Some(api_version) = self.identify(document, findings) else { return !self.knows(&document.kind) };
         self.check_names(document, &api_version, findings);
         names::check_name(document, findings);
+        annotations::check(document, findings);
         Field::from("status").remove(&mut document.value);
         // The API server takes base64 with the line breaks that the program of that name puts in.
         let encoded = document.value.get_mut("data").filter(|_| document.kind == "Secret");

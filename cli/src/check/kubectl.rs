@@ -1,7 +1,7 @@
 //! How kubectl cuts a file into documents, and the YAML that its parser refuses although the standard allows it.
 
+use openshift_agent_api::formats::yaml::stray_tab;
 use serde_json::value::RawValue;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle, options};
 
 use super::yaml::Fault;
 
@@ -85,52 +85,8 @@ impl Chunk<'_> {
         })
     }
 
-    /// A tab in a line that is otherwise blank or a comment.
     fn stray_tab(&self) -> Option<Fault> {
-        let spaces_before_tab = |line: &str| {
-            let rest = line.trim_start_matches(' ');
-            (rest.starts_with('\t') && rest.trim_start().chars().next().is_none_or(|c| c == '#'))
-                .then(|| line.len() - rest.len())
-        };
-        let mut suspects =
-            self.text.lines().zip(1..).filter_map(|(line, number)| Some((number, spaces_before_tab(line)?))).peekable();
-        suspects.peek()?;
-        let ends_its_line = |span: &Span| {
-            let rest = span.end.byte_offset().and_then(|end| self.text.get(end..)).unwrap_or_default();
-            rest.trim_start_matches([' ', '\t']).starts_with(['\r', '\n'])
-        };
-        // After each event: how many spaces make a tab harmless, until the next event.
-        let (mut columns, mut flow_depth, mut needed) = (Vec::new(), 0_usize, None);
-        let mut check_before = |line: usize, needed: Option<usize>| {
-            std::iter::from_fn(|| suspects.next_if(|(number, _)| *number < line))
-                .find(|(_, spaces)| needed.is_none_or(|needed| *spaces < needed))
-        };
-        let mut events =
-            Parser::new_from_str_with_options(self.text, options! { emit_comments: false }).map_while(Result::ok);
-        let found = events.find_map(|(event, span)| {
-            let is_block_end =
-                flow_depth == 0 && matches!(event, Event::SequenceEnd | Event::MappingEnd | Event::DocumentEnd);
-            let next_line = if matches!(event, Event::StreamEnd) { usize::MAX } else { span.start.line() };
-            let found = check_before(next_line, if flow_depth > 0 { Some(0) } else { needed });
-            let within = columns.last().map(|column: &usize| column + 1);
-            needed = match &event {
-                Event::Scalar(_, ScalarStyle::Plain, ..) if span.start != span.end && ends_its_line(&span) => within,
-                Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..) => Some(span.start.col()),
-                Event::Scalar(..) => check_before(span.end.line(), Some(0)).and(None),
-                _ => needed.filter(|_| is_block_end),
-            };
-            match event {
-                Event::SequenceStart(StructureStyle::Flow, ..) | Event::MappingStart(StructureStyle::Flow, ..) => {
-                    flow_depth += 1
-                }
-                Event::SequenceStart(..) | Event::MappingStart(..) => columns.push(span.start.col()),
-                Event::SequenceEnd | Event::MappingEnd if flow_depth > 0 => flow_depth -= 1,
-                Event::SequenceEnd | Event::MappingEnd => drop(columns.pop()),
-                _ => {}
-            }
-            found
-        });
-        let problem = "kubectl refuses the tab in this line".to_owned();
-        found.map(|(line, _)| Fault { line: self.lines_before + line, problem, fix: "Remove the tab" })
+        let line = self.lines_before + stray_tab(self.text)?;
+        Some(Fault { line, problem: "kubectl refuses the tab in this line".into(), fix: "Remove the tab" })
     }
 }

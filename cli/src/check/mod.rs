@@ -1,8 +1,10 @@
 //! `check`: finds the mistakes in manifests, without a cluster.
 
 mod addresses;
+mod annotations;
 mod bmc;
 mod clusters;
+mod copies;
 mod derived_names;
 mod document;
 mod erasing;
@@ -74,6 +76,7 @@ fn examine(sources: &[input::InputFile], namespace: &str) -> Result<Report> {
     let objects = inventory.count();
     topology::expand(&mut inventory, &known_kinds, &mut findings);
     let (demands, sites) = clusters::check(&inventory, &known_kinds, &mut findings);
+    copies::check_references(&inventory, &mut findings);
     addresses::check(&inventory, &demands, &sites, &mut findings);
     derived_names::check(&inventory, &mut findings);
     hosts::check(&inventory, &demands, &mut findings);

@@ -18,11 +18,14 @@ const MOST_PROBLEMS: usize = 100;
 /// For a problem that has no fix of its own. Where this has none either, the field's description serves.
 fn usual_fix(location: &Location) -> Option<&'static str> {
     match location {
-        Location::ClusterField(_) => {
-            Some("Correct it. OpenShift's defaults are 10.128.0.0/14 for pods and 172.30.0.0/16 for services")
-        }
+        Location::ClusterField(_) => Some(
+            "Correct it. Usual ranges are 10.128.0.0/14 or fd01::/48 for pods, and 172.30.0.0/16 or fd02::/112 for services",
+        ),
         Location::Field(field) if field.ends_with(".sshAuthorizedKey") => {
             Some("Paste the whole line from a file such as ~/.ssh/id_ecdsa.pub")
+        }
+        Location::Field(field) if field.ends_with(".proxy") => {
+            Some("Write http://HOST:PORT, with USER:PASSWORD@ before the host if need be")
         }
         Location::Annotation(keys::DISCOVERY_IGNITION | keys::HOST_IGNITION) => {
             Some("Write an Ignition config of version 3.1.0 or 3.2.0, as JSON. Butane can make one")

@@ -142,14 +142,14 @@ impl<'a> References<'a, '_> {
             );
         }
         if let Some(cause) = mirrors.check_installable().err().filter(|_| is_to_install) {
-            self.findings.error(document, "data", &cause, "An install does not start with this file");
+            self.findings.error(document, "data", &cause, "Correct the mirrors, or the install does not start");
         }
         for (source, cause) in mirrors.blocked_in_vain(manifests.iter().flat_map(|(_, files)| files.values())) {
             self.findings.error(
                 document,
                 "data",
                 &format!("{source} {cause}"),
-                "An install does not start with this file",
+                "Correct the mirrors, or the install does not start",
             );
         }
         Some(mirrors)

@@ -144,7 +144,7 @@ impl Reader<'_> {
         Fault {
             line,
             problem,
-            fix: "Check the indentation, brackets and quotes here and just above. Indent with spaces",
+            fix: "Check the indentation, brackets and quotes here and just above. Indent with plain spaces, and quote a value that starts with * or @",
         }
     }
 

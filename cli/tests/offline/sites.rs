@@ -106,3 +106,44 @@ fn static_addresses_are_checked() {
     let unmatched = json!(check(edited(&site, "matchLabels: {site: demo}", "matchLabels: {site: other}"))).to_string();
     assert_mentions(&unmatched, &["selects no NMStateConfig of this namespace"]);
 }
+
+#[test]
+fn a_credential_in_the_wrong_field_is_not_printed() {
+    const PROXY: &str = "  config:\n    proxy: {httpProxy: 'http://p', noProxy: 'http://u:SECRET@p:3128'}\n";
+    for (old, new, cause) in [
+        ("credentialsName: ", "credentialsName: root:SECRET #", "no valid name"),
+        (CONFIG, PROXY, "OpenShift refuses"),
+        ("://bmc-1", "://root:SECRET@bmc-1", "has a login in it"),
+        ("---\n", "---\n{\"auths\": {\"r\": {\"auth\": \"SECRET\"}}}\n---\n", "this is a pull secret"),
+    ] {
+        let findings = json!(check(edited(&sample(), old, new))).to_string();
+        assert!(findings.contains(cause) && !findings.contains("SECRET"), "{findings}");
+    }
+}
+
+#[test]
+fn a_setting_that_nothing_reads_is_named() {
+    let annotated = |kind: &str, key: &str, value: &str| {
+        let start = format!("kind: {kind}\nmetadata:\n");
+        json!(check(edited(&sample(), &start, &format!("{start}  annotations: {{{key}: '{value}'}}\n")))).to_string()
+    };
+    let (kind, key) = ("OpenshiftAssistedControlPlane", "openshiftassistedconfig.cluster.x-k8s.io/ignition-override");
+    assert_mentions(&annotated(kind, &format!("{key}s"), "{}"), &["has no effect", "Did you mean"]);
+    assert_mentions(&annotated("Cluster", key, "{}"), &["has no effect", "Move it"]);
+    assert_mentions(
+        &annotated(kind, key, r#"{"ignition": {"version": "3.1.0"}, "storag": {}}"#),
+        &["ignores", "storag"],
+    );
+}
+
+#[test]
+fn a_copy_that_kept_a_name_is_blamed_and_not_its_original() {
+    let cluster = read("config/samples/cluster.yaml");
+    let cluster = cluster.split("\n---\n").find(|it| it.contains("\nkind: Cluster\n")).unwrap();
+    let findings =
+        check(format!("{}\n---\n{}", edited(cluster, "metadata:\n  name: demo", "metadata:\n  name: copy"), sample()));
+    let errors = Vec::from_iter(findings.iter().filter(|it| it["severity"] == "error"));
+    assert!(errors.len() == 2 && errors.iter().all(|it| it["object"] == "Cluster copy"), "{findings:#?}");
+    let twice = check(format!("{}\n---\n{}", read("config/samples/cluster.yaml"), sample()));
+    assert!(!twice.is_empty() && twice.iter().all(|it| it["severity"] == "warning"), "{twice:#?}");
+}

@@ -49,7 +49,11 @@ impl Candidate {
     pub async fn win_back(&mut self) -> bool {
         tracing::warn!("cannot renew Lease {}, and standing still until the API server answers", self.name);
         loop {
-            match self.claim().await {
+            let claim = async {
+                let has_changed_hands = self.read().await?.is_some_and(|lease| holder(&lease) != Some(&self.identity));
+                Result::<_>::Ok(!has_changed_hands && self.claim().await?)
+            };
+            match claim.await {
                 Ok(is_ours) => return is_ours,
                 Err(error) => tracing::warn!("{error}"),
             }

@@ -33,6 +33,7 @@ fn fault(name: &str, content: &str) -> Option<String> {
     let invalid_yaml = || yaml::syntax_error(content).map(|cause| format!("is not valid YAML: {cause}"));
     match name.rsplit_once('.').unwrap_or_default().1 {
         _ if name.starts_with('.') => Some("starts with a dot, which the installer refuses".to_owned()),
+        _ if content.trim().is_empty() => Some("is empty, which the installer refuses".to_owned()),
         "yaml" | "yml" => invalid_yaml(),
         "json" => serde_json::from_str::<IgnoredAny>(content).err().map(|error| format!("is not valid JSON: {error}")),
         extension if extension.starts_with("patch") => invalid_yaml().or_else(|| {

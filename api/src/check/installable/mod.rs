@@ -47,7 +47,7 @@ pub fn cluster(settings: &ClusterSettings, version: &Version, manifests: &[&str]
         verdict.refusals.keep("spec.config.proxy", proxy::outside_of_cluster(proxy, &settings.networks));
     }
     let install = networks::Install { settings, version, manifests };
-    install.check(&settings.networks, &mut verdict);
+    install.check_own(&mut verdict);
     install_config::check(&install, &mut verdict);
     verdict
 }
@@ -72,7 +72,11 @@ pub fn host(at: &str, settings: &HostSettings, is_on_metal3: bool) -> Verdict {
     for (key, config) in
         keys::IGNITION_OVERRIDES.into_iter().zip([&settings.discovery_ignition, &settings.node.ignition])
     {
-        config.iter().for_each(|config| _ = refusals.keep(Location::Annotation(key), config.validate()));
+        let Some(config) = config else { continue };
+        refusals.keep(Location::Annotation(key), config.validate());
+        for unused in config.unused_fields() {
+            verdict.warnings.add(Location::Annotation(key), format!("has a field that Ignition ignores: {unused}"));
+        }
     }
     if is_on_metal3 && !has_metal3s_provider_id(&settings.node) {
         let message = "does not start with metal3://, so Metal3 would never link the Node to its Machine";

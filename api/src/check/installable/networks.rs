@@ -20,24 +20,52 @@ fn host_bits(network: &IpNet) -> u8 {
     network.max_prefix_len() - network.prefix_len()
 }
 
+fn lists(networks: &Networks) -> [(Location, Vec<IpNet>); 3] {
+    [
+        (PODS, networks.pod_networks()),
+        (SERVICES, networks.services.clone()),
+        (MACHINES.into(), networks.machines.clone()),
+    ]
+}
+
+fn is_usable(location: &Location, network: &IpNet) -> Result<(), String> {
+    const MOST_SERVICE_BITS: u8 = 20;
+    if network.addr().is_unspecified() {
+        return Err(format!("{network} starts at the unspecified address"));
+    }
+    let prefix = network.max_prefix_len() - MOST_SERVICE_BITS;
+    match *location == SERVICES && host_bits(network) > MOST_SERVICE_BITS {
+        true => Err(format!("{network} is too large: Kubernetes takes at most a /{prefix}")),
+        false => Ok(()),
+    }
+}
+
 impl Install<'_> {
     pub fn nodes(&self) -> i32 {
         self.settings.control_plane_nodes.saturating_add(self.settings.workers)
     }
 
+    /// The spec's networks, which also have to pass the installer's own rules.
+    pub fn check_own(&self, verdict: &mut Verdict) {
+        let networks = &self.settings.networks;
+        for (location, list) in lists(networks) {
+            list.iter().for_each(|it| _ = verdict.refusals.keep(location.clone(), self.minimum_size(&location, it)));
+        }
+        check_count(MACHINES.into(), &networks.machines, networks, &mut verdict.refusals);
+        self.check(networks, verdict);
+    }
+
     pub fn check(&self, networks: &Networks, verdict: &mut Verdict) {
-        let lists = [
-            (PODS, networks.pod_networks()),
-            (SERVICES, networks.services.clone()),
-            (MACHINES.into(), networks.machines.clone()),
-        ];
-        for (location, list) in &lists {
+        for (location, list) in &lists(networks) {
             for network in list {
-                verdict.refusals.keep(location.clone(), self.size(location, network));
+                verdict.refusals.keep(location.clone(), is_usable(location, network));
                 self.check_reserved(location, network, networks, verdict);
             }
         }
-        check_counts(networks, &mut verdict.refusals);
+        check_count(SERVICES, &networks.services, networks, &mut verdict.refusals);
+        if is_dual_stack(networks) {
+            check_count(PODS, &networks.pod_networks(), networks, &mut verdict.refusals);
+        }
         check_host_prefixes(networks, &mut verdict.refusals);
         for vip in networks.vips().filter(|vip| vip.is_ipv4()) {
             if let Some(network) = networks.machines.iter().find(|network| network.broadcast() == *vip) {
@@ -50,21 +78,16 @@ impl Install<'_> {
         }
     }
 
-    fn size(&self, location: &Location, network: &IpNet) -> Result<(), String> {
-        let (least, most) = match location {
-            _ if *location == SERVICES => (7, 20),
-            _ if *location == PODS => (7, u8::MAX),
-            _ if self.settings.control_plane_nodes == 1 => (1, u8::MAX),
-            _ => (4, u8::MAX),
+    fn minimum_size(&self, location: &Location, network: &IpNet) -> Result<(), String> {
+        let least = match location {
+            _ if [SERVICES, PODS].contains(location) => 7,
+            _ if self.settings.control_plane_nodes == 1 => 1,
+            _ => 4,
         };
-        let prefix = |bits: u8| network.max_prefix_len() - bits;
-        match host_bits(network) {
-            _ if network.addr().is_unspecified() => Err(format!("{network} starts at the unspecified address")),
-            bits if bits < least => {
-                Err(format!("{network} is too small: the installer needs a /{} or more", prefix(least)))
-            }
-            bits if bits > most => Err(format!("{network} is too large: Kubernetes takes at most a /{}", prefix(most))),
-            _ => Ok(()),
+        let prefix = network.max_prefix_len() - least;
+        match host_bits(network) < least {
+            true => Err(format!("{network} is too small: the installer needs a /{prefix} or more")),
+            false => Ok(()),
         }
     }
 
@@ -106,15 +129,13 @@ fn check_host_prefixes(networks: &Networks, refusals: &mut Problems) {
     }
 }
 
-fn check_counts(networks: &Networks, refusals: &mut Problems) {
+fn is_dual_stack(networks: &Networks) -> bool {
     let pods = networks.pod_networks();
-    let is_dual_stack = pods.iter().any(|it| it.addr().is_ipv4()) && pods.iter().any(|it| it.addr().is_ipv6());
-    let most = 1 + usize::from(is_dual_stack);
-    let pods = if is_dual_stack { &pods[..] } else { &[] };
-    for (location, list) in [(PODS, pods), (SERVICES, &networks.services), (MACHINES.into(), &networks.machines)] {
-        if list.len() > most {
-            refusals
-                .add(location, format!("has {} networks, and the installer takes one for each IP family", list.len()));
-        }
+    pods.iter().any(|it| it.addr().is_ipv4()) && pods.iter().any(|it| it.addr().is_ipv6())
+}
+
+fn check_count(location: Location, list: &[IpNet], networks: &Networks, refusals: &mut Problems) {
+    if list.len() > 1 + usize::from(is_dual_stack(networks)) {
+        refusals.add(location, format!("has {} networks, and the installer takes one for each IP family", list.len()));
     }
 }

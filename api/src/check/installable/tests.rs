@@ -94,6 +94,7 @@ fn what_they_accept_passes() {
         no_proxy("*"),
         no_proxy(".a.example, b.example.\n192.0.2.0/24 2001:db8::1"),
         tang(r#"[{"URL": "http://tang:7500", "Thumbprint": "t"}]"#),
+        json!({"override": {"networking": {"machineNetwork": [{"cidr": "192.0.2.0/24"}, {"cidr": "192.0.3.0/29"}]}}}),
         json!({"override": {"FIPS": false, "controlPlane": {"hyperthreading": "Disabled"}, "proxy": null}}),
         json!({"override": {"platform": {"none": null, "external": {"platformName": "a"}}}}),
     ] {
@@ -145,6 +146,7 @@ fn a_manifest_needs_a_name_and_a_syntax_that_the_installer_takes() {
         ("a.YAML", "a: 1", "must end in"),
         (".a.yaml", "a: 1", "starts with a dot"),
         ("a.yaml", "a: 1\n---\na: 1\n b: 2", "line 4"),
+        ("a.yaml", " \n", "is empty"),
         ("a.json", "a: 1", "not valid JSON"),
         ("a.yaml.patch", "op: add", "no list"),
     ] {
@@ -155,7 +157,7 @@ fn a_manifest_needs_a_name_and_a_syntax_that_the_installer_takes() {
     {
         assert_eq!(cause(name, content), "", "{name}");
     }
-    let files = [("a.yaml".to_owned(), String::new())].into();
+    let files = [("a.yaml".to_owned(), "a: 1".to_owned())].into();
     assert!(manifests::check([("one", &files), ("two", &files)])[0].cause.contains("ConfigMap one too"));
 }
 

@@ -38,6 +38,12 @@ impl Override {
         Ok(Self(config))
     }
 
+    /// What Ignition would pass over, such as a misspelt field or one of Butane's.
+    pub fn unused_fields(&self) -> Vec<String> {
+        let warnings = ignition_config::Config::parse_str(&self.0.to_string()).map(|(_, warnings)| warnings);
+        warnings.unwrap_or_default().iter().map(ToString::to_string).collect()
+    }
+
     /// The rest of Ignition's own validation, which the installer runs.
     pub fn validate(&self) -> Result<(), String> {
         resources::check(&self.0)?;

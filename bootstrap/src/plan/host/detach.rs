@@ -18,6 +18,7 @@ fn has_work_for_metal3(seen: &Observed, host: &BareMetalHost) -> bool {
         || asks_for_reboot
         || host.spec.online == Some(false)
         || host.is_powered_off()
+        || host.is_being_serviced()
 }
 
 pub fn update(seen: &Observed, host: &mut BareMetalHost, is_claimed: bool) {

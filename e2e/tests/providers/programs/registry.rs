@@ -53,8 +53,16 @@ impl Mirror {
         }
         let root = directory.clone();
         storage.serve(None, move |request: Request| {
-            let blob = std::fs::read(root.join(request.uri().path().trim_start_matches('/'))).ok();
-            async move { Some(http::Response::new(blob?.into())) }
+            // As storage that sends a client on to one of its buckets, and never needs the registry's login.
+            let reply = http::Response::builder();
+            let reply = match request.uri().path().strip_prefix("/bucket/") {
+                _ if request.headers().contains_key("authorization") => reply.status(400).body(Vec::new()),
+                Some(path) => reply.body(std::fs::read(root.join(path)).unwrap_or_default()),
+                None => {
+                    reply.status(307).header("location", format!("/bucket{}", request.uri().path())).body(Vec::new())
+                }
+            };
+            async move { Some(reply.ok()?.map(Into::into)) }
         });
         let arguments = ["serve".to_owned(), directory.join("yaml").display().to_string()];
         let process = site.lab.scratch.spawn(&format!("{}.log", site.namespace), program, &arguments, &[])?;
