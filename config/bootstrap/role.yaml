@@ -29,6 +29,10 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [metal3machines]
     verbs: [get, list, watch, patch]
+  # For a condition that CAPM3 does not report again after a move.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [metal3machines/status]
+    verbs: [patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [metal3machinetemplates]
     verbs: [get, list, watch]

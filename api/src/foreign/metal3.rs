@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use kube::CustomResource;
 
+use super::Condition;
 use crate::check::labels;
+use crate::common::LocalRef;
 use crate::formats::bmc::Bmc;
 use crate::formats::version::Architecture;
 use crate::meta::Meta;
@@ -32,11 +34,16 @@ partial_types! {
     /// Reads `v1beta1` as well as `v1beta2`.
     #[derive(CustomResource)]
     #[kube(group = "infrastructure.cluster.x-k8s.io", version = "v1beta2", kind = "Metal3Machine", namespaced)]
-    #[kube(derive = "Default", derive = "PartialEq")]
+    #[kube(status = "Metal3MachineStatus", derive = "Default", derive = "PartialEq")]
     pub struct Metal3MachineSpec {
+        pub data_template: Option<LocalRef>,
         pub image: Option<Image>,
         pub host_selector: HostSelector,
         pub automated_cleaning_mode: Option<String>,
+    }
+
+    pub struct Metal3MachineStatus {
+        pub conditions: Vec<Condition>,
     }
 
     #[derive(CustomResource)]

@@ -45,6 +45,7 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
             Feature { name: "join", steps: join },
             Feature { name: "Agents", steps: agents },
             Feature { name: "ISO", steps: Vec::from_iter(iso) },
+            Feature { name: "Metal3DataReady", steps: Vec::from_iter(host::data_ready::plan(seen)) },
             Feature { name: "CSRs", steps: Vec::from_iter(csrs) },
         ]);
         status = status::of(&seen.config, &progress);

@@ -1,9 +1,11 @@
 //! What a plan can ask for.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use k8s_openapi::api::certificates::v1::CertificateSigningRequest;
 use k8s_openapi::api::core::v1::{Secret, Taint};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::api::ApiResource;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::foreign::assisted::NmStateConfig;
@@ -18,6 +20,11 @@ pub enum Step {
     Machine(Write<Machine>),
     Secret(Write<Secret>),
     Metal3Machine(ApiResource, Write<Metal3Machine>),
+    AddMetal3Condition {
+        resource: ApiResource,
+        machine: Arc<Metal3Machine>,
+        condition: Condition,
+    },
     BareMetalHost(Write<BareMetalHost>),
     NmStateConfig(Write<NmStateConfig>),
     Installer(HostChange),

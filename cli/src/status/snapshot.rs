@@ -116,7 +116,7 @@ impl Stores {
     pub fn snapshot(&self) -> Option<Snapshot> {
         let cluster = self.clusters.state().pop()?;
         let host = |object: Arc<DynamicObject>| {
-            let machine = Metal3Machine { metadata: object.metadata.clone(), spec: Default::default() };
+            let machine = Metal3Machine { metadata: object.metadata.clone(), ..Default::default() };
             Some((machine.name().to_owned(), machine.host_name()?.to_owned()))
         };
         Some(Snapshot {

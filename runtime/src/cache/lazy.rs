@@ -4,15 +4,20 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::api::{Patch, PatchParams};
 use kube::core::{DynamicObject, PartialObjectMeta};
 use kube::runtime::watcher::Event;
+use openshift_agent_api::meta::Meta;
 use parking_lot::Mutex;
+use serde_json::json;
 
 use crate::cache::compressed::{Compressed, Opened};
 use crate::cache::watch::{Decoded, version};
 use crate::controller::trigger::Readers;
-use crate::write::{Endpoint, Write};
-use crate::{Key, Kind, Result, Trigger};
+use crate::error::call;
+use crate::write::{DEADLINE, Endpoint, Write};
+use crate::{Error, Key, Kind, Result, Trigger};
 
 pub(crate) type Metadata = PartialObjectMeta<DynamicObject>;
 
@@ -102,6 +107,20 @@ impl<K: Kind> LazyCache<K> {
             self.remember(&mut entries, key, before + 1, stored.map(Arc::new));
         }
         Ok(())
+    }
+
+    /// To a status that another controller keeps. Fails if `object` is outdated.
+    pub async fn add_condition(&self, object: &K, condition: &Condition) -> Result<()> {
+        let patch = json!([
+            {"op": "add", "path": "/metadata/resourceVersion", "value": object.meta().resource_version},
+            {"op": "add", "path": "/status/conditions/-", "value": condition},
+        ]);
+        let patch = Patch::<()>::Json(serde_json::from_value(patch).map_err(|error| Error::new(error.to_string()))?);
+        let action = format!("add {} to {} {}", condition.type_, self.endpoint.resource.kind, object.name());
+        let (api, params) = (self.endpoint.api::<K>(object.namespace()), PatchParams::default());
+        let patched = call(&action, DEADLINE, api.patch_status(object.name(), &params, &patch)).await;
+        self.entries.lock().get_mut(&Key::of(object)).into_iter().for_each(Entry::forget);
+        patched.map(drop)
     }
 
     pub(crate) fn forget_past_readers(&self) {

@@ -49,10 +49,18 @@ impl Install<'_> {
     pub fn check_own(&self, verdict: &mut Verdict) {
         let networks = &self.settings.networks;
         for (location, list) in lists(networks) {
-            list.iter().for_each(|it| _ = verdict.refusals.keep(location.clone(), self.minimum_size(&location, it)));
+            list.iter().for_each(|it| _ = verdict.warnings.keep(location.clone(), self.minimum_size(&location, it)));
         }
         check_count(MACHINES.into(), &networks.machines, networks, &mut verdict.refusals);
         self.check(networks, verdict);
+        check_network_type(networks, verdict);
+        for (network, prefix) in networks.pods.iter().filter(|_| self.nodes() == 2) {
+            if prefix - i32::from(network.prefix_len()) == 1 {
+                verdict
+                    .refusals
+                    .add(PODS, format!("{network} has room for two nodes, and the installer wants it for four"));
+            }
+        }
     }
 
     pub fn check(&self, networks: &Networks, verdict: &mut Verdict) {
@@ -78,6 +86,7 @@ impl Install<'_> {
         }
     }
 
+    /// The installer applies this only to an edit.
     fn minimum_size(&self, location: &Location, network: &IpNet) -> Result<(), String> {
         let least = match location {
             _ if [SERVICES, PODS].contains(location) => 7,
@@ -86,7 +95,9 @@ impl Install<'_> {
         };
         let prefix = network.max_prefix_len() - least;
         match host_bits(network) < least {
-            true => Err(format!("{network} is too small: the installer needs a /{prefix} or more")),
+            true => {
+                Err(format!("{network} is too small for an edit, for which the installer needs a /{prefix} or larger"))
+            }
             false => Ok(()),
         }
     }
@@ -116,6 +127,18 @@ impl Install<'_> {
                 verdict.refusals.push(Problem::new(location.clone(), message).with_fix(fix));
             }
         }
+    }
+}
+
+/// A newer installer may know more of them, but none in another spelling.
+fn check_network_type(networks: &Networks, verdict: &mut Verdict) {
+    const KNOWN: [&str; 6] = ["OVNKubernetes", "OpenShiftSDN", "CiscoACI", "Cilium", "Calico", "None"];
+    let Some(name) = networks.network_type.as_deref().filter(|name| !KNOWN.contains(name) && *name != "Kuryr") else {
+        return;
+    };
+    match KNOWN.into_iter().find(|known| known.eq_ignore_ascii_case(name)) {
+        Some(meant) => verdict.refusals.add(NETWORK_TYPE, format!("the installer refuses {name}. Write {meant}")),
+        None => verdict.warnings.add(NETWORK_TYPE, format!("the installer knows only {}", KNOWN.join(", "))),
     }
 }
 

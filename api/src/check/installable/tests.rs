@@ -40,16 +40,15 @@ fn what_the_installer_or_openshift_would_refuse_of_a_cluster_is_named() {
     moved_hosts["override"] = json!({"Networking": machines(&["10.0.0.0/16"])});
     let mirror = json!([{"source": "a", "mirrors": ["b"]}]);
     for (given, cause) in [
+        (json!({"networking": {"networkType": "ovnkubernetes"}}), "Write OVNKubernetes"),
         (json!({"baseDomain": "c"}), "baseDomain: the installer refuses c"),
         (json!({"baseDomain": "example.c"}), "last part needs 2"),
         (json!({"baseDomain": "192.0.2.1.nip.io"}), "looks like an IP address"),
         (json!({"baseDomain": vec!["a".repeat(60); 3].join(".")}), "over the 191 characters"),
         (json!({"clusterName": "a".repeat(55)}), "has 55 characters"),
         (with_vips(machines(&["192.0.2.0/26"]), "192.0.2.63"), "192.0.2.63 is the broadcast address"),
-        (json!({"networking": machines(&["192.0.2.0/29"])}), "needs a /28 or more"),
         (json!({"networking": machines(&["192.0.2.0/24", "192.0.3.0/24"])}), "one for each IP family"),
         (json!({"services": ["172.30.0.0/16", "172.31.0.0/16"]}), "one for each IP family"),
-        (json!({"services": ["172.30.0.0/26"]}), "needs a /25 or more"),
         (json!({"services": ["172.0.0.0/11"]}), "at most a /12"),
         (json!({"services": ["0.0.0.0/16"]}), "unspecified address"),
         (json!({"pods": ["fd01::/48"], "services": ["fd02::/64"]}), "at most a /108"),
@@ -104,9 +103,12 @@ fn what_they_accept_passes() {
 }
 
 #[test]
-fn a_rule_that_a_newer_installer_may_lift_is_a_warning() {
+fn a_rule_that_a_newer_installer_may_lift_or_that_holds_only_for_an_edit_is_a_warning() {
     for (given, cause) in [
         (json!({"sshAuthorizedKey": FIDO_KEY}), "sk-ssh-ed25519@openssh.com"),
+        (json!({"networking": machines(&["192.0.2.0/29"])}), "needs a /28 or larger"),
+        (json!({"services": ["172.30.0.0/26"]}), "needs a /25 or larger"),
+        (json!({"networking": {"networkType": "Antrea"}}), "knows only"),
         (json!({"override": {"publish": "Internal"}}), "the field publish"),
         (json!({"override": {"compute": [{"architecture": "amd64"}]}}), "the field compute.architecture"),
     ] {

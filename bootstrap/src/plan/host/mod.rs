@@ -2,6 +2,7 @@
 
 pub mod choose;
 pub mod consent;
+pub mod data_ready;
 mod detach;
 pub mod disks;
 pub mod marks;

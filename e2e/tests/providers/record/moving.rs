@@ -1,5 +1,7 @@
 //! A cluster that moves to another management cluster.
 
+use openshift_agent_lab::{Options, kinds::Metal3Version};
+
 use crate::support::*;
 
 #[tokio::test]
@@ -34,4 +36,17 @@ async fn a_moved_cluster_keeps_its_hosts_and_takes_a_new_worker() -> Result<()> 
     site.wait_ready("c", 5).await?;
     site.assert_installed_once(5);
     site.delete_and_finish("c").await
+}
+
+#[tokio::test]
+async fn a_moved_metal3_machine_without_a_data_template_is_ready_again() -> Result<()> {
+    let site =
+        Site::with_options("move-ready", Options { metal3: Metal3Version::V1beta2, ..Options::default() }).await?;
+    site.apply_cluster(&single().on(Infrastructure::LiveIso)).await?;
+    site.wait_ready("c", 1).await?;
+    site.wait_for("Secret", "c-admin-password-copy", |_| true).await?;
+    assert!(!site.list("Metal3Machine").await?[0].has("spec.dataTemplate"));
+    site.move_cluster("c").await?;
+    site.wait_for_count("Metal3Machine", 1, |machine| machine.is("Ready")).await?;
+    site.finish().await
 }

@@ -207,7 +207,19 @@ fn match_node(view: &View, state: &mut State, cluster: &Value, metal3: &Value, h
         let nics = host.items("status.hardware.nics").iter();
         let mut status = provisioned(view);
         status["addresses"] = nics.map(|nic| json!({"type": "InternalIP", "address": nic["ip"]})).collect();
+        if !old {
+            status["conditions"] = conditions(metal3);
+        }
         plan.status(metal3, status);
+    }
+}
+
+/// Without a data template, `Metal3DataReady` is set only in the pass that gives the machine its provider ID.
+fn conditions(metal3: &Value) -> Value {
+    let condition = |type_: &str, status: &str| json!({"type": type_, "status": status, "reason": "Lab", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"});
+    match metal3.is("Metal3DataReady") || metal3.has("spec.dataTemplate") || !metal3.has("spec.providerID") {
+        true => json!([condition("Ready", "True"), condition("Metal3DataReady", "True")]),
+        false => json!([condition("Ready", "Unknown")]),
     }
 }
 
