@@ -10,7 +10,7 @@ CONTAINER_TOOL ?= docker
 # A placeholder. Name an image of your own, with its registry.
 export IMG ?= localhost/openshift-agent:$(VERSION)
 
-.PHONY: help tools build run demo lab test test-providers test-others test-rest test-e2e soak bench lint generate
+.PHONY: help tools build run demo lab test test-providers test-others test-rest test-real test-e2e soak bench lint generate
 .PHONY: build-installer release docker-build docker-push install-all uninstall deploy undeploy
 
 help: ## List the targets
@@ -49,6 +49,9 @@ test-rest: tools ## Run the end-to-end tests again, over the installer's REST AP
 	LAB_INSTALLER=rest $(CARGO_TEST) --test providers -- \
 	  $(TEST_FLAGS) $$(sed 's/#.*//' e2e/over-rest.txt)
 
+test-real: tools build ## Run the stories in STORIES, or all, against the real programs in the directory STACK
+	@hack/test-real.sh $(TARGET)/debug $(STORIES)
+
 soak: tools ## Run the fault suite and the fuzzing at length
 	cargo build --locked --workspace --bins --tests
 	FUZZ=$(or $(FUZZ),200000) SOAK=$(or $(SOAK),40) $(CARGO_TEST) --lib --bins --test providers -- fuzz faults::
@@ -61,12 +64,13 @@ test-e2e: ## Install a real cluster on a libvirt VM
 	@hack/libvirt/run.sh
 
 lint: export PATH := $(PATH):$(CURDIR)/.tools/lint/bin
-lint: ## Run rustfmt, clippy, cargo-deny, shellcheck, actionlint and the alerts' tests
+lint: ## Run rustfmt, clippy, cargo-deny, shellcheck, actionlint, ruff, mypy and the alerts' tests
 	@hack/fetch-linters.sh
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo deny --locked check bans licenses sources
-	shellcheck .ci/run $$(git ls-files '*.sh')
+	shellcheck .ci/run $$(git ls-files '*.sh' '*/stubs/*')
+	cd real-stack && ruff check --no-cache && ruff format --no-cache --check && mypy --cache-dir=/dev/null
 	actionlint .github/workflows/*.yaml
 	hack/test-alerts.sh
 

@@ -1,0 +1,73 @@
+"""What the stories of one lab share. Each part starts when a story first needs it."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import cached_property
+
+from . import pki, processes
+from .errors import Failure
+from .programs import assisted, kubernetes
+from .programs.hub import Hub
+from .simulated import registry
+from .simulated.servers import Servers
+
+TIMEOUT = int(os.environ.get("STACK_TIMEOUT", 400))
+
+
+class Lab:
+    def __init__(self) -> None:
+        self.servers, self.hubs = Servers(), list[Hub]()
+        pki.create()
+        registry.start()
+        kubernetes.start_etcd()
+        assisted.start_postgres()
+
+    def empty_hub(self, name: str = "hub") -> Hub:
+        self.hubs.append(Hub(name))
+        return self.hubs[-1]
+
+    @cached_property
+    def hub_without_installer(self) -> Hub:
+        hub = self.empty_hub()
+        hub.start_metal3()
+        hub.start_cluster_api(hub.apply_cluster_api())
+        self.servers.follow(hub)
+        return hub
+
+    @cached_property
+    def hub(self) -> Hub:
+        """With the installer's Kubernetes API."""
+        hub = self.hub_without_installer
+        assisted.apply_definitions(hub)
+        assisted.start_on(hub)
+        hub.start_providers(hub.apply_providers())
+        hub.start_garbage_collector()
+        return hub
+
+    @cached_property
+    def stand_alone_installer(self) -> str:
+        return assisted.start_stand_alone()
+
+    @cached_property
+    def hub_for_rest(self) -> Hub:
+        hub = self.hub_without_installer
+        hub.start_providers(hub.apply_providers(), {"ALLOWED_INSTALLER_URLS": self.stand_alone_installer})
+        hub.start_garbage_collector()
+        return hub
+
+    def raise_trouble(self) -> None:
+        processes.raise_trouble()
+        for hub in self.hubs:
+            hub.raise_refusal()
+
+    def until(self, what: str, test: Callable[[], bool | str], otherwise: Callable[[], str] = str) -> None:
+        """`test` returns True, or else what is still wrong."""
+        end = time.monotonic() + TIMEOUT
+        while True:
+            self.raise_trouble()
+            if (result := test()) is True:
+                return
+            if time.monotonic() > end:
+                raise Failure(f"waited {TIMEOUT} s for {what}: {result or ''} {otherwise()}")
+            time.sleep(2)

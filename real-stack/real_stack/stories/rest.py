@@ -1,0 +1,66 @@
+"""Through the REST API of a stand-alone installer, on a hub that has none of the installer's kinds."""
+
+from functools import cache
+
+import requests
+
+from ..errors import expect
+from ..lab import Lab
+from ..objects import dig, holds, of_kind, put
+from ..programs import kubelet
+from ..simulated import workload
+from ..simulated.servers import Traits
+from ..site import CONTROL_PLANE, Site
+
+TEMPLATE = "OpenshiftAssistedConfigTemplate"
+TAINT = {"key": "example.com/radio", "value": "du", "effect": "NoSchedule"}
+REGISTRATION = {
+    "name": "$METADATA_NAME",
+    "providerID": "metal3://$METADATA_UUID",
+    "kubeletExtraLabels": ["example.com/host=$METADATA_NAME", "node-role.kubernetes.io/radio="],
+    "taints": [TAINT],
+}
+
+
+@cache
+def installed(lab: Lab) -> Site:
+    site = Site(lab, lab.hub_for_rest, "rest", masters=3)
+    site.prepare(site.hosts("control-plane", [1, 2, 3]) + site.hosts("workers", [4, 5]))
+    objects = site.template("-live-iso")
+    put(of_kind(objects, CONTROL_PLANE), "spec.installer.url", lab.stand_alone_installer)
+    site.install(objects)
+    return site
+
+
+def install_and_add_worker(lab: Lab) -> str:
+    site = installed(lab)
+    site.scale_workers(1)
+    records = requests.get(f"{lab.stand_alone_installer}/api/assisted-install/v2/clusters", timeout=60).json()
+    expect("the installer's clusters", [(it["name"], it["kind"]) for it in records], [("rest", "AddHostsCluster")])
+    expect("boots", sum(site.boots()), 4)
+    return "three nodes install, and a day-2 worker joins on certificates that the provider approves"
+
+
+def real_kubelet(lab: Lab) -> str:
+    site = installed(lab)
+    cluster, before = workload.running[site.name], set(site.nodes())
+    lab.servers.traits |= {number: Traits(join=kubelet.join) for number in (4, 5)}
+    template = of_kind(site.template("-live-iso"), TEMPLATE)
+    put(template, "spec.template.spec.nodeRegistration", REGISTRATION)
+    site.apply([template])
+    site.scale_workers(site.workers + 1)
+    (name,) = set(site.nodes()) - before
+
+    def signed() -> set[str]:
+        requests = [it for it in cluster.items(workload.CSRS) if dig(it, "status.certificate")]
+        return {dig(it, "spec.signerName").partition("/")[2] for it in requests}
+
+    site.until("both certificates", lambda: signed() == {"kube-apiserver-client-kubelet", "kubelet-serving"})
+    site.until("the role label", lambda: f"{workload.ROLE}radio" in site.nodes()[name]["metadata"]["labels"])
+    site.until("the Node to be ready", lambda: holds(site.nodes()[name], "Ready"))
+    node = cluster.get(f"/api/v1/nodes/{name}")
+    own = str([it["fieldsV1"] for it in node["metadata"]["managedFields"] if it["manager"] == "kubelet"])
+    expect("what the kubelet has set", [it in own for it in ("f:example.com/host", "f:providerID")], [True, True])
+    expect("its label", node["metadata"]["labels"]["example.com/host"], name)
+    expect("it has its taint", TAINT in node["spec"]["taints"], True)
+    return "the real kubelet starts with the labels, taint and provider ID of our scripts, and both its CSRs pass"
