@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Runs the stories of real-stack/ that follow $1, which is the directory with our own programs. See docs/testing.md.
+# Runs the stories of real-stack/ that follow $1, which is the directory with our own programs. See docs/real-stack.md.
 set -euo pipefail
 own=$(realpath "$1")
 shift
-[[ -d ${STACK:-}/bin && -d ${STACK:-}/src ]] || {
-  echo "Name a directory with bin/ and src/, as docs/testing.md describes: make test-real STACK=DIRECTORY" >&2
-  exit 2
-}
-STACK=$(realpath "$STACK")
+: "${STACK:?name the directory with the real programs, which docs/real-stack.md describes: make test-real STACK=DIRECTORY}"
+STACK=$(realpath --canonicalize-missing "$STACK")
+for part in bin src; do
+  [[ -d $STACK/$part ]] || { echo "There is no directory $STACK/$part. See docs/real-stack.md." >&2 && exit 2; }
+done
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools/real
 

@@ -24,8 +24,8 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
         Step::Machine(write) => provider.machines.write(write).await,
         Step::Secret(write) => provider.secrets.write(write).await,
         Step::Metal3Machine(resource, write) => provider.hub.lazy_cache_at(resource).write(write).await,
-        Step::AddMetal3Condition { resource, machine, condition } => {
-            provider.hub.lazy_cache_at(resource).add_condition(&**machine, condition).await
+        Step::AddMetal3Condition { resource, machine, list, condition } => {
+            provider.hub.lazy_cache_at(resource).add_condition(&**machine, list, condition).await
         }
         Step::BareMetalHost(write) => provider.bare_metal_hosts.cache(&provider.hub).write(write).await,
         Step::NmStateConfig(write) => provider.sites.addresses(&provider.hub).write(write).await,

@@ -1,1 +1,1 @@
-"""Runs both providers against the real programs around them. See docs/testing.md."""
+"""Runs both providers against the real programs around them. See docs/real-stack.md."""

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 from . import inputs
+from .errors import LabError
 from .files import LAB_VARIABLE
 from .inside import BROKEN, FAILED, PASSED
 from .stories import LABS
@@ -16,31 +18,58 @@ from .stories import LABS
 IN_NAMESPACES = ["setpriv", "--pdeathsig=KILL", "unshare", "--net", "--mount", "--ipc", "--pid", "--kill-child"]
 
 
-def run(lab: str, stories: list[str]) -> int:
-    directory = tempfile.mkdtemp(prefix=f"real-stack-{lab}-")
-    variables = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    command = [*IN_NAMESPACES, sys.executable, "-m", "real_stack.inside", *stories]
-    status = subprocess.call(command, env=variables | {LAB_VARIABLE: directory}, stdin=subprocess.DEVNULL)
-    if status == PASSED:
-        shutil.rmtree(directory)
-    else:
-        print(f"The logs of {', '.join(stories)} are in {directory}/logs", flush=True)
-    return status if status in (PASSED, FAILED) else BROKEN
+class Labs:
+    def __init__(self) -> None:
+        self.children: list[subprocess.Popen[bytes]] = []
+        self.is_interrupted = False
+
+    def interrupt(self, *_: object) -> None:
+        self.is_interrupted = True
+        for child in self.children:
+            child.kill()
+
+    def run(self, lab: str, stories: list[str]) -> int:
+        if self.is_interrupted:
+            return BROKEN
+        directory = tempfile.mkdtemp(prefix=f"real-stack-{lab}-")
+        variables = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+        command = [*IN_NAMESPACES, sys.executable, "-m", "real_stack.inside", *stories]
+        variables[LAB_VARIABLE] = directory
+        child = subprocess.Popen(command, env=variables, stdin=subprocess.DEVNULL, start_new_session=True)
+        self.children.append(child)
+        status = child.wait()
+        if status == PASSED or self.is_interrupted:
+            shutil.rmtree(directory, ignore_errors=True)
+        else:
+            print(
+                f"The logs of {', '.join(stories)} are in {directory}/logs. Delete {directory} afterwards.", flush=True
+            )
+        return status if status in (PASSED, FAILED) else BROKEN
 
 
 def main(asked: list[str]) -> int:
     known = [name for stories in LABS.values() for name in stories]
-    problems = [f"there is no story {name}. There are: {' '.join(known)}" for name in asked if name not in known]
-    if problems := problems or [f"missing: {what}" for what in inputs.missing()]:
-        print(*(f"ERROR {problem}" for problem in problems), sep="\n")
-        return BROKEN
+    if unknown := set(asked) - set(known):
+        raise LabError(f"there is no story {', '.join(sorted(unknown))}. There are: {' '.join(known)}")
+    settings = {name: inputs.setting(name) for name in inputs.DEFAULTS}
+    if missing := list(inputs.missing()):
+        raise LabError("these are missing:\n  " + "\n  ".join(missing))
     for program, version in inputs.versions():
         print(f"{program:24} {version}", flush=True)
-    chosen = {lab: [name for name in stories if name in (asked or known)] for lab, stories in LABS.items()}
-    with ThreadPoolExecutor(int(os.environ.get("STACK_JOBS", 3))) as pool:
-        runs = [pool.submit(run, lab, stories) for lab, stories in chosen.items() if stories]
+    chosen, labs = (
+        {lab: [name for name in stories if name in (asked or known)] for lab, stories in LABS.items()},
+        Labs(),
+    )
+    for interruption in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interruption, labs.interrupt)
+    with ThreadPoolExecutor(settings["STACK_JOBS"]) as pool:
+        runs = [pool.submit(labs.run, lab, stories) for lab, stories in chosen.items() if stories]
     return max(it.result() for it in runs)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(" ".join(sys.argv[1:]).replace(",", " ").split()))
+    except LabError as error:
+        print(f"ERROR {error}")
+        sys.exit(BROKEN)

@@ -1,4 +1,4 @@
-"""The real programs: whether they are all there, and which versions they are."""
+"""What the user gives: the settings, and the real programs with their versions."""
 
 import hashlib
 import importlib.metadata
@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from .errors import LabError
 from .files import source
 
 # By checkout: the programs that are built from it.
@@ -22,6 +23,7 @@ BUILT = {
 }
 PACKAGED = ["etcd", "kube-apiserver", "kube-controller-manager", "kubelet", "containerd", "postgres"]
 HELPERS = ["kubectl", "initdb", "createdb", "pg_isready", "unshare", "setpriv", "nsenter", "ip", "chroot", "git"]
+DEFAULTS = {"STACK_JOBS": 3, "STACK_TIMEOUT": 400}
 PYTHON = ["ironic", "sushy-tools"]
 
 
@@ -29,10 +31,17 @@ def missing() -> Iterator[str]:
     if os.getuid() != 0:
         yield "root, to make namespaces"
     for checkout, programs in BUILT.items():
-        if not source(checkout).is_dir():
+        if not source(f"{checkout}/go.mod").is_file():
             yield f"the checkout {source(checkout)}"
-        yield from (f"the program {os.environ['STACK']}/bin/{it}" for it in programs if not shutil.which(it))
+        yield from (f"an executable {os.environ['STACK']}/bin/{it}" for it in programs if not shutil.which(it))
     yield from (f"the program {program}" for program in PACKAGED + HELPERS if not shutil.which(program))
+
+
+def setting(name: str) -> int:
+    text = os.environ.get(name) or str(DEFAULTS[name])
+    if not text.isdecimal() or int(text) == 0:
+        raise LabError(f"{name} is {text}, and must be a whole number above 0")
+    return int(text)
 
 
 def output(*command: str) -> str:

@@ -1,18 +1,15 @@
 """What the stories of one lab share. Each part starts when a story first needs it."""
 
-import os
 import time
 from collections.abc import Callable
 from functools import cached_property
 
-from . import pki, processes
+from . import inputs, pki, processes
 from .errors import Failure
 from .programs import assisted, kubernetes
 from .programs.hub import Hub
 from .simulated import registry
 from .simulated.servers import Servers
-
-TIMEOUT = int(os.environ.get("STACK_TIMEOUT", 400))
 
 
 class Lab:
@@ -63,11 +60,12 @@ class Lab:
 
     def until(self, what: str, test: Callable[[], bool | str], otherwise: Callable[[], str] = str) -> None:
         """`test` returns True, or else what is still wrong."""
-        end = time.monotonic() + TIMEOUT
+        timeout = inputs.setting("STACK_TIMEOUT")
+        end = time.monotonic() + timeout
         while True:
             self.raise_trouble()
             if (result := test()) is True:
                 return
             if time.monotonic() > end:
-                raise Failure(f"waited {TIMEOUT} s for {what}: {result or ''} {otherwise()}")
+                raise Failure(f"waited {timeout} s for {what}: {result or ''} {otherwise()}")
             time.sleep(2)

@@ -9,7 +9,7 @@ from . import processes
 from .errors import Failure, expect
 from .files import PROJECT, write
 from .lab import Lab
-from .objects import Json, condition, dig, holds, load, name_of, of_kind, parse, put
+from .objects import Json, dig, holds, load, name_of, of_kind, parse, put
 from .programs.components import CLUSTERCTL
 from .programs.hub import Hub
 from .simulated import hardware, workload
@@ -97,11 +97,17 @@ class Site:
         return parse(processes.run(command, CLUSTERCTL | TEMPLATE_VARIABLES, blame=Failure))
 
     def consent(self) -> None:
-        def is_asked_for() -> bool:
-            return condition(self.one(CONTROL_PLANE), "Installed").get("reason") == "WaitingForEraseConsent"
+        def waits_for_it(item: Json) -> bool:
+            return any(it["reason"] == "WaitingForEraseConsent" for it in dig(item, "status.conditions", []))
 
-        self.until("the provider to ask for consent", is_asked_for)
-        expect("hosts that boot without consent", [it for it in self.all("BareMetalHost") if dig(it, "spec.image")], [])
+        def is_asked_for() -> bool:
+            configs = self.all("OpenshiftAssistedConfig")
+            waiting = sum(map(waits_for_it, configs))
+            return waits_for_it(self.one(CONTROL_PLANE)) and waiting == self.masters + self.workers
+
+        self.until("the control plane and each config to ask for consent", is_asked_for)
+        with_image = [name_of(it) for it in self.all("BareMetalHost") if dig(it, "spec.image")]
+        expect("hosts with an image, and boots, before consent", (with_image, sum(self.boots())), ([], 0))
         self.hub.command_line("allow-erase", self.name, "-n", self.name, "--yes")
 
     def install(self, objects: list[Json]) -> None:

@@ -44,6 +44,12 @@ partial_types! {
 
     pub struct Metal3MachineStatus {
         pub conditions: Vec<Condition>,
+        /// Where `v1beta1` has the conditions that Cluster API reads.
+        pub v1beta2: Option<NewerStatus>,
+    }
+
+    pub struct NewerStatus {
+        pub conditions: Vec<Condition>,
     }
 
     #[derive(CustomResource)]

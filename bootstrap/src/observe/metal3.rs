@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use kube::api::ApiResource;
 use openshift_agent_api::common::ContractRef;
 use openshift_agent_api::foreign::capi::Machine;
+use openshift_agent_api::foreign::condition;
 use openshift_agent_api::foreign::metal3::{self, BareMetalHost, Metal3Machine, Metal3MachineTemplate};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
@@ -85,8 +86,10 @@ pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Re
             && UsedBy::of(host).is_some_and(|it| it.config == config.name())
     };
     let has_joined = seen.machine.as_ref().is_some_and(|machine| machine.has_joined() && !machine.is_deleting());
+    let readiness = seen.machine.as_ref().and_then(|machine| condition(machine.conditions(), "InfrastructureReady"));
+    let is_reported = readiness.is_none_or(|it| it.status != "Unknown");
     let machine = match reference {
-        Some(reference) if !(has_joined && hosts.iter().any(is_settled)) => {
+        Some(reference) if !(has_joined && is_reported && hosts.iter().any(is_settled)) => {
             follow(provider, namespace, reference, trigger).await?.ok()
         }
         _ => None,

@@ -23,6 +23,7 @@ pub enum Step {
     AddMetal3Condition {
         resource: ApiResource,
         machine: Arc<Metal3Machine>,
+        list: &'static str,
         condition: Condition,
     },
     BareMetalHost(Write<BareMetalHost>),

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Runs a command in the root $1 under the host name $2. All that it sees of this machine is read-only.
+# Runs a command in the root $1 under the host name $2. It sees /usr of this machine, and can write to none of it.
 set -euo pipefail
+(($$ == 1)) || { echo "This changes the host name and the mounts, so it needs namespaces of its own." >&2 && exit 2; }
 root=$1
 hostname "$2"
 shift 2
@@ -11,7 +12,9 @@ for directory in /usr /etc/alternatives; do
 done
 mount --bind "$root/usr-local" "$root/usr/local"
 mount -t proc proc "$root/proc"
-mount --bind -o ro "$root/proc/sys" "$root/proc/sys"
+for setting in "$root"/proc/{sys,irq,sysrq-trigger}; do
+  [[ ! -e $setting ]] || mount --bind -o ro "$setting" "$setting"
+done
 if [[ -d $root/sys ]]; then
   mount -t sysfs -o ro sysfs "$root/sys"
   mount --rbind /sys/fs/cgroup "$root/sys/fs/cgroup"

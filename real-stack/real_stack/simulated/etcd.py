@@ -5,6 +5,7 @@ import hashlib
 import json
 import urllib.parse
 import zlib
+from collections.abc import Callable
 
 from .. import processes
 from ..serving import Handler, serve
@@ -27,7 +28,7 @@ class Etcd:
 
     def __init__(self) -> None:
         self.addresses: dict[str, str] = {}
-        self.removed: list[str] = []
+        self.before_removal: Callable[[str], None] = lambda _: None
         self.kubelet_port, etcdctl = next(processes.ports), self.etcdctl
 
         class Exec(Handler):
@@ -62,6 +63,8 @@ class Etcd:
             case ["endpoint", "health", *_]:
                 return [{"endpoint": f"https://{it}:2379", "health": True} for it in self.addresses.values()]
             case ["member", "remove", hexadecimal]:
-                self.removed += [name for name in self.addresses if member_id(name) == int(hexadecimal, 16)]
-                return self.addresses.pop(self.removed[-1], None)
+                for name in [name for name in self.addresses if member_id(name) == int(hexadecimal, 16)]:
+                    self.before_removal(name)
+                    del self.addresses[name]
+                return None
         raise ValueError(f"no such command: etcdctl {words}")

@@ -33,6 +33,7 @@ class Servers:
     def __init__(self) -> None:
         self.traits: dict[int, Traits] = {}
         self.running: dict[int, Host] = {}
+        self.provisioned: dict[int, str] = {}
         self.boots = Counter[int]()
         self.orders: dict[int, InstallOrder] = {}
 
@@ -72,9 +73,16 @@ class Servers:
             while True:
                 for host in hub.items("/apis/metal3.io/v1alpha1/baremetalhosts"):
                     number, state = number_of(host["spec"]["bootMACAddress"]), dig(host, "status.provisioning.state")
-                    if state == "provisioned" and dig(host, "spec.image") and number not in self.running:
+                    # This tells of a provisioning that was too quick to be seen.
+                    time_of_boot = dig(host, "status.operationHistory.provision.start")
+                    if (
+                        state == "provisioned"
+                        and dig(host, "spec.image")
+                        and self.provisioned.get(number) != time_of_boot
+                    ):
+                        self.provisioned[number] = time_of_boot
                         self.boot(number, boot_data(host), host["metadata"]["uid"])
-                    elif state in ("deprovisioning", "available"):
+                    elif state in ("deprovisioning", "available", "inspecting"):
                         self.power_off(number)
                 time.sleep(1)
 

@@ -29,14 +29,17 @@ def replace(lab: Lab) -> str:
     etcd = workload.running[site.name].etcd
     old = next(it for it in site.all("Machine") if dig(it, "status.nodeRef.name") == "control-0")
 
-    def has_left() -> bool:
-        if 1 not in lab.servers.running:
-            expect("members removed before the host was released", etcd.removed, ["control-0"])
-        return name_of(old) not in site.names("Machine")
+    removals: list[tuple[str, bool]] = []
 
+    def note(member: str) -> None:
+        host = next(it for it in site.all("BareMetalHost") if name_of(it) == member)
+        removals.append((member, bool(dig(host, "spec.image") and dig(host, "spec.online"))))
+
+    etcd.before_removal = note
     add_spare_host(site, 7, "control")
     site.kubectl("delete", "machine", name_of(old), "--wait=false")
-    site.until("the old Machine to go", has_left)
+    site.until("the old Machine to go", lambda: name_of(old) not in site.names("Machine"))
+    expect("removed members, and whether their hosts still ran", removals, [("control-0", True)])
     site.settle()
     expect("etcd's members", sorted(etcd.addresses), ["control-1", "control-2", "host-7"])
     pool = workload.running[site.name].get

@@ -60,7 +60,12 @@ def real_kubelet(lab: Lab) -> str:
     site.until("the Node to be ready", lambda: holds(site.nodes()[name], "Ready"))
     node = cluster.get(f"/api/v1/nodes/{name}")
     own = str([it["fieldsV1"] for it in node["metadata"]["managedFields"] if it["manager"] == "kubelet"])
-    expect("what the kubelet has set", [it in own for it in ("f:example.com/host", "f:providerID")], [True, True])
+    # The provider would make up for each of these, so the Node's having them proves nothing.
+    expect(
+        "what the kubelet has not set",
+        [it for it in ("example.com/host", "providerID", "taints") if f"f:{it}" not in own],
+        [],
+    )
     expect("its label", node["metadata"]["labels"]["example.com/host"], name)
     expect("it has its taint", TAINT in node["spec"]["taints"], True)
     return "the real kubelet starts with the labels, taint and provider ID of our scripts, and both its CSRs pass"

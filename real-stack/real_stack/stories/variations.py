@@ -10,6 +10,9 @@ from ..objects import Json, b64, new, of_kind, put
 from ..simulated.registry import VERSION
 from ..site import CONTROL_PLANE, SSH_KEY, sample
 
+# A method, a path and a body.
+Call = tuple[str, str, object]
+
 
 @dataclass
 class Settings:
@@ -219,8 +222,8 @@ def manifests(site: Settings, namespace: str) -> list[Json]:
     return objects
 
 
-def requests(site: Settings) -> list[tuple[str, str, object]]:
-    """Each as a method, a path and a body. The first makes the cluster whose id the others need."""
+def requests(site: Settings) -> list[Call]:
+    """The first makes the cluster whose id the others need."""
     login = of_kind(sample("namespace"), "Secret")["stringData"][".dockerconfigjson"]
     cluster = {
         "name": site.name,
@@ -242,8 +245,8 @@ def requests(site: Settings) -> list[tuple[str, str, object]]:
         "disk_encryption": site.tang_servers
         and {"enable_on": "all", "mode": "tang", "tang_servers": site.tang_servers},
     }
-    calls: list[tuple[str, str, object]] = [("POST", "clusters", without_blanks(cluster))]
-    # It looks at the networks more closely in an update, which is how its own controller sends them.
+    calls: list[Call] = [("POST", "clusters", without_blanks(cluster))]
+    # An update makes it compare the networks at once, and not only when hosts have come.
     networks = ["cluster_networks", "service_networks"]
     # With VIPs of one IP family it takes the machine network only from the start.
     networks += ["machine_networks"] * (len(site.api_vips) != 1)

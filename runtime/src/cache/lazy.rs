@@ -109,11 +109,11 @@ impl<K: Kind> LazyCache<K> {
         Ok(())
     }
 
-    /// To a status that another controller keeps. Fails if `object` is outdated.
-    pub async fn add_condition(&self, object: &K, condition: &Condition) -> Result<()> {
+    /// To the list at that JSON pointer, in a status that another controller keeps. Fails if `object` is outdated.
+    pub async fn add_condition(&self, object: &K, list: &str, condition: &Condition) -> Result<()> {
         let patch = json!([
             {"op": "add", "path": "/metadata/resourceVersion", "value": object.meta().resource_version},
-            {"op": "add", "path": "/status/conditions/-", "value": condition},
+            {"op": "add", "path": format!("{list}/-"), "value": condition},
         ]);
         let patch = Patch::<()>::Json(serde_json::from_value(patch).map_err(|error| Error::new(error.to_string()))?);
         let action = format!("add {} to {} {}", condition.type_, self.endpoint.resource.kind, object.name());

@@ -54,13 +54,6 @@ impl Install<'_> {
         check_count(MACHINES.into(), &networks.machines, networks, &mut verdict.refusals);
         self.check(networks, verdict);
         check_network_type(networks, verdict);
-        for (network, prefix) in networks.pods.iter().filter(|_| self.nodes() == 2) {
-            if prefix - i32::from(network.prefix_len()) == 1 {
-                verdict
-                    .refusals
-                    .add(PODS, format!("{network} has room for two nodes, and the installer wants it for four"));
-            }
-        }
     }
 
     pub fn check(&self, networks: &Networks, verdict: &mut Verdict) {

@@ -11,7 +11,11 @@ const DATA_READY: &str = "Metal3DataReady";
 
 pub fn plan(seen: &Observed) -> Option<Step> {
     let (resource, machine) = seen.metal3.machine.as_ref()?;
-    let conditions = &machine.status.as_ref()?.conditions;
+    let status = machine.status.as_ref()?;
+    let (list, conditions) = match &status.v1beta2 {
+        Some(newer) => ("/status/v1beta2/conditions", &newer.conditions),
+        None => ("/status/conditions", &status.conditions),
+    };
     let is_lost = seen.machine.as_ref()?.has_joined()
         && machine.spec.data_template.is_none()
         && condition(conditions, "Ready")?.status == "Unknown"
@@ -25,5 +29,5 @@ pub fn plan(seen: &Observed) -> Option<Step> {
         last_transition_time: Time(seen.now),
         observed_generation: None,
     };
-    is_lost.then(|| Step::AddMetal3Condition { resource: resource.clone(), machine: machine.clone(), condition })
+    is_lost.then(|| Step::AddMetal3Condition { resource: resource.clone(), machine: machine.clone(), list, condition })
 }

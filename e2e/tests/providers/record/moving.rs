@@ -39,14 +39,16 @@ async fn a_moved_cluster_keeps_its_hosts_and_takes_a_new_worker() -> Result<()> 
 }
 
 #[tokio::test]
-async fn a_moved_metal3_machine_without_a_data_template_is_ready_again() -> Result<()> {
-    let site =
-        Site::with_options("move-ready", Options { metal3: Metal3Version::V1beta2, ..Options::default() }).await?;
-    site.apply_cluster(&single().on(Infrastructure::LiveIso)).await?;
-    site.wait_ready("c", 1).await?;
-    site.wait_for("Secret", "c-admin-password-copy", |_| true).await?;
-    assert!(!site.list("Metal3Machine").await?[0].has("spec.dataTemplate"));
-    site.move_cluster("c").await?;
-    site.wait_for_count("Metal3Machine", 1, |machine| machine.is("Ready")).await?;
-    site.finish().await
+async fn a_moved_machine_without_a_data_template_is_ready_again() -> Result<()> {
+    for (name, metal3) in [("move-v1beta1", Metal3Version::V1beta1), ("move-v1beta2", Metal3Version::V1beta2)] {
+        let site = Site::with_options(name, Options { metal3, ..Options::default() }).await?;
+        site.apply_cluster(&single().on(Infrastructure::LiveIso)).await?;
+        site.wait_ready("c", 1).await?;
+        site.wait_for("Secret", "c-admin-password-copy", |_| true).await?;
+        assert!(!site.list("Metal3Machine").await?[0].has("spec.dataTemplate"));
+        site.move_cluster("c").await?;
+        site.wait_for_count("Machine", 1, |machine| machine.is("Ready")).await?;
+        site.finish().await?;
+    }
+    Ok(())
 }

@@ -71,7 +71,10 @@ fn reconcile(
     conditions.set_plain("Paused", false, "Paused");
     conditions.set_plain("Deleting", false, "Deleting");
     mirror(&mut conditions, "BootstrapConfigReady", config, "Ready", has_data);
-    conditions.set_plain("InfrastructureReady", provisioned.is_some(), "Ready");
+    match provisioned.is_some_and(crate::sim::metal3::machine::is_unknown) {
+        true => conditions.set("InfrastructureReady", None::<bool>, "ReadyUnknown", ""),
+        false => conditions.set_plain("InfrastructureReady", provisioned.is_some(), "Ready"),
+    }
     if let Some((set, deployment)) =
         view.owner(machine, "MachineSet").and_then(|set| Some((set, view.owner(set, "MachineDeployment")?)))
     {

@@ -35,7 +35,7 @@ fn stop_if_paused(cluster: &Value, object: &Value, plan: &mut Plan) -> bool {
 }
 
 /// Reads an infrastructure object by the contract of its version.
-fn is_provisioned(object: &Value) -> bool {
+pub fn is_provisioned(object: &Value) -> bool {
     let old_contract = object.text("apiVersion").ends_with("/v1beta1");
     object.flag(if old_contract { "status.ready" } else { "status.initialization.provisioned" })
 }

@@ -7,7 +7,7 @@ use crate::{
     kinds::Metal3Version,
     sim::{
         CLUSTER_LABEL, State, View,
-        capi::{connect, is_paused},
+        capi::{connect, is_paused, is_provisioned},
         plan::{Plan, controller_reference},
     },
 };
@@ -207,17 +207,29 @@ fn match_node(view: &View, state: &mut State, cluster: &Value, metal3: &Value, h
         let nics = host.items("status.hardware.nics").iter();
         let mut status = provisioned(view);
         status["addresses"] = nics.map(|nic| json!({"type": "InternalIP", "address": nic["ip"]})).collect();
-        if !old {
-            status["conditions"] = conditions(metal3);
+        match old {
+            true => status["v1beta2"] = json!({"conditions": conditions(metal3)}),
+            false => status["conditions"] = conditions(metal3),
         }
         plan.status(metal3, status);
     }
 }
 
+fn current(metal3: &Value) -> &[Value] {
+    metal3.items(if metal3.has("status.v1beta2") { "status.v1beta2.conditions" } else { "status.conditions" })
+}
+
+/// Whether its condition `Ready` is.
+pub fn is_unknown(metal3: &Value) -> bool {
+    current(metal3).iter().any(|it| it["type"] == "Ready" && it["status"] == "Unknown")
+}
+
 /// Without a data template, `Metal3DataReady` is set only in the pass that gives the machine its provider ID.
 fn conditions(metal3: &Value) -> Value {
     let condition = |type_: &str, status: &str| json!({"type": type_, "status": status, "reason": "Lab", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"});
-    match metal3.is("Metal3DataReady") || metal3.has("spec.dataTemplate") || !metal3.has("spec.providerID") {
+    let has_lost_its_status = metal3.has("spec.providerID") && !is_provisioned(metal3);
+    let is_lacking = has_lost_its_status || (is_unknown(metal3) && current(metal3).len() == 1);
+    match !is_lacking || metal3.has("spec.dataTemplate") {
         true => json!([condition("Ready", "True"), condition("Metal3DataReady", "True")]),
         false => json!([condition("Ready", "Unknown")]),
     }
