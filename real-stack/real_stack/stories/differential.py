@@ -100,7 +100,7 @@ def compare_as_an_edit(url: str, site: Settings, own: Findings) -> None:
 def compare(lab: Lab) -> str:
     url, sites = f"{lab.stand_alone_installer}/api/assisted-install/v2", variations.variations(SEED, COUNT)
     ours, counts, disagreements = findings_of_check([site for site, _ in sites]), Counter[str](), list[str]()
-    unused = {*WE_REFUSE, *IT_REFUSES}
+    unused, known = {*WE_REFUSE, *IT_REFUSES}, len(WE_REFUSE + IT_REFUSES)
     for index, (site, title) in enumerate(sites):
         own, its = ours[index], objections_of_installer(url, variations.requests(site))
         if site in variations.SHAPES and (own.errors or its):
@@ -119,6 +119,6 @@ def compare(lab: Lab) -> str:
         raise Failure(f"{len(disagreements)} disagreements, first {disagreements[0]}")
     expect("differences that are listed and never seen", [it.words for it in unused], [])
     return (
-        f"of {COUNT} variations, check and the installer both accept {counts['accepted']} and refuse {counts['refused']}, "
-        f"and {COUNT - counts.total()} fall under {len(WE_REFUSE + IT_REFUSES)} known differences"
+        f"of {COUNT} variations, check and the installer both accept {counts['accepted']} "
+        f"and refuse {counts['refused']}, and {COUNT - counts.total()} fall under {known} known differences"
     )
