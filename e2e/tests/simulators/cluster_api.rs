@@ -67,7 +67,9 @@ async fn a_metal3_v1beta2_host_is_not_booted_again_by_an_edit_or_a_restore() -> 
     assert_eq!((edited.owner("Machine"), edited.owner("MachineSet")), (Some(machine.as_str()), None));
 
     site.restore().await?;
-    site.wait_for("Machine", &machine, |it| it.uid() != before.uid() && it.is("Available")).await?;
+    // As with the real CAPM3, it is not ready until the bootstrap provider has put Metal3DataReady back.
+    let is_back = |it: &Value| it.uid() != before.uid() && it.text("status.phase") == "Running";
+    assert!(!site.wait_for("Machine", &machine, is_back).await?.is("InfrastructureReady"));
     assert_eq!(site.host("c-worker-0").boots.len(), 1);
     site.finish().await
 }
