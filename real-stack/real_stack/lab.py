@@ -6,6 +6,7 @@ from functools import cached_property
 
 from . import inputs, pki, processes
 from .errors import Failure
+from .processes import Variables
 from .programs import assisted, kubernetes
 from .programs.hub import Hub
 from .simulated import registry
@@ -24,23 +25,30 @@ class Lab:
         self.hubs.append(Hub(name))
         return self.hubs[-1]
 
-    @cached_property
-    def hub_without_installer(self) -> Hub:
+    def hub_without_installer(self, ironic: Variables | None = None) -> Hub:
         hub = self.empty_hub()
-        hub.start_metal3()
+        hub.start_metal3(ironic)
         hub.start_cluster_api(hub.apply_cluster_api())
-        self.servers.follow(hub)
+        if not ironic:
+            self.servers.follow(hub)
+        return hub
+
+    def hub_with_installer(self, ironic: Variables | None = None) -> Hub:
+        """Through its Kubernetes API."""
+        hub = self.hub_without_installer(ironic)
+        assisted.apply_definitions(hub)
+        assisted.start_on(hub)
+        return hub
+
+    def hub_with_providers(self, ironic: Variables | None = None) -> Hub:
+        hub = self.hub_with_installer(ironic)
+        hub.start_providers(hub.apply_providers())
+        hub.start_garbage_collector()
         return hub
 
     @cached_property
     def hub(self) -> Hub:
-        """With the installer's Kubernetes API."""
-        hub = self.hub_without_installer
-        assisted.apply_definitions(hub)
-        assisted.start_on(hub)
-        hub.start_providers(hub.apply_providers())
-        hub.start_garbage_collector()
-        return hub
+        return self.hub_with_providers()
 
     @cached_property
     def stand_alone_installer(self) -> str:
@@ -48,7 +56,7 @@ class Lab:
 
     @cached_property
     def hub_for_rest(self) -> Hub:
-        hub = self.hub_without_installer
+        hub = self.hub_without_installer()
         hub.start_providers(hub.apply_providers(), {"ALLOWED_INSTALLER_URLS": self.stand_alone_installer})
         hub.start_garbage_collector()
         return hub

@@ -5,7 +5,7 @@ import requests
 from ..errors import expect
 from ..lab import Lab
 from ..objects import Json, dig, name_of, put
-from ..programs import assisted, ironic
+from ..programs import ironic
 from ..serving import Handler, serve
 from ..simulated.bmc import Bmcs
 from ..site import Site
@@ -37,13 +37,7 @@ def live_iso(lab: Lab) -> str:
     bmcs = Bmcs(ironic.start_emulator([OURS, BYSTANDER]), boot)
     ours, bystanders = (bmcs.systems[ironic.system_id(number)] for number in (OURS, BYSTANDER))
     ironic.start_conductor("first")
-    hub = lab.empty_hub()
-    hub.start_metal3({"IRONIC_ENDPOINT": f"{ironic.URL}/v1/", "DEPLOY_ISO_URL": CLEANING_AGENT})
-    hub.start_cluster_api(hub.apply_cluster_api())
-    assisted.apply_definitions(hub)
-    assisted.start_on(hub)
-    hub.start_providers(hub.apply_providers())
-    hub.start_garbage_collector()
+    hub = lab.hub_with_providers({"IRONIC_ENDPOINT": f"{ironic.URL}/v1/", "DEPLOY_ISO_URL": CLEANING_AGENT})
 
     site, other = Site(lab, hub, "ironic"), Site(lab, hub, "bystander")
     site.prepare([behind(bmcs, OURS, *site.hosts("control-plane", [OURS]))])

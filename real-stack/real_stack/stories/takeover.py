@@ -5,7 +5,7 @@ from ..errors import expect
 from ..files import PROJECT, source
 from ..lab import Lab
 from ..objects import dig, holds, name_of, of_kind, parse, put
-from ..programs import assisted, components
+from ..programs import components
 from ..programs.components import Manager
 from ..programs.hub import PROVIDERS
 from ..simulated.hardware import API_VIP, INGRESS_VIP
@@ -15,9 +15,7 @@ CHECKOUT = "cluster-api-provider-openshift-assisted"
 
 
 def from_the_go_provider(lab: Lab) -> str:
-    hub = lab.hub_without_installer
-    assisted.apply_definitions(hub)
-    assisted.start_on(hub)
+    hub = lab.hub_with_installer()
     files = {name: source(f"{CHECKOUT}/{name}-components.yaml") for name in PROVIDERS}
     theirs = {name: Manager.apply(hub, components.read(file)) for name, file in files.items()}
     for name, manager in theirs.items():
