@@ -103,6 +103,11 @@ fn static_addresses_are_checked() {
             ("'52:54:00:00:00:02'", "'52:54:00:00:00:20'", "00:20", &["warning", "no BareMetalHost"]),
         ],
     );
+    let elsewhere = edited(&site, CONFIG, "  config:\n    networking: {machineNetwork: [{cidr: 192.0.2.0/24}]}\n");
+    assert_each_is_found(
+        &elsewhere,
+        &[("192.0.2.22", "192.0.9.22", "config", &["host-2", "no address in the machine network"])],
+    );
     let unmatched = json!(check(edited(&site, "matchLabels: {site: demo}", "matchLabels: {site: other}"))).to_string();
     assert_mentions(&unmatched, &["selects no NMStateConfig of this namespace"]);
 }
@@ -146,4 +151,29 @@ fn a_copy_that_kept_a_name_is_blamed_and_not_its_original() {
     assert!(errors.len() == 2 && errors.iter().all(|it| it["object"] == "Cluster copy"), "{findings:#?}");
     let twice = check(format!("{}\n---\n{}", read("config/samples/cluster.yaml"), sample()));
     assert!(!twice.is_empty() && twice.iter().all(|it| it["severity"] == "warning"), "{twice:#?}");
+}
+
+#[test]
+fn a_config_map_over_the_api_servers_limit_is_refused() {
+    let with_size = |size: usize| {
+        let config_map =
+            format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: big}}\ndata: {{a: {}}}", "x".repeat(size));
+        json!(check(config_map))
+    };
+    assert_eq!(with_size(1 << 20), json!([]));
+    assert_mentions(&with_size((1 << 20) + 1).to_string(), &["error", "limit of 1 MiB"]);
+}
+
+#[test]
+fn a_kustomization_gives_its_files_their_namespace() {
+    let directory = tempfile::tempdir().unwrap();
+    for (site, start_of_macs) in [("a", "52:54:0a"), ("b", "52:54:0b")] {
+        let folder = directory.path().join(site);
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("site.yaml"), sample().replace("52:54:00", start_of_macs)).unwrap();
+        std::fs::write(folder.join("kustomization.yaml"), format!("namespace: {site}\nresources: [site.yaml]"))
+            .unwrap();
+    }
+    let ran = run(&format!("check -R -f {}", directory.path().display()), "");
+    assert_mentions(&ran.out, &["0 errors, 1 warning", "a/demo has the API api.demo.example.com too"]);
 }

@@ -32,3 +32,23 @@ pub fn update(seen: &Observed, host: &mut BareMetalHost, is_claimed: bool) {
         annotate(&mut host.metadata, DETACHED, is_due.then_some(BY_US));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn metal3_keeps_a_host_while_it_updates_its_firmware() {
+        let seen = Observed {
+            machine: Some(std::sync::Arc::new(from_value(json!({"metadata": {}, "spec": {}})).unwrap())),
+            ..Default::default()
+        };
+        let has_work = |state: &str| {
+            let host = json!({"metadata": {}, "spec": {}, "status": {"operationalStatus": state, "poweredOn": true}});
+            has_work_for_metal3(&seen, &from_value(host).unwrap())
+        };
+        assert_eq!(["OK", "servicing"].map(has_work), [false, true]);
+    }
+}
