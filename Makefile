@@ -1,5 +1,5 @@
 # Most of a test's time is spent waiting, so more of them run at once than there are cores.
-TEST_THREADS ?= 12
+TEST_THREADS ?= 16
 # The tests that need other projects' files are reported as ignored, unless all three of these are named.
 TEST_FLAGS := --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
 TEST_PROGRAMS := $(basename $(notdir $(wildcard */tests/*)))
@@ -10,7 +10,7 @@ CONTAINER_TOOL ?= docker
 # A placeholder. Name an image of your own, with its registry.
 export IMG ?= localhost/openshift-agent:$(VERSION)
 
-.PHONY: help tools build run demo lab test test-providers test-others test-rest test-real test-e2e soak bench lint generate
+.PHONY: help tools build run demo demo-fleet lab test test-providers test-others test-rest test-real test-e2e soak bench lint generate
 .PHONY: build-installer release docker-build docker-push install-all uninstall deploy undeploy
 
 help: ## List the targets
@@ -28,6 +28,9 @@ run: build ## Run both providers here, against the current cluster
 
 demo: tools build ## Install a five-node cluster in the lab
 	@$(TARGET)/debug/lab demo
+
+demo-fleet: tools build ## Upgrade a dozen sites in the lab, until a bad canary stops the rollout
+	@$(TARGET)/debug/lab demo-fleet
 
 lab: tools build ## Leave the lab running, for your own kubectl
 	@$(TARGET)/debug/lab up

@@ -65,6 +65,7 @@ spec:
         kind: Metal3MachineTemplate
         name: "${CLUSTER_NAME}-control-plane"
   openshiftAssistedConfigSpec:
+    nmStateConfigLabelSelector: ${NMSTATE_SELECTOR:=null}
     sshAuthorizedKey: "${SSH_AUTHORIZED_KEY}"
     nodeRegistration:
       # Without braces, clusterctl leaves this for the provider, which puts in the host's name.

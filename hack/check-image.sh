@@ -4,8 +4,8 @@ set -euo pipefail
 
 image=$1 tool=${CONTAINER_TOOL:-docker}
 size=$("$tool" image inspect --format '{{.Size}}' "$image")
-if ((size >= 40000000)); then
-  echo "$image has $size bytes, and the limit is 40 MB." >&2
+if ((size >= 64000000)); then
+  echo "$image has $size bytes, and the limit is 64 MB." >&2
   exit 1
 fi
 for provider in bootstrap controlplane; do

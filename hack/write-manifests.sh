@@ -29,7 +29,7 @@ part() {
 }
 
 for boot in disk-image live-iso; do
-  for shape in single-node compact workers; do
+  for shape in single-node arbiter compact workers; do
     flavor=-$shape-$boot
     flavor=${flavor#-workers}
     {
@@ -37,6 +37,13 @@ for boot in disk-image live-iso; do
       part "$boot" s/@POOL@/control-plane/
       case $shape in
         single-node) part control-plane 's/@REPLICAS@/1/; /VIPs:/d' ;;
+        arbiter)
+          part control-plane s/@REPLICAS@/2/
+          cat config/templates/arbiter.yaml
+          part "$boot" s/@POOL@/arbiter/
+          part "$boot" s/@POOL@/workers/
+          part workers
+          ;;
         compact) part control-plane s/@REPLICAS@/3/ ;;
         workers)
           part control-plane "s/@REPLICAS@/\${CONTROL_PLANE_MACHINE_COUNT}/"
@@ -46,5 +53,12 @@ for boot in disk-image live-iso; do
       esac
     } >"$staging/cluster-template${flavor%-disk-image}.yaml"
   done
+done
+
+# The newest Metal3 warns about v1beta1, and older ones serve no other, so each file has a twin.
+for file in "$staging"/cluster*; do
+  grep -q infrastructure.cluster.x-k8s.io/v1beta1 "$file" || continue
+  sed -E 's|(infrastructure.cluster.x-k8s.io)/v1beta1|\1/v1beta2|; s/noCloudProvider: true/cloudProviderEnabled: false/
+    s/^( {8})format:/\1diskFormat:/; s|/image/format,|/image/diskFormat,|' "$file" >"${file%.yaml}-v1beta2.yaml"
 done
 cp "$staging"/* "$out"

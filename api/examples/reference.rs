@@ -3,7 +3,9 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSchemaProps, JSONSchemaPropsOrArray};
 
 /// Fields whose content is described elsewhere, with where that is.
-const ELSEWHERE: [(&str, &str); 4] = [
+const ELSEWHERE: [(&str, &str); 6] = [
+    ("spec.namespaceSelector", "label selector"),
+    ("spec.waves[].selector", "label selector"),
     ("spec.openshiftAssistedConfigSpec", "[OpenshiftAssistedConfig](#openshiftassistedconfig) spec"),
     ("spec.nmStateConfigLabelSelector", "label selector"),
     ("status.conditions", "list of conditions"),
@@ -22,6 +24,7 @@ fn type_name(schema: &JSONSchemaProps) -> String {
     match (item(schema), values.map(|value| format!("`{value}`")).collect::<Vec<_>>()) {
         (Some(item), _) => format!("list of {}s", type_name(item)),
         (None, values) if !values.is_empty() => values.join(", "),
+        _ if schema.x_kubernetes_int_or_string == Some(true) => "integer or percentage".to_owned(),
         _ if schema.additional_properties.is_some() => "map".to_owned(),
         _ => schema.type_.clone().unwrap_or_default(),
     }

@@ -20,6 +20,8 @@ pub mod condition {
     pub const REPLACEABLE: &str = "Replaceable";
     pub const CLEANING_ENABLED: &str = "CleaningEnabled";
     pub const DELETING: &str = "Deleting";
+    pub const READY_TO_ORPHAN: &str = "ReadyToOrphan";
+    pub const KUBELET_CERTIFICATE_VALID: &str = "KubeletCertificateValid";
 }
 
 wire_types! {
@@ -116,7 +118,7 @@ wire_types! {
     /// What is known of the config's bootstrap data and host.
     pub struct ConfigStatus {
         /// Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
-        /// CertificatesApproved, Replaceable, CleaningEnabled, Deleting and Reconciled.
+        /// CertificatesApproved, KubeletCertificateValid, Replaceable, ReadyToOrphan, CleaningEnabled, Deleting and Reconciled.
         #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
         pub conditions: Vec<Condition>,
         /// Ready and DataSecretAvailable in the form of Cluster API v1beta1.

@@ -9,6 +9,7 @@ use crate::day2::{LastRemediation, Remediation, Rollout, Upgrade, UpgradeStatus}
 use crate::foreign::capi;
 use crate::keys;
 use crate::meta::Meta;
+use crate::role::NodeRole;
 
 pub const GROUP: &str = "controlplane.cluster.x-k8s.io";
 pub const KIND: &str = "OpenshiftAssistedControlPlane";
@@ -39,6 +40,9 @@ pub mod condition {
     pub const MACHINES_REPLACEABLE: &str = "MachinesReplaceable";
     pub const NODES_HAVE_MACHINES: &str = "NodesHaveMachines";
     pub const DELETING: &str = "Deleting";
+    pub const READY_TO_ORPHAN: &str = "ReadyToOrphan";
+    pub const KUBECONFIG_VALID: &str = "KubeconfigValid";
+    pub const KUBELET_CERTIFICATES_VALID: &str = "KubeletCertificatesValid";
 }
 
 wire_types! {
@@ -65,7 +69,11 @@ wire_types! {
     #[schemars(extend("x-kubernetes-validations" = [{
         "rule": "has(self.installer) == has(oldSelf.installer)",
         "message": "installer can be neither added nor removed: a cluster stays with the API that it was created with"
+    }, {
+        "rule": "has(self.arbiter) == (has(self.replicas) && self.replicas == 2)",
+        "message": "a control plane has 1, 3, 4 or 5 nodes and no spec.arbiter, or 2 nodes and spec.arbiter"
     }]))]
+    #[kube(validation = topology_stays())]
     pub struct ControlPlaneSpec {
         /// The OpenShift or OKD version, 4.14.0 or later, such as 4.20.0 or 4.20.0-okd-scos.0. Raising it upgrades the cluster in place.
         #[schemars(length(max = 128), regex(pattern = r"^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z_.-]+)?(\+[0-9A-Za-z.-]+)?$"))]
@@ -83,10 +91,10 @@ wire_types! {
         /// The release's architecture. Default: the one that all hosts share when the install is set up, otherwise multi.
         #[schemars(extend("enum" = ["x86_64", "amd64", "aarch64", "arm64", "ppc64le", "s390x", "multi"]))]
         pub release_architecture: Option<String>,
-        /// The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18. Nothing is installed without this.
+        /// The number of control-plane nodes: 1, 3, 4 or 5, or 2 with an arbiter. Four and five need OpenShift 4.18. Nothing is installed without this.
         #[schemars(extend("x-kubernetes-validations" = [{
-            "rule": "self == 1 || (self >= 3 && self <= 5)",
-            "message": "a control plane has 1, 3, 4 or 5 nodes"
+            "rule": "self >= 1 && self <= 5",
+            "message": "a control plane has 1, 3, 4 or 5 nodes, or 2 with an arbiter"
         }]))]
         pub replicas: Option<i32>,
         /// How often a failed first install may start again, on new Machines. Default: 0. Raise it after a failure for another try.
@@ -94,12 +102,22 @@ wire_types! {
         pub install_retries: Option<i32>,
         /// A Secret whose key value or kubeconfig is used and published in place of the installer's kubeconfig, once it has opened this very cluster.
         pub kubeconfig_secret_ref: Option<LocalRef>,
-        /// Consent to install over a cluster that was found running at the site.
+        /// Consent to wipe the cluster that runs at the site, and to install a new one from this spec.
         pub reinstall: Option<Reinstall>,
+        /// Boots and validates the hosts, but does not start the install.
+        pub hold_installation: Option<bool>,
+        /// What deleting the Cluster does. Delete, the default, powers the hosts off. Orphan leaves the site running.
+        #[schemars(extend("enum" = ["Delete", "Orphan"]))]
+        pub deletion_policy: Option<String>,
+        /// What is kept up to date on the installed cluster.
+        pub day2: Option<crate::day2::Day2>,
         /// Use the Assisted Installer's REST API. Default: its Kubernetes API. The choice between the two cannot change.
         pub installer: Option<InstallerApi>,
         /// How the cluster is upgraded.
         pub upgrade: Option<Upgrade>,
+        /// When upgrades, rollouts and edits of the mirrors may start. Default: at any time.
+        #[schemars(length(max = 32))]
+        pub maintenance_windows: Vec<crate::windows::MaintenanceWindow>,
         /// When outdated control-plane Machines are replaced. Default: never.
         pub rollout: Option<Rollout>,
         /// The limits on remediating the Machines that a MachineHealthCheck marks.
@@ -110,11 +128,21 @@ wire_types! {
         pub machine_template: MachineTemplate,
         /// The spec of each control-plane Machine's OpenshiftAssistedConfig.
         pub openshift_assisted_config_spec: Option<ConfigSpec>,
+        /// With replicas 2: a third etcd member, on a small host that runs no API server. It needs OpenShift 4.20.
+        pub arbiter: Option<Arbiter>,
+    }
+
+    /// The arbiter of a control plane of two nodes.
+    pub struct Arbiter {
+        /// What its Machine is made from.
+        pub machine_template: MachineTemplate,
+        /// The spec of its OpenshiftAssistedConfig. Default: the control plane's.
+        pub openshift_assisted_config_spec: Option<ConfigSpec>,
     }
 
     /// Consent to wipe one cluster.
     pub struct Reinstall {
-        /// The cluster that may be wiped, as the condition Installed prints it.
+        /// The cluster that may be wiped: status.clusterID, or the value that the condition Installed prints.
         #[serde(rename = "clusterID")]
         #[schemars(length(min = 1, max = 128))]
         pub cluster_id: String,
@@ -178,6 +206,9 @@ wire_types! {
         pub feature_gates: Vec<String>,
         /// Selects platform external, which has no VIPs.
         pub external_platform: Option<ExternalPlatform>,
+        /// AllNodes lets a PerformanceProfile keep OpenShift's own pods on reserved CPUs. It can never be changed. Default: None.
+        #[schemars(extend("enum" = ["None", "AllNodes"]))]
+        pub cpu_partitioning_mode: Option<String>,
     }
 
     /// A platform that OpenShift has no integration for.
@@ -278,11 +309,16 @@ wire_types! {
         pub install: Option<InstallStatus>,
         /// The upgrade under way, and the worker pools. Absent while all of them run one release.
         pub upgrade: Option<UpgradeStatus>,
+        /// Present if spec.upgrade.policyRef is set.
+        pub changes: Option<crate::day2::ChangesStatus>,
         /// The latest remediation of a control-plane Machine.
         pub last_remediation: Option<LastRemediation>,
         /// The installed cluster's ID, which is spec.clusterID of its ClusterVersion.
         #[serde(rename = "clusterID")]
         pub cluster_id: Option<String>,
+        /// The default address of the web console, if the cluster has one.
+        #[serde(rename = "consoleURL")]
+        pub console_url: Option<String>,
         /// The OpenShift version that the cluster runs.
         pub distribution_version: Option<String>,
         /// The Kubernetes version that the cluster runs, or is being installed with.
@@ -292,6 +328,8 @@ wire_types! {
         pub versions: Vec<VersionStatus>,
         /// The label selector of the control-plane Machines.
         pub selector: Option<String>,
+        /// The arbiter's Machines, which the other counts leave out. Present if the cluster has an arbiter, or is to get one.
+        pub arbiter: Option<ArbiterStatus>,
         /// The number of control-plane Machines, those being deleted included.
         pub replicas: Option<i32>,
         /// The number of them that are Ready.
@@ -302,6 +340,18 @@ wire_types! {
         pub up_to_date_replicas: Option<i32>,
         /// The last generation that was handled without error.
         pub observed_generation: Option<i64>,
+    }
+
+    /// The arbiter's Machines. There are two while a rollout replaces it.
+    pub struct ArbiterStatus {
+        /// Their number, those being deleted included.
+        pub replicas: i32,
+        /// The number of them that are Ready.
+        pub ready_replicas: i32,
+        /// The number of them that are Available.
+        pub available_replicas: i32,
+        /// The number of them that are UpToDate.
+        pub up_to_date_replicas: i32,
     }
 
     /// The initialization status of a control plane.
@@ -330,6 +380,18 @@ wire_types! {
     }
 }
 
+/// An edit may only bring the spec back to what the cluster has, or come with consent to install it again.
+fn topology_stays() -> kube::core::Rule {
+    kube::core::Rule::new(
+        "has(self.spec.arbiter) == has(oldSelf.spec.arbiter) || !has(oldSelf.status) || !has(oldSelf.status.install) \
+         || oldSelf.status.install.stage in ['Pending', 'Discovering', 'Failed', 'Restarting'] \
+         || has(self.spec.arbiter) == has(oldSelf.status.arbiter) \
+         || (has(self.spec.reinstall) && has(oldSelf.status.clusterID) \
+         && self.spec.reinstall.clusterID == oldSelf.status.clusterID)",
+    )
+    .message("spec.arbiter can be neither added nor removed once the install has started, unless spec.reinstall names the cluster")
+}
+
 impl MachineTemplate {
     pub fn infrastructure(&self) -> Option<&ContractRef> {
         self.spec.as_ref().and_then(|spec| spec.infrastructure_ref.as_ref()).or(self.infrastructure_ref.as_ref())
@@ -347,6 +409,21 @@ impl InstallerApi {
 }
 
 impl OpenshiftAssistedControlPlane {
+    /// True if deleting the Cluster must leave the hosts alone.
+    pub fn leaves_site_running(&self) -> bool {
+        let record = || crate::stored::record::InstallRecord::of(self).ok().flatten();
+        self.spec.is_orphaned_on_deletion() || record().is_some_and(|record| record.is_owned_elsewhere)
+    }
+
+    /// The version whose upgrade waits for no policy and no window.
+    pub fn version_that_skips_queue(&self) -> Option<&str> {
+        self.annotation(keys::SKIP_QUEUE).map(|text| text.trim().trim_start_matches('v'))
+    }
+
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
     /// Empty until Cluster API has linked the control plane to its Cluster.
     pub fn cluster_name(&self) -> &str {
         let owner = self.owner(capi::GROUP, "Cluster").map(|owner| owner.name.as_str());
@@ -361,6 +438,44 @@ impl OpenshiftAssistedControlPlane {
 }
 
 impl ControlPlaneSpec {
+    /// The roles of the Machines that it asks for.
+    pub fn roles(&self) -> impl Iterator<Item = NodeRole> + use<> {
+        std::iter::once(NodeRole::Master).chain(self.arbiter.as_ref().map(|_| NodeRole::Arbiter))
+    }
+
+    fn arbiter_for(&self, role: NodeRole) -> Option<&Arbiter> {
+        self.arbiter.as_ref().filter(|_| role == NodeRole::Arbiter)
+    }
+
+    pub fn machine_template_of(&self, role: NodeRole) -> &MachineTemplate {
+        self.arbiter_for(role).map_or(&self.machine_template, |arbiter| &arbiter.machine_template)
+    }
+
+    pub fn infrastructure_templates(&self) -> impl Iterator<Item = &ContractRef> {
+        self.roles().filter_map(|role| self.machine_template_of(role).infrastructure())
+    }
+
+    pub fn config_of(&self, role: NodeRole) -> Option<&ConfigSpec> {
+        let own = self.arbiter_for(role).and_then(|arbiter| arbiter.openshift_assisted_config_spec.as_ref());
+        own.or(self.openshift_assisted_config_spec.as_ref())
+    }
+
+    /// Each config that the spec has, with its role and its field.
+    pub fn configs(&self) -> impl Iterator<Item = (NodeRole, String, &ConfigSpec)> {
+        let of_arbiter = self.arbiter.as_ref().and_then(|arbiter| arbiter.openshift_assisted_config_spec.as_ref());
+        let all =
+            NodeRole::OF_CONTROL_PLANE.into_iter().zip([self.openshift_assisted_config_spec.as_ref(), of_arbiter]);
+        all.filter_map(|(role, config)| Some((role, format!("{}.openshiftAssistedConfigSpec", role.field()), config?)))
+    }
+
+    pub fn is_orphaned_on_deletion(&self) -> bool {
+        self.deletion_policy.as_deref() == Some("Orphan")
+    }
+
+    pub fn upgrade_policy(&self) -> Option<&str> {
+        crate::common::referenced(&self.upgrade.as_ref()?.policy_ref)
+    }
+
     pub fn cluster_to_wipe(&self) -> Option<&str> {
         self.reinstall.as_ref().map(|consent| consent.cluster_id.trim())
     }

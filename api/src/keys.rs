@@ -30,6 +30,10 @@ pub const CONFIG_NAME: &str = "bootstrap.cluster.x-k8s.io/openshiftAssistedConfi
 pub const CONFIG_FINALIZER: &str = "openshiftassistedconfig.bootstrap.cluster.x-k8s.io/deprovision";
 pub const CONTROL_PLANE_FINALIZER: &str = "openshiftassistedcontrolplane.controlplane.cluster.x-k8s.io/deprovision";
 
+// As ZTP's users write them on a BareMetalHost.
+pub const BARE_METAL_HOST_IGNITION: &str = "bmac.agent-install.openshift.io/ignition-config-overrides";
+pub const BARE_METAL_HOST_INSTALLER_ARGS: &str = "bmac.agent-install.openshift.io/installer-args";
+
 // Ours.
 pub const PREFIX: &str = "openshift-agent.cluster.x-k8s.io/";
 /// On a control plane: the [`crate::stored::record::InstallRecord`].
@@ -70,6 +74,22 @@ pub const KEEP_OFF: &str = "reboot.metal3.io/openshift-agent";
 pub const ADDRESS_SET: &str = "openshift-agent.cluster.x-k8s.io/address-set";
 /// On a cluster's image config: the entries of its `registrySources` that are ours.
 pub const REGISTRY_SOURCES: &str = "openshift-agent.cluster.x-k8s.io/registry-sources";
+/// A label on a Cluster, and our copy of it on its objects: admission refuses what would stop or wipe the site.
+pub const PROTECT: &str = "openshift-agent.cluster.x-k8s.io/protect";
+/// A label on a BareMetalHost that is to outlive its Cluster. Admission keeps Metal3 from changing it.
+pub const ORPHAN: &str = "openshift-agent.cluster.x-k8s.io/orphan";
+/// On a cluster's ClusterVersion: the [`crate::stored::owner_mark::OwnerMark`].
+pub const OWNER_MARK: &str = "openshift-agent.cluster.x-k8s.io/owner";
+/// On a control plane: a version whose upgrade waits for no wave and no maintenance window.
+pub const SKIP_QUEUE: &str = "openshift-agent.cluster.x-k8s.io/skip-queue";
+/// On a control plane: the change that its upgrade policy has admitted.
+pub const ADMITTED: &str = "openshift-agent.cluster.x-k8s.io/admitted";
+/// On an upgrade policy: the control planes that it has last decided to admit.
+pub const LAST_ADMITTED: &str = "openshift-agent.cluster.x-k8s.io/last-admitted";
+/// A label on a control-plane Machine that is an arbiter.
+pub const ARBITER: &str = "openshift-agent.cluster.x-k8s.io/arbiter";
+/// On a Cluster that `adopt` has paused, until it is done.
+pub const ADOPTING: &str = "openshift-agent.cluster.x-k8s.io/adopting";
 /// Cluster API skips pre-drain hooks for a Machine without a Node, so holding a deletion takes both kinds.
 pub const DELETION_HOOKS: [&str; 2] = [
     "pre-drain.delete.hook.machine.cluster.x-k8s.io/openshift-agent",

@@ -7,6 +7,7 @@ pub mod check;
 pub mod common;
 pub mod config;
 pub mod control_plane;
+pub mod control_plane_machines;
 pub mod control_plane_template;
 pub mod conversion;
 pub mod day2;
@@ -18,8 +19,12 @@ pub mod keys;
 pub mod meta;
 pub mod names;
 pub mod reason;
+pub mod role;
 pub mod stored;
 pub mod untrusted;
+pub mod update_graph;
+pub mod upgrade_policy;
+pub mod windows;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
 use kube::CustomResourceExt;
@@ -28,6 +33,7 @@ use kube::CustomResourceExt;
 pub fn all_definitions() -> Vec<CustomResourceDefinition> {
     let mut all = definitions();
     all.push(control_plane_template::definition());
+    all.push(unobserved_at_first(upgrade_policy::OpenshiftAssistedUpgradePolicy::crd()));
     all
 }
 

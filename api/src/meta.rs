@@ -33,6 +33,11 @@ pub trait Meta {
         self.metadata().labels.as_ref()?.get(key).map(String::as_str)
     }
 
+    /// Each such label keeps a site safe, so any value but `false` counts.
+    fn has_flag(&self, label: &str) -> bool {
+        self.label(label).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+    }
+
     fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata().annotations.as_ref()?.get(key).map(String::as_str)
     }
@@ -97,6 +102,14 @@ pub fn annotate(metadata: &mut ObjectMeta, key: &str, value: Option<&str>) {
     match value {
         Some(value) => metadata.annotations.get_or_insert_default().insert(key.to_owned(), value.to_owned()),
         None => metadata.annotations.as_mut().and_then(|all| all.remove(key)),
+    };
+}
+
+/// Gives a label the value `true`, or removes it.
+pub fn set_flag(metadata: &mut ObjectMeta, key: &str, is_set: bool) {
+    match is_set {
+        true => metadata.labels.get_or_insert_default().insert(key.to_owned(), "true".to_owned()),
+        false => metadata.labels.as_mut().and_then(|all| all.remove(key)),
     };
 }
 

@@ -75,6 +75,7 @@ reasons! {
     NotInitialized,
     InfrastructureTemplateCloningFailed,
     ConfigTemplateMissing,
+    InstallationOnHold,
 
     // An installed control plane.
     KubeconfigUnavailable,
@@ -103,6 +104,26 @@ reasons! {
     PoolDegraded,
     WaitingForWorkersDeletion,
     WaitingForClusterDeletion,
+    OwnedElsewhere,
+    BackupOutdated,
+    ReinstallBlocked,
+    CredentialsPending,
+    KubeconfigExpiring,
+    KubeletCertificateExpired,
+    WaitingForDetach,
+    Orphaned,
+
+    OutsideMaintenanceWindow,
+    WaitingForUpgradePolicy,
+    NotInUpgradePolicy,
+    UpdateNotRecommended,
+    UpdateGraphUnavailable,
+
+    // An upgrade policy.
+    Idle,
+    Progressing,
+    Stalled,
+    Halted,
 
     // A control-plane Machine.
     CannotBeRemediated,
@@ -149,6 +170,11 @@ impl Reason {
     /// `None` for a reason of another program, or of a later release.
     pub fn parse(text: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|reason| reason.as_str() == text)
+    }
+
+    /// True if a change only waits for its turn, and nothing is wrong.
+    pub fn is_queued(self) -> bool {
+        matches!(self, Self::OutsideMaintenanceWindow | Self::WaitingForUpgradePolicy)
     }
 
     /// The reason that a condition shows. Where that is another, the config's `status.cause` has this one.

@@ -10,6 +10,7 @@ use openshift_agent_runtime::{Error, Result};
 use serde_json::json;
 
 use crate::Bootstrap;
+use crate::observe::workload::node_snapshot;
 use crate::observed::Observed;
 use crate::plan::step::{CsrAction, Step};
 
@@ -54,8 +55,14 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
             }
             let patch = json!({"metadata": metadata, "spec": spec});
             let patched = read.access.connect().await?.merge::<Node>(&read.key.node, &patch).await;
-            provider.nodes.forget(&read.key);
-            patched
+            match patched {
+                Ok(node) => provider.nodes.replace(&read.key, Ok(node_snapshot(node))),
+                Err(error) => {
+                    provider.nodes.forget(&read.key);
+                    return Err(error);
+                }
+            }
+            Ok(())
         }
     }
 }
@@ -73,7 +80,12 @@ async fn apply_csr_action(provider: &Bootstrap, seen: &Observed, action: &CsrAct
     let cluster = read.access.connect().await?;
     match action {
         CsrAction::Approve(request) => {
-            cluster.approve(request, &format!("the host of config {} is joining", seen.config.name())).await?;
+            cluster
+                .approve(request, "MachineJoining", &format!("the host of config {} is joining", seen.config.name()))
+                .await?;
+        }
+        CsrAction::Renew(request) => {
+            cluster.approve(request, crate::plan::RENEWAL_REASON, "spec.day2.renewKubeletCertificates is set").await?;
         }
         CsrAction::Label(labels) => {
             cluster.merge::<Node>(&read.key.node, &json!({"metadata": {"labels": labels}})).await?;

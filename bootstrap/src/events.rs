@@ -1,19 +1,22 @@
 //! The changes of status that deserve an Event, and those that cannot wait.
 
 use openshift_agent_api::config::ConfigStatus;
+use openshift_agent_api::config::condition::KUBELET_CERTIFICATE_VALID;
+use openshift_agent_api::config::condition::READY_TO_ORPHAN;
 use openshift_agent_api::config::condition::{
     CERTIFICATES_APPROVED, DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED, REPLACEABLE,
 };
 use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{READY, RECONCILED, find, has_flipped, have_same_reasons, is_true};
-use openshift_agent_runtime::controller::debounce::Urgency;
+use openshift_agent_runtime::controller::debounce::{Urgency, answers_an_edit};
 use openshift_agent_runtime::controller::events::Event;
 
 pub fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
-    let is_edited = before.observed_generation.is_some() && before.observed_generation != after.observed_generation;
+    let is_edited = answers_an_edit(before.observed_generation, after.observed_generation);
     // The name of the host is all that ties the Machine to its Node once the installer has forgotten it.
     let host = |status: &ConfigStatus| status.host.as_ref().map(|host| (host.id.clone(), host.name.clone()));
     let is_installing = find(&after.conditions, HOST_INSTALLED).is_some_and(|it| it.reason == Reason::Installing);
+    let reason = |status: &ConfigStatus, type_| find(&status.conditions, type_).map(|it| it.reason.clone());
     let is_awaited = is_edited
         || host(before) != host(after)
         || before.initialization != after.initialization
@@ -23,6 +26,9 @@ pub fn urgency(before: &ConfigStatus, after: &ConfigStatus) -> Urgency {
         // It takes an etcd member away by these two.
         || has_flipped(&before.conditions, &after.conditions, &[REPLACEABLE])
         || before.replacement_template != after.replacement_template
+        // It lets a Machine of a deleted Cluster go by this.
+        || reason(before, READY_TO_ORPHAN) != reason(after, READY_TO_ORPHAN)
+        || reason(before, KUBELET_CERTIFICATE_VALID) != reason(after, KUBELET_CERTIFICATE_VALID)
         || between(before, after).is_some();
     Urgency::of(is_awaited, is_installing && have_same_reasons(&before.conditions, &after.conditions))
 }

@@ -20,6 +20,7 @@ use openshift_agent_installer::kube_api::Addresses;
 use openshift_agent_installer::{HostInstallers, rest};
 use openshift_agent_runtime::cache::lazy::LazyCache;
 use openshift_agent_runtime::cache::remote::AsyncCache;
+use openshift_agent_runtime::cache::unanswered;
 use openshift_agent_runtime::cache::{Cache, no_index};
 use openshift_agent_runtime::controller::Reconciler;
 use openshift_agent_runtime::controller::debounce::Urgency;
@@ -58,11 +59,13 @@ pub struct Bootstrap {
 impl Bootstrap {
     pub fn new(hub: Arc<Hub>, addresses: Addresses, options: rest::Options, live_iso_boots_once: bool) -> Self {
         Self {
-            configs: hub.cache(WatchScope::Reconciled, no_index),
+            configs: hub.cache(WatchScope::Reconciled, |config: &OpenshiftAssistedConfig| {
+                Vec::from_iter(unanswered(config, config.status.as_ref().and_then(|it| it.observed_generation)))
+            }),
             templates: hub.cache(WatchScope::Namespace, no_index),
             clusters: hub.cache(WatchScope::Namespace, no_index),
             control_planes: hub.cache(WatchScope::Namespace, claims::by_cluster_id),
-            machines: hub.cache(WatchScope::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
+            machines: hub.cache(WatchScope::Namespace, observe::joining::machine_groups),
             secrets: hub.lazy_cache(),
             limiter: Limiter::default(),
             installer: HostInstallers::new(hub.clone(), addresses, options),

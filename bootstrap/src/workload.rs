@@ -12,6 +12,7 @@ use openshift_agent_runtime::workload::Workload;
 pub struct WorkloadAccess {
     pub kubeconfig: Arc<Secret>,
     pub cluster_id: String,
+    pub owner_token: Option<String>,
 }
 
 /// What was read through an [`WorkloadAccess`] holds for as long as this stays the same.
@@ -32,6 +33,6 @@ impl WorkloadAccess {
     }
 
     pub async fn connect(&self) -> Result<Workload> {
-        Workload::connect(&self.kubeconfig, &self.cluster_id).await
+        Workload::connect_as_owner(&self.kubeconfig, &self.cluster_id, self.owner_token.as_deref()).await
     }
 }

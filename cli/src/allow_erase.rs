@@ -41,7 +41,7 @@ pub struct Arguments {
     yes: bool,
 }
 
-fn period(text: &str) -> Result<Duration, &'static str> {
+pub fn period(text: &str) -> Result<Duration, &'static str> {
     let allowed = Duration::from_secs(1)..=LONGEST_CONSENT.unsigned_abs();
     Some(arguments::duration(text)?)
         .filter(|it| allowed.contains(it))
@@ -87,10 +87,10 @@ async fn candidates(hub: &Hub, seen: &Snapshot) -> Result<Vec<(BareMetalHost, Me
     let control_plane = seen.control_plane.as_ref();
     let control_plane =
         control_plane.with_context(|| format!("Cluster {name} has no control plane yet. Run status"))?;
-    let own = control_plane.spec.machine_template.infrastructure().map(|it| (&it.kind, &it.name));
+    let own = control_plane.spec.infrastructure_templates().map(|it| (&it.kind, &it.name));
     let of_groups = seen.groups.iter().map(|group| &group.spec.template.spec.infrastructure_ref);
     let mut specs = Vec::new();
-    for (kind, name) in own.into_iter().chain(of_groups.map(|it| (&it.kind, &it.name))) {
+    for (kind, name) in own.chain(of_groups.map(|it| (&it.kind, &it.name))) {
         if kind == metal3::TEMPLATE_KIND {
             let template = hub.manifest(&Reference::to::<Metal3MachineTemplate>(name)).await?;
             specs.push(template.parse::<Metal3MachineTemplate>()?.spec.template.spec);

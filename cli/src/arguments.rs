@@ -7,7 +7,9 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use openshift_agent_api::check::text::is_dns_name;
 
+use crate::generate;
 use crate::output::screen::Format;
+use crate::{adopt, credentials, reinstall};
 use crate::{allow_erase, check, doctor, gather, nodegroup, status, upgrade};
 
 pub const NAME: &str = "clusterctl-openshift";
@@ -35,7 +37,7 @@ pub struct Global {
     /// The namespace [default: the context's]
     #[arg(short, long, global = true, value_parser = name)]
     pub namespace: Option<String>,
-    /// All namespaces, for doctor and for lists
+    /// All namespaces, for doctor, upgrade and lists
     #[arg(short = 'A', long, global = true)]
     pub all_namespaces: bool,
     /// Print data in place of text
@@ -45,6 +47,8 @@ pub struct Global {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write the manifests of sites from a host list or another installer's files, without a cluster
+    Generate(Box<generate::Arguments>),
     /// Find the mistakes in manifests, without a cluster
     Check(check::Arguments),
     /// Check that a management cluster can install OpenShift
@@ -53,10 +57,16 @@ pub enum Command {
     Status(status::Arguments),
     /// Show the disks that a cluster would erase, and allow that for a while
     AllowErase(allow_erase::Arguments),
+    /// Take over a cluster that already runs, without touching its hosts
+    Adopt(adopt::Arguments),
+    /// Wipe an installed cluster's hosts, and install it again from its spec
+    Reinstall(reinstall::Arguments),
+    /// Show a cluster's URLs and kubeadmin password, or write its kubeconfig
+    Credentials(credentials::Arguments),
     /// List, add, scale and delete groups of workers
     #[command(subcommand, visible_alias = "ng", alias = "nodegroups")]
     Nodegroup(Box<nodegroup::Command>),
-    /// Upgrade a cluster in place
+    /// Upgrade clusters in place, or list their available updates
     Upgrade(upgrade::Arguments),
     /// Write an archive for a bug report, with no secret in it
     Gather(gather::Arguments),
@@ -69,10 +79,29 @@ impl Arguments {
         let arguments = Self::parse();
         let names_a_cluster = match &arguments.command {
             Command::Status(status) => status.cluster.is_some(),
+            Command::Upgrade(upgrade) => upgrade.cluster.is_some(),
             Command::Nodegroup(command) => !matches!(**command, nodegroup::Command::List { cluster: None }),
-            Command::AllowErase(_) | Command::Upgrade(_) | Command::Gather(_) => true,
-            Command::Check(_) | Command::Doctor(_) | Command::Completion { .. } => false,
+            Command::AllowErase(_)
+            | Command::Adopt(_)
+            | Command::Reinstall(_)
+            | Command::Credentials(_)
+            | Command::Gather(_) => true,
+            Command::Generate(_) | Command::Check(_) | Command::Doctor(_) | Command::Completion { .. } => false,
         };
+        if let Command::Upgrade(upgrade) = &arguments.command
+            && !names_a_cluster
+        {
+            if upgrade.selector.is_none() && !arguments.global.all_namespaces {
+                Self::command()
+                    .error(ErrorKind::MissingRequiredArgument, "name a cluster, or select some with -l or -A")
+                    .exit();
+            }
+            if upgrade.options.wait {
+                Self::command()
+                    .error(ErrorKind::ArgumentConflict, "--wait is for one cluster. Use status --policy NAME --watch")
+                    .exit();
+            }
+        }
         if names_a_cluster && arguments.global.all_namespaces {
             let message = "a cluster cannot be looked up by name in all namespaces. Use -n in place of -A";
             Self::command().error(ErrorKind::ArgumentConflict, message).exit();

@@ -39,10 +39,7 @@ impl Field {
     }
 
     pub fn of<'a>(&self, object: &'a Value) -> Option<&'a Value> {
-        self.0.iter().try_fold(object, |parent, key| match parent {
-            Value::Array(items) => items.get(key.parse::<usize>().ok()?),
-            _ => parent.get(key),
-        })
+        self.0.iter().map(String::as_str).try_fold(object, inner)
     }
 
     /// Sets the field, making the mappings on the way to it.
@@ -93,6 +90,18 @@ impl fmt::Display for Field {
     }
 }
 
+fn inner<'a>(parent: &'a Value, key: &str) -> Option<&'a Value> {
+    match parent {
+        Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+        _ => parent.get(key),
+    }
+}
+
+/// The value at a dotted path.
+pub fn at<'a>(object: &'a Value, dotted: &str) -> Option<&'a Value> {
+    dotted.split('.').filter(|key| !key.is_empty()).try_fold(object, inner)
+}
+
 /// The text at a dotted path, or nothing.
 pub fn text_at<'a>(object: &'a Value, dotted: &str) -> &'a str {
     dotted.split('.').try_fold(object, |parent, key| parent.get(key)).and_then(Value::as_str).unwrap_or_default()
@@ -100,5 +109,5 @@ pub fn text_at<'a>(object: &'a Value, dotted: &str) -> &'a str {
 
 /// The list at a dotted path, or an empty one.
 pub fn items_at<'a>(object: &'a Value, dotted: &str) -> &'a [Value] {
-    Field::from(dotted).of(object).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    at(object, dotted).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }

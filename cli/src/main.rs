@@ -1,15 +1,20 @@
 //! `clusterctl-openshift`, a clusterctl plugin that also runs alone.
 
+mod adopt;
 mod allow_erase;
 mod arguments;
 mod check;
+mod credentials;
 mod doctor;
 mod field;
 mod gather;
+mod generate;
 mod hub;
 mod nodegroup;
 mod output;
+mod reinstall;
 mod release;
+mod site;
 mod status;
 mod upgrade;
 
@@ -23,6 +28,10 @@ use arguments::{Arguments, Command};
 use hub::Hub;
 use output::screen::Screen;
 use output::text::{Line, Tone};
+
+/// `generate` and `check` spend much of their time on small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
@@ -57,9 +66,13 @@ async fn run(Arguments { command, global }: Arguments) -> Result<Outcome> {
     let hub = || Hub::connect(&global);
     match &command {
         Command::Check(arguments) => check::run(arguments, &global),
+        Command::Generate(arguments) => generate::run(arguments, &global),
         Command::Doctor(arguments) => doctor::run(&hub().await?, arguments, &global).await,
         Command::Status(arguments) => status::run(&hub().await?, arguments, &global).await,
         Command::AllowErase(arguments) => allow_erase::run(&hub().await?, arguments, &global).await,
+        Command::Adopt(arguments) => adopt::run(&hub().await?, arguments, &global).await,
+        Command::Reinstall(arguments) => reinstall::run(&hub().await?, arguments, &global).await,
+        Command::Credentials(arguments) => credentials::run(&hub().await?, arguments, &global).await,
         Command::Nodegroup(command) => nodegroup::run(&hub().await?, command, &global).await,
         Command::Upgrade(arguments) => upgrade::run(&hub().await?, arguments, &global).await,
         Command::Gather(arguments) => gather::run(&hub().await?, arguments, &global).await,

@@ -513,7 +513,7 @@ spec:
               conditions:
                 description: |-
                   Ready, DataSecretAvailable, HostApproved, HostInstalled, SpecApplied and Paused. At times also
-                  CertificatesApproved, Replaceable, CleaningEnabled, Deleting and Reconciled.
+                  CertificatesApproved, KubeletCertificateValid, Replaceable, ReadyToOrphan, CleaningEnabled, Deleting and Reconciled.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

@@ -36,10 +36,11 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [metal3machinetemplates]
     verbs: [get, list, watch]
-  # A host is reserved before it boots, and kept off after it has left.
+  # A host is reserved before it boots, and kept off after it has left. None is ever deleted, but OpenShift lets
+  # only those who may delete an object change its owners, as orphaning does.
   - apiGroups: [metal3.io]
     resources: [baremetalhosts]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, delete]
   # The baremetal-operator's setting for live ISOs.
   - apiGroups: [apps]
     resources: [deployments]

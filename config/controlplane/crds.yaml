@@ -401,6 +401,11 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+                x-kubernetes-validations:
+                - message: 2 nodes need spec.arbiter, which only v1alpha3 has
+                  rule: self != 2
+                - message: this control plane has an arbiter. Edit it as v1alpha3
+                  rule: oldSelf != 2 || self == 2
             required:
             - distributionVersion
             - machineTemplate
@@ -578,6 +583,405 @@ spec:
           spec:
             description: The cluster to install and keep.
             properties:
+              arbiter:
+                description: "With replicas 2: a third etcd member, on a small host that runs no API server. It needs OpenShift 4.20."
+                nullable: true
+                properties:
+                  machineTemplate:
+                    description: What its Machine is made from.
+                    properties:
+                      deletion:
+                        description: Another place for spec.deletion, which wins if both are set.
+                        nullable: true
+                        properties:
+                          nodeDeletionTimeoutSeconds:
+                            description: The time allowed for deleting the Node. Cluster API's default is 10.
+                            format: int32
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                          nodeDrainTimeoutSeconds:
+                            description: The time allowed for draining the Node.
+                            format: int32
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                          nodeVolumeDetachTimeoutSeconds:
+                            description: The time allowed for volumes to detach.
+                            format: int32
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                        type: object
+                      infrastructureRef:
+                        description: >-
+                          Another place for spec.infrastructureRef. ClusterClass and Metal3's node reuse
+                          do not read it.
+                        nullable: true
+                        properties:
+                          apiGroup:
+                            description: The object's API group.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          kind:
+                            description: The object's kind.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - apiGroup
+                        - kind
+                        - name
+                        type: object
+                      metadata:
+                        description: >-
+                          Labels and annotations, kept up to date on each Machine, its infrastructure
+                          machine and its config.
+                        nullable: true
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations to set.
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels to set.
+                            type: object
+                        type: object
+                      spec:
+                        description: The Machines' settings, where Cluster API and Metal3 look for them.
+                        nullable: true
+                        properties:
+                          deletion:
+                            description: Time limits for deleting a Machine.
+                            nullable: true
+                            properties:
+                              nodeDeletionTimeoutSeconds:
+                                description: The time allowed for deleting the Node. Cluster API's default is 10.
+                                format: int32
+                                minimum: 0.0
+                                nullable: true
+                                type: integer
+                              nodeDrainTimeoutSeconds:
+                                description: The time allowed for draining the Node.
+                                format: int32
+                                minimum: 0.0
+                                nullable: true
+                                type: integer
+                              nodeVolumeDetachTimeoutSeconds:
+                                description: The time allowed for volumes to detach.
+                                format: int32
+                                minimum: 0.0
+                                nullable: true
+                                type: integer
+                            type: object
+                          infrastructureRef:
+                            description: >-
+                              The infrastructure template that is copied for each Machine, such as a
+                              Metal3MachineTemplate.
+                            nullable: true
+                            properties:
+                              apiGroup:
+                                description: The object's API group.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              kind:
+                                description: The object's kind.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - apiGroup
+                            - kind
+                            - name
+                            type: object
+                          readinessGates:
+                            description: Further conditions that each Machine needs in order to be ready.
+                            items:
+                              description: A further condition that a Machine needs in order to be ready.
+                              properties:
+                                conditionType:
+                                  description: The type of the Machine's condition.
+                                  maxLength: 316
+                                  minLength: 1
+                                  type: string
+                                polarity:
+                                  description: Positive (the default) if True is the good status, otherwise Negative.
+                                  enum:
+                                  - Positive
+                                  - Negative
+                                  nullable: true
+                                  type: string
+                              required:
+                              - conditionType
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - conditionType
+                            x-kubernetes-list-type: map
+                          taints:
+                            description: >-
+                              Taints for each Node. They need Cluster API's feature gate
+                              MachineTaintPropagation.
+                            items:
+                              description: A taint that Cluster API puts on a Machine's Node.
+                              properties:
+                                effect:
+                                  description: The taint's effect.
+                                  enum:
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                  - NoExecute
+                                  type: string
+                                key:
+                                  description: The taint's key.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                propagation:
+                                  description: Whether the taint is kept in place, or set only once.
+                                  enum:
+                                  - Always
+                                  - OnInitialization
+                                  type: string
+                                value:
+                                  description: The taint's value.
+                                  nullable: true
+                                  type: string
+                              required:
+                              - effect
+                              - key
+                              - propagation
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - key
+                            - effect
+                            x-kubernetes-list-type: map
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of spec.infrastructureRef and infrastructureRef
+                      rule: >-
+                        has(self.infrastructureRef) != (has(self.spec) &&
+                        has(self.spec.infrastructureRef))
+                  openshiftAssistedConfigSpec:
+                    description: "The spec of its OpenshiftAssistedConfig. Default: the control plane's."
+                    nullable: true
+                    properties:
+                      additionalNTPSources:
+                        description: Further time servers, by name or address.
+                        items:
+                          type: string
+                        type: array
+                      additionalTrustBundle:
+                        description: Further CA certificates, as PEM, for the host to trust.
+                        nullable: true
+                        type: string
+                      bootstrapCommandSentinelDir:
+                        description: "The directory of the files that mark those commands as done. Default: /var/lib/capoa."
+                        nullable: true
+                        pattern: ^/[a-zA-Z0-9_./-]+$
+                        type: string
+                      cpuArchitecture:
+                        default: x86_64
+                        description: "The host's architecture: x86_64, aarch64 (or arm64), ppc64le or s390x."
+                        nullable: true
+                        type: string
+                      kernelArguments:
+                        description: Changes to the kernel arguments of the installed system.
+                        items:
+                          description: One change to the kernel's command line.
+                          properties:
+                            operation:
+                              description: append (the default), delete, or replace, whose value is key=old=new.
+                              enum:
+                              - append
+                              - replace
+                              - delete
+                              nullable: true
+                              type: string
+                            value:
+                              description: The argument, as key or key=value.
+                              nullable: true
+                              pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                              type: string
+                          type: object
+                        type: array
+                      machineConfigPool:
+                        description: >-
+                          A worker's MachineConfigPool. It is made if it is missing, and the Node gets
+                          the role of that name.
+                        maxLength: 63
+                        nullable: true
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                      nmStateConfigLabelSelector:
+                        description: Selects the NMStateConfigs that give the host static addresses.
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: >-
+                              matchExpressions is a list of label selector requirements. The requirements are
+                              ANDed.
+                            items:
+                              description: >-
+                                A label selector requirement is a selector that contains values, a key, and an
+                                operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    operator represents a key's relationship to a set of values. Valid operators
+                                    are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: >-
+                                    values is an array of string values. If the operator is In or NotIn, the values
+                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                    array must be empty. This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: >-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                              "key", the operator is "In", and the values array contains only "value". The
+                              requirements are ANDed.
+                            type: object
+                        type: object
+                      nodeRegistration:
+                        description: The name, labels, taints and provider ID of the Node.
+                        nullable: true
+                        properties:
+                          kubeletExtraLabels:
+                            description: Labels for the Node, each as key=value.
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            description: "The variable that holds the Node's name, such as $METADATA_NAME. Default: the host keeps its own name."
+                            nullable: true
+                            type: string
+                          providerID:
+                            description: The Node's provider ID. Metal3 needs none.
+                            nullable: true
+                            type: string
+                          taints:
+                            description: Taints that a worker's Node has from the moment that it registers.
+                            items:
+                              description: A taint of a Node.
+                              properties:
+                                effect:
+                                  description: The taint's effect.
+                                  enum:
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                  - NoExecute
+                                  type: string
+                                key:
+                                  description: The taint's key.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                value:
+                                  description: The taint's value.
+                                  maxLength: 63
+                                  nullable: true
+                                  type: string
+                              required:
+                              - effect
+                              - key
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - key
+                            - effect
+                            x-kubernetes-list-type: map
+                        type: object
+                      osImageVersion:
+                        description: "The version of the discovery image. Default: the cluster's."
+                        nullable: true
+                        type: string
+                      postBootstrapCommands:
+                        description: Shell commands that run once, as one script, after the Node has registered.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      postBootstrapKubeconfigPath:
+                        description: "The kubeconfig used to wait for the Node before postBootstrapCommands. Default: /var/lib/kubelet/kubeconfig."
+                        nullable: true
+                        pattern: ^/[a-zA-Z0-9_./-]+$
+                        type: string
+                      preBootstrapCommands:
+                        description: Shell commands that run once, as one script, before the kubelet starts.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      proxy:
+                        description: The proxy that the host uses during discovery.
+                        nullable: true
+                        properties:
+                          httpProxy:
+                            description: The proxy for HTTP requests, as an http:// URL.
+                            nullable: true
+                            type: string
+                          httpsProxy:
+                            description: The proxy for HTTPS requests, as an http:// or https:// URL.
+                            nullable: true
+                            type: string
+                          noProxy:
+                            description: Domains, addresses and CIDRs to reach directly, separated by commas.
+                            nullable: true
+                            type: string
+                        type: object
+                      pullSecretRef:
+                        description: "The pull secret that the host uses during discovery. Default: the control plane's."
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            description: The object's name.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      sshAuthorizedKey:
+                        description: Public keys, one on each line, for logging in as core during discovery.
+                        nullable: true
+                        type: string
+                    type: object
+                required:
+                - machineTemplate
+                type: object
               config:
                 description: The choices made at install time. Nothing is installed without this.
                 nullable: true
@@ -614,6 +1018,13 @@ spec:
                     type: object
                   clusterName:
                     description: "The cluster's name in DNS. Default: the Cluster's name."
+                    nullable: true
+                    type: string
+                  cpuPartitioningMode:
+                    description: "AllNodes lets a PerformanceProfile keep OpenShift's own pods on reserved CPUs. It can never be changed. Default: None."
+                    enum:
+                    - None
+                    - AllNodes
                     nullable: true
                     type: string
                   diskEncryption:
@@ -808,6 +1219,32 @@ spec:
                 required:
                 - baseDomain
                 type: object
+              day2:
+                description: What is kept up to date on the installed cluster.
+                nullable: true
+                properties:
+                  renewKubeletCertificates:
+                    description: "Approves the CSRs of a Machine's Node that is not ready because its certificate has expired. Default: false."
+                    nullable: true
+                    type: boolean
+                  syncPullSecret:
+                    description: "Carries an edit of the pull secret to the cluster. Default: true."
+                    nullable: true
+                    type: boolean
+                  syncSSHKeys:
+                    description: "Carries an edit of spec.config.sshAuthorizedKey to the cluster. Default: true."
+                    nullable: true
+                    type: boolean
+                type: object
+              deletionPolicy:
+                description: >-
+                  What deleting the Cluster does. Delete, the default, powers the hosts off.
+                  Orphan leaves the site running.
+                enum:
+                - Delete
+                - Orphan
+                nullable: true
+                type: string
               distributionVersion:
                 description: >-
                   The OpenShift or OKD version, 4.14.0 or later, such as 4.20.0 or
@@ -818,6 +1255,10 @@ spec:
                 x-kubernetes-validations:
                 - message: the lowest supported version is 4.14.0
                   rule: "!self.matches('^([0-3][.]|4[.]([0-9]|1[0-3])[.])')"
+              holdInstallation:
+                description: Boots and validates the hosts, but does not start the install.
+                nullable: true
+                type: boolean
               installRetries:
                 description: "How often a failed first install may start again, on new Machines. Default: 0. Raise it after a failure for another try."
                 format: int32
@@ -1069,6 +1510,46 @@ spec:
                   rule: >-
                     has(self.infrastructureRef) != (has(self.spec) &&
                     has(self.spec.infrastructureRef))
+              maintenanceWindows:
+                description: "When upgrades, rollouts and edits of the mirrors may start. Default: at any time."
+                items:
+                  description: A time in which a change may start. It may end later.
+                  properties:
+                    days:
+                      description: "The days on which it opens. Default: every day."
+                      items:
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      type: array
+                    durationMinutes:
+                      description: How long it stays open, whatever the clocks do meanwhile.
+                      format: int32
+                      maximum: 10080.0
+                      minimum: 1.0
+                      type: integer
+                    start:
+                      description: The local time at which it opens, such as "01:00".
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      type: string
+                    timeZone:
+                      description: "A name of the IANA database, such as Europe/Berlin. Default: UTC."
+                      maxLength: 64
+                      nullable: true
+                      type: string
+                  required:
+                  - durationMinutes
+                  - start
+                  type: object
+                maxItems: 32
+                type: array
               openshiftAssistedConfigSpec:
                 description: The spec of each control-plane Machine's OpenshiftAssistedConfig.
                 nullable: true
@@ -1268,11 +1749,13 @@ spec:
                     type: string
                 type: object
               reinstall:
-                description: Consent to install over a cluster that was found running at the site.
+                description: >-
+                  Consent to wipe the cluster that runs at the site, and to install a new one
+                  from this spec.
                 nullable: true
                 properties:
                   clusterID:
-                    description: The cluster that may be wiped, as the condition Installed prints it.
+                    description: "The cluster that may be wiped: status.clusterID, or the value that the condition Installed prints."
                     maxLength: 128
                     minLength: 1
                     type: string
@@ -1322,13 +1805,13 @@ spec:
                     type: integer
                 type: object
               replicas:
-                description: "The number of control-plane nodes: 1, 3, 4 or 5. Four and five need OpenShift 4.18. Nothing is installed without this."
+                description: "The number of control-plane nodes: 1, 3, 4 or 5, or 2 with an arbiter. Four and five need OpenShift 4.18. Nothing is installed without this."
                 format: int32
                 nullable: true
                 type: integer
                 x-kubernetes-validations:
-                - message: a control plane has 1, 3, 4 or 5 nodes
-                  rule: self == 1 || (self >= 3 && self <= 5)
+                - message: a control plane has 1, 3, 4 or 5 nodes, or 2 with an arbiter
+                  rule: self >= 1 && self <= 5
               rollout:
                 description: "When outdated control-plane Machines are replaced. Default: never."
                 nullable: true
@@ -1368,6 +1851,21 @@ spec:
                 description: How the cluster is upgraded.
                 nullable: true
                 properties:
+                  acceptRisks:
+                    description: The names of the risks that a conditional update may have.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 256
+                    type: array
+                  channel:
+                    description: >-
+                      A channel of the update graph, such as stable-4.20. Only an update that it
+                      recommends starts.
+                    maxLength: 63
+                    nullable: true
+                    pattern: ^[a-z0-9.-]*$
+                    type: string
                   forceVersion:
                     description: >-
                       Skips the signature check and every safety check, for the upgrade to this one
@@ -1381,6 +1879,18 @@ spec:
                       upgrades.
                     nullable: true
                     type: boolean
+                  policyRef:
+                    description: >-
+                      The OpenshiftAssistedUpgradePolicy that admits this cluster's upgrades, and
+                      edits of the management cluster's mirrors.
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
                   signatureConfigMapRef:
                     description: >-
                       A ConfigMap of release signatures, as oc-mirror writes it. They are copied to
@@ -1393,6 +1903,12 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-map-type: atomic
+                  updateServiceURL:
+                    description: "Where the update graph is read, as upstream in a ClusterVersion. Default: Red Hat's update service."
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^(https?://[^\s@?#]+)?$
+                    type: string
                 type: object
               version:
                 description: >-
@@ -1410,17 +1926,106 @@ spec:
             x-kubernetes-validations:
             - message: "installer can be neither added nor removed: a cluster stays with the API that it was created with"
               rule: has(self.installer) == has(oldSelf.installer)
+            - message: >-
+                a control plane has 1, 3, 4 or 5 nodes and no spec.arbiter, or 2 nodes and
+                spec.arbiter
+              rule: has(self.arbiter) == (has(self.replicas) && self.replicas == 2)
           status:
             default:
               observedGeneration: -1
             description: What is known of the cluster. All of it can be rebuilt.
             nullable: true
             properties:
+              arbiter:
+                description: >-
+                  The arbiter's Machines, which the other counts leave out. Present if the
+                  cluster has an arbiter, or is to get one.
+                nullable: true
+                properties:
+                  availableReplicas:
+                    description: The number of them that are Available.
+                    format: int32
+                    type: integer
+                  readyReplicas:
+                    description: The number of them that are Ready.
+                    format: int32
+                    type: integer
+                  replicas:
+                    description: Their number, those being deleted included.
+                    format: int32
+                    type: integer
+                  upToDateReplicas:
+                    description: The number of them that are UpToDate.
+                    format: int32
+                    type: integer
+                required:
+                - availableReplicas
+                - readyReplicas
+                - replicas
+                - upToDateReplicas
+                type: object
               availableReplicas:
                 description: The number of them that are Available.
                 format: int32
                 nullable: true
                 type: integer
+              changes:
+                description: Present if spec.upgrade.policyRef is set.
+                nullable: true
+                properties:
+                  healthySeconds:
+                    description: The longest that it had been healthy before that, since its last change.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  healthySince:
+                    description: Since when the cluster has been healthy, with no change running.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  pending:
+                    description: The changes that it asks for, and does not have.
+                    items:
+                      type: string
+                    type: array
+                  ready:
+                    description: The one that would start if it were admitted.
+                    nullable: true
+                    type: string
+                  running:
+                    description: The one that has started, until the cluster has been seen healthy with it.
+                    nullable: true
+                    properties:
+                      applied:
+                        description: True if it has reached every node, and the cluster is not healthy.
+                        type: boolean
+                      failing:
+                        description: True if OpenShift refuses it, or reports that it fails.
+                        type: boolean
+                      name:
+                        description: The change.
+                        type: string
+                      since:
+                        description: When it started.
+                        format: date-time
+                        nullable: true
+                        type: string
+                    required:
+                    - applied
+                    - failing
+                    - name
+                    type: object
+                  taken:
+                    description: The changes that the cluster has, and the last releases that it had.
+                    items:
+                      type: string
+                    type: array
+                  unsoaked:
+                    description: Releases that it left before they had soaked. They admit no later wave.
+                    items:
+                      type: string
+                    type: array
+                type: object
               clusterID:
                 description: The installed cluster's ID, which is spec.clusterID of its ClusterVersion.
                 nullable: true
@@ -1479,6 +2084,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              consoleURL:
+                description: The default address of the web console, if the cluster has one.
+                nullable: true
+                type: string
               distributionVersion:
                 description: The OpenShift version that the cluster runs.
                 nullable: true
@@ -1564,6 +2173,12 @@ spec:
                   release.
                 nullable: true
                 properties:
+                  failing:
+                    description: >-
+                      True while ClusterVersion is Failing, or a pool is degraded. It may still
+                      recover by itself.
+                    nullable: true
+                    type: boolean
                   percent:
                     description: The share of the release's manifests that is applied. It can fall back.
                     format: int32
@@ -1637,6 +2252,16 @@ spec:
         - spec
         title: OpenshiftAssistedControlPlane
         type: object
+        x-kubernetes-validations:
+        - message: >-
+            spec.arbiter can be neither added nor removed once the install has started,
+            unless spec.reinstall names the cluster
+          rule: >-
+            has(self.spec.arbiter) == has(oldSelf.spec.arbiter) || !has(oldSelf.status) ||
+            !has(oldSelf.status.install) || oldSelf.status.install.stage in ['Pending',
+            'Discovering', 'Failed', 'Restarting'] || has(self.spec.arbiter) ==
+            has(oldSelf.status.arbiter) || (has(self.spec.reinstall) && has(oldSelf.status.clusterID) &&
+            self.spec.reinstall.clusterID == oldSelf.status.clusterID)
     served: true
     storage: true
     subresources:
@@ -1699,6 +2324,390 @@ spec:
                       which Cluster API sets. No field is required, because the class's patches may
                       supply it.
                     properties:
+                      arbiter:
+                        description: "With replicas 2: a third etcd member, on a small host that runs no API server. It needs OpenShift 4.20."
+                        nullable: true
+                        properties:
+                          machineTemplate:
+                            description: What its Machine is made from.
+                            properties:
+                              deletion:
+                                description: Another place for spec.deletion, which wins if both are set.
+                                nullable: true
+                                properties:
+                                  nodeDeletionTimeoutSeconds:
+                                    description: The time allowed for deleting the Node. Cluster API's default is 10.
+                                    format: int32
+                                    minimum: 0.0
+                                    nullable: true
+                                    type: integer
+                                  nodeDrainTimeoutSeconds:
+                                    description: The time allowed for draining the Node.
+                                    format: int32
+                                    minimum: 0.0
+                                    nullable: true
+                                    type: integer
+                                  nodeVolumeDetachTimeoutSeconds:
+                                    description: The time allowed for volumes to detach.
+                                    format: int32
+                                    minimum: 0.0
+                                    nullable: true
+                                    type: integer
+                                type: object
+                              infrastructureRef:
+                                description: >-
+                                  Another place for spec.infrastructureRef. ClusterClass and Metal3's node reuse
+                                  do not read it.
+                                nullable: true
+                                properties:
+                                  apiGroup:
+                                    description: The object's API group.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  kind:
+                                    description: The object's kind.
+                                    maxLength: 63
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                type: object
+                              metadata:
+                                description: >-
+                                  Labels and annotations, kept up to date on each Machine, its infrastructure
+                                  machine and its config.
+                                nullable: true
+                                properties:
+                                  annotations:
+                                    additionalProperties:
+                                      type: string
+                                    description: Annotations to set.
+                                    type: object
+                                  labels:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels to set.
+                                    type: object
+                                type: object
+                              spec:
+                                description: The Machines' settings, where Cluster API and Metal3 look for them.
+                                nullable: true
+                                properties:
+                                  deletion:
+                                    description: Time limits for deleting a Machine.
+                                    nullable: true
+                                    properties:
+                                      nodeDeletionTimeoutSeconds:
+                                        description: The time allowed for deleting the Node. Cluster API's default is 10.
+                                        format: int32
+                                        minimum: 0.0
+                                        nullable: true
+                                        type: integer
+                                      nodeDrainTimeoutSeconds:
+                                        description: The time allowed for draining the Node.
+                                        format: int32
+                                        minimum: 0.0
+                                        nullable: true
+                                        type: integer
+                                      nodeVolumeDetachTimeoutSeconds:
+                                        description: The time allowed for volumes to detach.
+                                        format: int32
+                                        minimum: 0.0
+                                        nullable: true
+                                        type: integer
+                                    type: object
+                                  infrastructureRef:
+                                    description: >-
+                                      The infrastructure template that is copied for each Machine, such as a
+                                      Metal3MachineTemplate.
+                                    nullable: true
+                                    properties:
+                                      apiGroup:
+                                        description: The object's API group.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      kind:
+                                        description: The object's kind.
+                                        maxLength: 63
+                                        minLength: 1
+                                        type: string
+                                      name:
+                                        description: The object's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    type: object
+                                  readinessGates:
+                                    description: Further conditions that each Machine needs in order to be ready.
+                                    items:
+                                      description: A further condition that a Machine needs in order to be ready.
+                                      properties:
+                                        conditionType:
+                                          description: The type of the Machine's condition.
+                                          maxLength: 316
+                                          minLength: 1
+                                          type: string
+                                        polarity:
+                                          description: Positive (the default) if True is the good status, otherwise Negative.
+                                          enum:
+                                          - Positive
+                                          - Negative
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - conditionType
+                                      type: object
+                                    maxItems: 32
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - conditionType
+                                    x-kubernetes-list-type: map
+                                  taints:
+                                    description: >-
+                                      Taints for each Node. They need Cluster API's feature gate
+                                      MachineTaintPropagation.
+                                    items:
+                                      description: A taint that Cluster API puts on a Machine's Node.
+                                      properties:
+                                        effect:
+                                          description: The taint's effect.
+                                          enum:
+                                          - NoSchedule
+                                          - PreferNoSchedule
+                                          - NoExecute
+                                          type: string
+                                        key:
+                                          description: The taint's key.
+                                          maxLength: 317
+                                          minLength: 1
+                                          type: string
+                                        propagation:
+                                          description: Whether the taint is kept in place, or set only once.
+                                          enum:
+                                          - Always
+                                          - OnInitialization
+                                          type: string
+                                        value:
+                                          description: The taint's value.
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - effect
+                                      - key
+                                      - propagation
+                                      type: object
+                                    maxItems: 64
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - key
+                                    - effect
+                                    x-kubernetes-list-type: map
+                                type: object
+                            type: object
+                          openshiftAssistedConfigSpec:
+                            description: "The spec of its OpenshiftAssistedConfig. Default: the control plane's."
+                            nullable: true
+                            properties:
+                              additionalNTPSources:
+                                description: Further time servers, by name or address.
+                                items:
+                                  type: string
+                                type: array
+                              additionalTrustBundle:
+                                description: Further CA certificates, as PEM, for the host to trust.
+                                nullable: true
+                                type: string
+                              bootstrapCommandSentinelDir:
+                                description: "The directory of the files that mark those commands as done. Default: /var/lib/capoa."
+                                nullable: true
+                                pattern: ^/[a-zA-Z0-9_./-]+$
+                                type: string
+                              cpuArchitecture:
+                                default: x86_64
+                                description: "The host's architecture: x86_64, aarch64 (or arm64), ppc64le or s390x."
+                                nullable: true
+                                type: string
+                              kernelArguments:
+                                description: Changes to the kernel arguments of the installed system.
+                                items:
+                                  description: One change to the kernel's command line.
+                                  properties:
+                                    operation:
+                                      description: append (the default), delete, or replace, whose value is key=old=new.
+                                      enum:
+                                      - append
+                                      - replace
+                                      - delete
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: The argument, as key or key=value.
+                                      nullable: true
+                                      pattern: ^(?:(?:[^ \t\n\r"]+)|(?:"[^"]*"))+$
+                                      type: string
+                                  type: object
+                                type: array
+                              machineConfigPool:
+                                description: >-
+                                  A worker's MachineConfigPool. It is made if it is missing, and the Node gets
+                                  the role of that name.
+                                maxLength: 63
+                                nullable: true
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                                type: string
+                              nmStateConfigLabelSelector:
+                                description: Selects the NMStateConfigs that give the host static addresses.
+                                nullable: true
+                                properties:
+                                  matchExpressions:
+                                    description: >-
+                                      matchExpressions is a list of label selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: >-
+                                        A label selector requirement is a selector that contains values, a key, and an
+                                        operator that relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the selector applies to.
+                                          type: string
+                                        operator:
+                                          description: >-
+                                            operator represents a key's relationship to a set of values. Valid operators
+                                            are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: >-
+                                            values is an array of string values. If the operator is In or NotIn, the values
+                                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                            array must be empty. This array is replaced during a strategic merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: >-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                      "key", the operator is "In", and the values array contains only "value". The
+                                      requirements are ANDed.
+                                    type: object
+                                type: object
+                              nodeRegistration:
+                                description: The name, labels, taints and provider ID of the Node.
+                                nullable: true
+                                properties:
+                                  kubeletExtraLabels:
+                                    description: Labels for the Node, each as key=value.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: "The variable that holds the Node's name, such as $METADATA_NAME. Default: the host keeps its own name."
+                                    nullable: true
+                                    type: string
+                                  providerID:
+                                    description: The Node's provider ID. Metal3 needs none.
+                                    nullable: true
+                                    type: string
+                                  taints:
+                                    description: Taints that a worker's Node has from the moment that it registers.
+                                    items:
+                                      description: A taint of a Node.
+                                      properties:
+                                        effect:
+                                          description: The taint's effect.
+                                          enum:
+                                          - NoSchedule
+                                          - PreferNoSchedule
+                                          - NoExecute
+                                          type: string
+                                        key:
+                                          description: The taint's key.
+                                          maxLength: 317
+                                          minLength: 1
+                                          type: string
+                                        value:
+                                          description: The taint's value.
+                                          maxLength: 63
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - effect
+                                      - key
+                                      type: object
+                                    maxItems: 64
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - key
+                                    - effect
+                                    x-kubernetes-list-type: map
+                                type: object
+                              osImageVersion:
+                                description: "The version of the discovery image. Default: the cluster's."
+                                nullable: true
+                                type: string
+                              postBootstrapCommands:
+                                description: Shell commands that run once, as one script, after the Node has registered.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              postBootstrapKubeconfigPath:
+                                description: "The kubeconfig used to wait for the Node before postBootstrapCommands. Default: /var/lib/kubelet/kubeconfig."
+                                nullable: true
+                                pattern: ^/[a-zA-Z0-9_./-]+$
+                                type: string
+                              preBootstrapCommands:
+                                description: Shell commands that run once, as one script, before the kubelet starts.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              proxy:
+                                description: The proxy that the host uses during discovery.
+                                nullable: true
+                                properties:
+                                  httpProxy:
+                                    description: The proxy for HTTP requests, as an http:// URL.
+                                    nullable: true
+                                    type: string
+                                  httpsProxy:
+                                    description: The proxy for HTTPS requests, as an http:// or https:// URL.
+                                    nullable: true
+                                    type: string
+                                  noProxy:
+                                    description: Domains, addresses and CIDRs to reach directly, separated by commas.
+                                    nullable: true
+                                    type: string
+                                type: object
+                              pullSecretRef:
+                                description: "The pull secret that the host uses during discovery. Default: the control plane's."
+                                nullable: true
+                                properties:
+                                  name:
+                                    default: ""
+                                    description: The object's name.
+                                    type: string
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              sshAuthorizedKey:
+                                description: Public keys, one on each line, for logging in as core during discovery.
+                                nullable: true
+                                type: string
+                            type: object
+                        type: object
                       config:
                         description: The choices made at install time. Nothing is installed without this.
                         nullable: true
@@ -1735,6 +2744,13 @@ spec:
                             type: object
                           clusterName:
                             description: "The cluster's name in DNS. Default: the Cluster's name."
+                            nullable: true
+                            type: string
+                          cpuPartitioningMode:
+                            description: "AllNodes lets a PerformanceProfile keep OpenShift's own pods on reserved CPUs. It can never be changed. Default: None."
+                            enum:
+                            - None
+                            - AllNodes
                             nullable: true
                             type: string
                           diskEncryption:
@@ -1925,6 +2941,32 @@ spec:
                             nullable: true
                             type: string
                         type: object
+                      day2:
+                        description: What is kept up to date on the installed cluster.
+                        nullable: true
+                        properties:
+                          renewKubeletCertificates:
+                            description: "Approves the CSRs of a Machine's Node that is not ready because its certificate has expired. Default: false."
+                            nullable: true
+                            type: boolean
+                          syncPullSecret:
+                            description: "Carries an edit of the pull secret to the cluster. Default: true."
+                            nullable: true
+                            type: boolean
+                          syncSSHKeys:
+                            description: "Carries an edit of spec.config.sshAuthorizedKey to the cluster. Default: true."
+                            nullable: true
+                            type: boolean
+                        type: object
+                      deletionPolicy:
+                        description: >-
+                          What deleting the Cluster does. Delete, the default, powers the hosts off.
+                          Orphan leaves the site running.
+                        enum:
+                        - Delete
+                        - Orphan
+                        nullable: true
+                        type: string
                       distributionVersion:
                         description: >-
                           The OpenShift or OKD version, 4.14.0 or later, such as 4.20.0 or
@@ -1935,6 +2977,10 @@ spec:
                         x-kubernetes-validations:
                         - message: the lowest supported version is 4.14.0
                           rule: "!self.matches('^([0-3][.]|4[.]([0-9]|1[0-3])[.])')"
+                      holdInstallation:
+                        description: Boots and validates the hosts, but does not start the install.
+                        nullable: true
+                        type: boolean
                       installRetries:
                         description: "How often a failed first install may start again, on new Machines. Default: 0. Raise it after a failure for another try."
                         format: int32
@@ -2101,6 +3147,46 @@ spec:
                                 x-kubernetes-list-type: map
                             type: object
                         type: object
+                      maintenanceWindows:
+                        description: "When upgrades, rollouts and edits of the mirrors may start. Default: at any time."
+                        items:
+                          description: A time in which a change may start. It may end later.
+                          properties:
+                            days:
+                              description: "The days on which it opens. Default: every day."
+                              items:
+                                enum:
+                                - Mon
+                                - Tue
+                                - Wed
+                                - Thu
+                                - Fri
+                                - Sat
+                                - Sun
+                                type: string
+                              maxItems: 7
+                              type: array
+                            durationMinutes:
+                              description: How long it stays open, whatever the clocks do meanwhile.
+                              format: int32
+                              maximum: 10080.0
+                              minimum: 1.0
+                              type: integer
+                            start:
+                              description: The local time at which it opens, such as "01:00".
+                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                              type: string
+                            timeZone:
+                              description: "A name of the IANA database, such as Europe/Berlin. Default: UTC."
+                              maxLength: 64
+                              nullable: true
+                              type: string
+                          required:
+                          - durationMinutes
+                          - start
+                          type: object
+                        maxItems: 32
+                        type: array
                       openshiftAssistedConfigSpec:
                         description: The spec of each control-plane Machine's OpenshiftAssistedConfig.
                         nullable: true
@@ -2300,11 +3386,13 @@ spec:
                             type: string
                         type: object
                       reinstall:
-                        description: Consent to install over a cluster that was found running at the site.
+                        description: >-
+                          Consent to wipe the cluster that runs at the site, and to install a new one
+                          from this spec.
                         nullable: true
                         properties:
                           clusterID:
-                            description: The cluster that may be wiped, as the condition Installed prints it.
+                            description: "The cluster that may be wiped: status.clusterID, or the value that the condition Installed prints."
                             maxLength: 128
                             minLength: 1
                             type: string
@@ -2390,6 +3478,21 @@ spec:
                         description: How the cluster is upgraded.
                         nullable: true
                         properties:
+                          acceptRisks:
+                            description: The names of the risks that a conditional update may have.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 256
+                            type: array
+                          channel:
+                            description: >-
+                              A channel of the update graph, such as stable-4.20. Only an update that it
+                              recommends starts.
+                            maxLength: 63
+                            nullable: true
+                            pattern: ^[a-z0-9.-]*$
+                            type: string
                           forceVersion:
                             description: >-
                               Skips the signature check and every safety check, for the upgrade to this one
@@ -2403,6 +3506,18 @@ spec:
                               upgrades.
                             nullable: true
                             type: boolean
+                          policyRef:
+                            description: >-
+                              The OpenshiftAssistedUpgradePolicy that admits this cluster's upgrades, and
+                              edits of the management cluster's mirrors.
+                            nullable: true
+                            properties:
+                              name:
+                                default: ""
+                                description: The object's name.
+                                type: string
+                            type: object
+                            x-kubernetes-map-type: atomic
                           signatureConfigMapRef:
                             description: >-
                               A ConfigMap of release signatures, as oc-mirror writes it. They are copied to
@@ -2415,6 +3530,12 @@ spec:
                                 type: string
                             type: object
                             x-kubernetes-map-type: atomic
+                          updateServiceURL:
+                            description: "Where the update graph is read, as upstream in a ClusterVersion. Default: Red Hat's update service."
+                            maxLength: 2048
+                            nullable: true
+                            pattern: ^(https?://[^\s@?#]+)?$
+                            type: string
                         type: object
                     type: object
                 required:
@@ -2429,3 +3550,341 @@ spec:
         type: object
     served: true
     storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha3
+    clusterctl.cluster.x-k8s.io: ""
+  name: openshiftassistedupgradepolicies.controlplane.cluster.x-k8s.io
+spec:
+  group: controlplane.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenshiftAssistedUpgradePolicy
+    plural: openshiftassistedupgradepolicies
+    shortNames:
+    - oaup
+    singular: openshiftassistedupgradepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: State
+      type: string
+    - jsonPath: .status.summary
+      name: Waves
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1alpha3
+    schema:
+      openAPIV3Schema:
+        description: >-
+          OpenshiftAssistedUpgradePolicy admits the upgrades of the control planes that
+          name it, wave by wave. It never writes a version.
+        properties:
+          spec:
+            description: The waves, and when to stop.
+            properties:
+              maxFailures:
+                description: "With more failed clusters than this, nothing starts. A number, or a percentage of all, rounded down. Default: 0."
+                nullable: true
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a number from 0, or a percentage such as 10%
+                  rule: "type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')"
+              namespaceSelector:
+                description: The namespaces whose clusters may join. {} selects all.
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              paused:
+                description: While true, only an upgrade with skip-queue starts. What has started goes on.
+                nullable: true
+                type: boolean
+              timeoutSeconds:
+                description: "After this long a change counts as failed. It is never stopped. Default: 14400."
+                format: int32
+                minimum: 1.0
+                nullable: true
+                type: integer
+              waves:
+                description: A cluster is in the first whose selector matches its Cluster's labels.
+                items:
+                  description: Clusters that take a change after those of the waves before.
+                  properties:
+                    maxConcurrent:
+                      description: "How many may change at once. A number, or a percentage of the wave, rounded down but at least 1. Default: 1."
+                      nullable: true
+                      pattern: ^(100|[1-9][0-9]?)%$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: write a number from 1, or a percentage such as 10%
+                        rule: type(self) != int || self >= 1
+                    name:
+                      description: The wave's name.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    selector:
+                      description: "Selects Clusters by their labels. Default: all that are left."
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: >-
+                            matchExpressions is a list of label selector requirements. The requirements are
+                            ANDed.
+                          items:
+                            description: >-
+                              A label selector requirement is a selector that contains values, a key, and an
+                              operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: >-
+                                  operator represents a key's relationship to a set of values. Valid operators
+                                  are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: >-
+                                  values is an array of string values. If the operator is In or NotIn, the values
+                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                  array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains only "value". The
+                            requirements are ANDed.
+                          type: object
+                      type: object
+                    soakSeconds:
+                      description: "How long its clusters must be healthy with a change before the next wave takes it. Default: 0."
+                      format: int32
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: two waves have the same name
+                  rule: self.all(wave, self.exists_one(other, other.name == wave.name))
+            required:
+            - namespaceSelector
+            - waves
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: How far the clusters are. All of it can be rebuilt.
+            nullable: true
+            properties:
+              blockedChanges:
+                description: The first 20 changes that a wave may not take yet.
+                items:
+                  description: A change that a wave may not take yet.
+                  properties:
+                    change:
+                      description: The change.
+                      type: string
+                    message:
+                      description: What it waits for.
+                      type: string
+                    wave:
+                      description: The wave.
+                      type: string
+                  required:
+                  - change
+                  - message
+                  - wave
+                  type: object
+                type: array
+              conditions:
+                description: Ready is False while the policy needs its user.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failures:
+                description: The first 20 clusters that have failed.
+                items:
+                  description: A cluster whose change has failed.
+                  properties:
+                    change:
+                      description: The change.
+                      type: string
+                    controlPlane:
+                      description: Its control plane, as NAMESPACE/NAME.
+                      type: string
+                    reason:
+                      description: Failing, or TimedOut.
+                      type: string
+                  required:
+                  - change
+                  - controlPlane
+                  - reason
+                  type: object
+                type: array
+              observedGeneration:
+                description: The last generation that was handled without error.
+                format: int64
+                nullable: true
+                type: integer
+              summary:
+                description: The counts of all waves, on one line.
+                nullable: true
+                type: string
+              waves:
+                description: The counts of each wave.
+                items:
+                  description: The clusters of a wave. Those that are installing or paused do not count.
+                  properties:
+                    done:
+                      description: They have all that they ask for, and have soaked.
+                      format: int32
+                      type: integer
+                    failed:
+                      description: Their change fails, or has timed out.
+                      format: int32
+                      type: integer
+                    name:
+                      description: The wave's name.
+                      type: string
+                    running:
+                      description: A change has been admitted, or runs.
+                      format: int32
+                      type: integer
+                    soaking:
+                      description: >-
+                        They have all that they ask for, and have not been healthy for soakSeconds, or
+                        are not now.
+                      format: int32
+                      type: integer
+                    waiting:
+                      description: They ask for a change that has not started.
+                      format: int32
+                      type: integer
+                  required:
+                  - done
+                  - failed
+                  - name
+                  - running
+                  - soaking
+                  - waiting
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: OpenshiftAssistedUpgradePolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

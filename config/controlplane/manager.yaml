@@ -64,13 +64,14 @@ spec:
         - name: manager
           image: localhost/openshift-agent:v0.1.0
           command: [/openshift-agent-controlplane]
-          args: [--leader-elect]
+          args: [--leader-elect, "--diagnostics-address=:8443"]
           env:
             - name: NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
           ports:
             - {name: metrics, containerPort: 8080}
+            - {name: diagnostics, containerPort: 8443}
             - {name: health, containerPort: 8081}
             - {name: webhook, containerPort: 9443}
           livenessProbe:

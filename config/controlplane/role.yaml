@@ -5,9 +5,12 @@ metadata:
 rules:
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [openshiftassistedcontrolplanes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [openshiftassistedupgradepolicies]
     verbs: [list, watch, patch]
   - apiGroups: [controlplane.cluster.x-k8s.io]
-    resources: [openshiftassistedcontrolplanes/status]
+    resources: [openshiftassistedcontrolplanes/status, openshiftassistedupgradepolicies/status]
     verbs: [patch]
   # OpenShift asks for this of whoever makes a control plane the controlling owner of an object.
   - apiGroups: [controlplane.cluster.x-k8s.io]
@@ -21,7 +24,12 @@ rules:
     verbs: [list, watch]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machinedeployments]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
+  # With deletionPolicy: Orphan, no Machine of a namespace that is being deleted may lose its host.
+  # An upgrade policy selects namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, watch, create, patch, delete]
@@ -82,4 +90,8 @@ rules:
     verbs: [get]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
+    verbs: [create]
+  # Who asks for the metrics that name clusters.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
     verbs: [create]

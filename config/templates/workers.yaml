@@ -35,6 +35,7 @@ metadata:
 spec:
   template:
     spec:
+      nmStateConfigLabelSelector: ${NMSTATE_SELECTOR:=null}
       sshAuthorizedKey: "${SSH_AUTHORIZED_KEY}"
       nodeRegistration:
         name: $METADATA_NAME

@@ -61,6 +61,17 @@ pub fn config(kubeconfig: &Kubeconfig, context: Option<&str>) -> Result<Config, 
     Ok(config)
 }
 
+/// True if using it would run a program or read a file.
+pub fn reaches_out(kubeconfig: &Kubeconfig) -> bool {
+    let mut users = kubeconfig.auth_infos.iter().filter_map(|user| user.auth_info.as_ref());
+    let mut clusters = kubeconfig.clusters.iter().filter_map(|cluster| cluster.cluster.as_ref());
+    clusters.any(|cluster| cluster.certificate_authority.is_some())
+        || users.any(|user| {
+            let files = [&user.token_file, &user.client_certificate, &user.client_key];
+            user.exec.is_some() || user.auth_provider.is_some() || files.iter().any(|file| file.is_some())
+        })
+}
+
 fn tls(config: &Config) -> Result<ClientConfig, BoxError> {
     let mut rest = config.clone();
     let user = &mut rest.auth_info;

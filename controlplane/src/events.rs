@@ -6,7 +6,7 @@ use openshift_agent_api::control_plane::condition::{
 };
 use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{READY, find, has_flipped, have_same_reasons, is_true};
-use openshift_agent_runtime::controller::debounce::Urgency;
+use openshift_agent_runtime::controller::debounce::{Urgency, answers_an_edit};
 use openshift_agent_runtime::controller::events::Event;
 
 use crate::observed::Observed;
@@ -16,11 +16,12 @@ pub const INSTALL_COMPLETED: &str = "InstallCompleted";
 pub const UPGRADED: &str = "UpgradeCompleted";
 
 pub fn urgency(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Urgency {
-    let is_edited = before.observed_generation.is_some() && before.observed_generation != after.observed_generation;
+    let is_edited = answers_an_edit(before.observed_generation, after.observed_generation);
     let is_installing = find(&after.conditions, INSTALLED).is_some_and(|it| it.reason == Reason::Installing);
     let is_awaited = is_edited
         || (&before.initialization, &before.version) != (&after.initialization, &after.version)
         || has_flipped(&before.conditions, &after.conditions, &[READY, AVAILABLE, UPGRADE_COMPLETED, "Paused"])
+        || before.changes != after.changes
         || between(before, after).is_some();
     Urgency::of(is_awaited, is_installing && have_same_reasons(&before.conditions, &after.conditions))
 }
@@ -40,6 +41,7 @@ pub fn between(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Optio
         (old, new) if old == new || (is_running(old) && is_running(new)) => return None,
         (_, "Installed") => return Some(Event::normal(INSTALL_COMPLETED, format!("{version} is installed"))),
         (_, "Failed") => return Some(Event::warning("InstallFailed", installed)),
+        ("Installed", "Restarting") => return Some(Event::warning("ReinstallStarted", installed)),
         (_, "Restarting") if new.attempt > old.attempt => {
             return Some(Event::warning("InstallRestarted", installed));
         }
@@ -79,6 +81,7 @@ fn of_upgrade(before: &ControlPlaneStatus, after: &ControlPlaneStatus) -> Option
         }
         _ if old.reason == new.reason || is_true(new) => None,
         Some(Reason::UpgradeInProgress) => None,
+        Some(reason) if reason.is_queued() => None,
         _ => Some(Event::warning("UpgradeFailed", new)),
     }
 }

@@ -5,12 +5,14 @@ mod apply;
 mod context;
 mod etcdctl;
 mod events;
+mod fleet;
 mod metrics;
 mod observe;
 mod observed;
 mod plan;
 mod probe;
 
+use crate::observe::first_reads::FirstReads;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,10 +24,13 @@ use openshift_agent_api::foreign::capi::{Cluster, Machine, MachineDeployment};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::kubeconfig_secrets;
 use openshift_agent_api::stored::record::RunningCluster;
+use openshift_agent_api::update_graph::UpdateGraph;
 use openshift_agent_installer::{ClusterInstallers, rest};
+use openshift_agent_release::update_service::GraphRequest;
 use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::cache::lazy::LazyCache;
 use openshift_agent_runtime::cache::remote::AsyncCache;
+use openshift_agent_runtime::cache::unanswered;
 use openshift_agent_runtime::cache::{Cache, no_index};
 use openshift_agent_runtime::controller::Reconciler;
 use openshift_agent_runtime::controller::debounce::Urgency;
@@ -34,6 +39,7 @@ use openshift_agent_runtime::controller::plan::Plan;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::workload::identity::ClusterIdentity;
 use openshift_agent_runtime::{Result, Trigger, claims};
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 
 use context::PlanInput;
@@ -61,14 +67,25 @@ pub struct ControlPlanes {
     hub_mirrors: HubMirrors,
     releases: AsyncCache<Request, Release>,
     snapshots: AsyncCache<SnapshotKey, Arc<WorkloadSnapshot>>,
+    first_reads: Mutex<FirstReads<SnapshotKey>>,
     identities: AsyncCache<SecretVersion, ClusterIdentity>,
     probes: AsyncCache<ProbeKey, Vec<RunningCluster>>,
+    graphs: AsyncCache<GraphRequest, Arc<UpdateGraph>>,
+    fleet: Arc<fleet::UpgradePolicies>,
     durations: metrics::Durations,
 }
 
 fn index(control_plane: &OpenshiftAssistedControlPlane) -> Vec<String> {
     let secrets = kubeconfig_secrets(control_plane.cluster_name(), control_plane.name());
-    [metrics::by_phase(control_plane), claims::by_cluster_id(control_plane), secrets.into()].concat()
+    [
+        metrics::by_phase(control_plane),
+        metrics::clusters::index(control_plane),
+        fleet::by_policy(control_plane),
+        claims::by_cluster_id(control_plane),
+        secrets.into(),
+        Vec::from_iter(unanswered(control_plane, control_plane.status.as_ref().and_then(|it| it.observed_generation))),
+    ]
+    .concat()
 }
 
 impl ControlPlanes {
@@ -85,6 +102,8 @@ impl ControlPlanes {
                 control_planes.clone()
             },
             durations: metrics::register(registry, control_planes.clone()),
+            fleet: Arc::new(fleet::UpgradePolicies::new(hub.clone(), control_planes.clone())),
+            graphs: AsyncCache::new(observe::GRAPH_MAX_AGE),
             control_planes,
             clusters: hub.cache(WatchScope::Namespace, no_index),
             machines: hub.cache(WatchScope::Namespace, |machine: &Machine| vec![machine.spec.cluster_name.clone()]),
@@ -98,6 +117,7 @@ impl ControlPlanes {
             hub_mirrors: HubMirrors::watch(&hub),
             releases: AsyncCache::new(KEEP_RELEASES_FOR),
             snapshots: AsyncCache::new(Duration::ZERO),
+            first_reads: Mutex::default(),
             identities: AsyncCache::new(Duration::ZERO),
             probes: AsyncCache::new(Duration::ZERO),
             hub,
@@ -127,6 +147,17 @@ impl Reconciler for ControlPlanes {
 
     async fn apply(&self, input: &PlanInput, step: &Step) -> Result<()> {
         apply::apply(self, &input.seen, step).await
+    }
+
+    async fn companion(&self) -> anyhow::Result<()> {
+        openshift_agent_runtime::process::control_beside(&self.fleet, &self.hub.client).await
+    }
+
+    fn register_private_metrics(&self, registry: &mut Registry) {
+        registry.register_collector(Box::new(metrics::clusters::ClusterMetrics {
+            control_planes: self.control_planes.clone(),
+            policies: self.fleet.policies.clone(),
+        }));
     }
 
     fn conditions(status: &mut ControlPlaneStatus) -> &mut Vec<Condition> {

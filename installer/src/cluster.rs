@@ -119,7 +119,8 @@ impl ClusterRequest {
         drops_a_setting
             || new.external_platform != old.external_platform
             || self.release_image != stored.release_image
-            || (new.control_plane_nodes == 1) != (old.control_plane_nodes == 1)
+            || new.has_arbiter != old.has_arbiter
+|| (new.control_plane_nodes == 1) != (old.control_plane_nodes == 1)
             // Where Hive runs, its webhook freezes these two.
             || (&new.name, &new.base_domain) != (&old.name, &old.base_domain)
     }

@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::check::host::DiscoverySettings;
 pub use openshift_agent_api::foreign::assisted::Disk;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_runtime::conditions::Wait;
 
@@ -98,7 +99,7 @@ pub struct Host {
 /// What a host is to become.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Assignment {
-    pub control_plane: bool,
+    pub role: NodeRole,
     /// Missing if the Go provider approved the host, which then keeps its own.
     pub name: Option<String>,
     /// The disk's id. Without one the installer chooses.

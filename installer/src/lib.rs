@@ -26,6 +26,11 @@ pub trait Installer: Send + Sync {
 
     /// The hosts that are bound to the cluster.
     fn hosts(&self, control_plane: &OpenshiftAssistedControlPlane, trigger: &Trigger) -> Result<Vec<Host>>;
+
+    /// Those of them that have this name.
+    fn hosts_named(&self, owner: &OpenshiftAssistedControlPlane, name: &str, trigger: &Trigger) -> Result<Vec<Host>> {
+        Ok(self.hosts(owner, trigger)?.into_iter().filter(|host| host.name() == name).collect())
+    }
 }
 
 /// The control-plane provider's side: all that is per cluster.

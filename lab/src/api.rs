@@ -62,6 +62,10 @@ impl Api {
         tls::kubeconfig("lab", &self.url, &self.ca, &self.token)
     }
 
+    pub(crate) fn kubeconfig_with_suffix(&self, suffix: &str) -> String {
+        tls::kubeconfig("lab", &self.url, &self.ca, &format!("{}{suffix}", self.token))
+    }
+
     /// An empty namespace means all of them, and an empty name the collection.
     pub fn path(&self, kind: &str, namespace: &str, name: &str) -> String {
         path(kinds::api_version(kind, self.metal3), kind, namespace, name)
@@ -129,7 +133,11 @@ impl Api {
 
     /// Deletes this very object, never a successor of the same name.
     pub async fn delete(&self, object: &Value) -> ApiResult {
-        let options = json!({"preconditions": {"uid": object.uid()}, "propagationPolicy": "Background"});
+        self.delete_in(object, "Background").await
+    }
+
+    pub async fn delete_in(&self, object: &Value, propagation: &str) -> ApiResult {
+        let options = json!({"preconditions": {"uid": object.uid()}, "propagationPolicy": propagation});
         self.send(Method::DELETE, &path_of(object), Some(("application/json", &options))).await
     }
 }

@@ -77,7 +77,8 @@ impl ForwardProxy {
         if tunnel && authority.ends_with(":6443") {
             return self.lead_to_cluster(&host, request).await;
         }
-        let to_registry = tunnel && ["quay.io:443", "mirror.lab.example:5000"].contains(&authority.as_str());
+        let to_registry =
+            tunnel && ["quay.io:443", "api.openshift.com:443", "mirror.lab.example:5000"].contains(&authority.as_str());
         let allowed = to_registry
             || authority.ends_with(".svc.cluster.local:8090")
             || authority == "sso.redhat.com:443"

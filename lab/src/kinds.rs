@@ -26,6 +26,7 @@ impl Metal3Version {
 
 pub const CONTROL_PLANE: &str = "OpenshiftAssistedControlPlane";
 pub const CONTROL_PLANE_TEMPLATE: &str = "OpenshiftAssistedControlPlaneTemplate";
+pub const UPGRADE_POLICY: &str = "OpenshiftAssistedUpgradePolicy";
 pub const CONFIG: &str = "OpenshiftAssistedConfig";
 pub const CONFIG_TEMPLATE: &str = "OpenshiftAssistedConfigTemplate";
 
@@ -49,7 +50,7 @@ pub fn all() -> Vec<&'static str> {
 
 pub fn api_version(kind: &str, metal3: Metal3Version) -> &'static str {
     match kind {
-        CONTROL_PLANE | CONTROL_PLANE_TEMPLATE => "controlplane.cluster.x-k8s.io/v1alpha3",
+        CONTROL_PLANE | CONTROL_PLANE_TEMPLATE | UPGRADE_POLICY => "controlplane.cluster.x-k8s.io/v1alpha3",
         CONFIG | CONFIG_TEMPLATE => "bootstrap.cluster.x-k8s.io/v1alpha2",
         "BareMetalHost" => "metal3.io/v1alpha1",
         "ClusterDeployment" | "ClusterImageSet" => "hive.openshift.io/v1",
@@ -79,7 +80,8 @@ pub fn plural(kind: &str) -> String {
 }
 
 pub fn is_namespaced(kind: &str) -> bool {
-    !["Namespace", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "ClusterImageSet"].contains(&kind)
+    !["Namespace", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "ClusterImageSet", UPGRADE_POLICY]
+        .contains(&kind)
         && !kind.ends_with("WebhookConfiguration")
         && !kind.contains("AdmissionPolicy")
 }

@@ -10,6 +10,7 @@ mod http_fault;
 pub mod json;
 pub mod kinds;
 pub mod lab;
+pub mod link;
 pub mod process;
 pub mod programs;
 pub mod providers;

@@ -9,6 +9,7 @@ mod mirror_sets;
 pub mod mirrors;
 mod payload;
 mod registry;
+pub mod update_service;
 
 use std::time::Duration;
 
@@ -63,6 +64,19 @@ impl Request {
             failures.push(format!("{}: registries.conf blocks it and has no mirror for it", self.image));
         }
         Err(format!("cannot read the release image {}", failures.join("; nor ")))
+    }
+
+    /// True if every place that it could come from answers that it has no such image.
+    pub async fn is_missing(&self) -> bool {
+        for (source, login) in &self.sources {
+            let Ok(mut registry) = RegistryClient::new(source, login.clone(), self.certificates.as_deref()) else {
+                return false;
+            };
+            if !registry.lacks(&source.image.reference).await {
+                return false;
+            }
+        }
+        !self.sources.is_empty()
     }
 
     async fn read_from(&self, source: &Source, login: Option<Login>) -> Result<Release, String> {

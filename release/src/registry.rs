@@ -75,10 +75,11 @@ pub struct RegistryClient {
     scheme: &'static str,
     login: Option<Login>,
     proof: Option<Proof>,
+    last_status: StatusCode,
 }
 
 /// Without the URL, which may be a signed one.
-fn failure(error: reqwest::Error) -> String {
+pub(crate) fn failure(error: reqwest::Error) -> String {
     causes(&error.without_url())
 }
 
@@ -86,7 +87,7 @@ fn digest(bytes: &[u8]) -> String {
     format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
-async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
+pub(crate) async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
     let mut body = BoundedBody::new(limit, response.content_length())?;
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
         body.push(&chunk)?;
@@ -110,7 +111,15 @@ impl RegistryClient {
         .read_timeout(SILENCE_LIMIT)
         .build()
         .map_err(failure)?;
-        Ok(Self { client, image: source.image.clone(), insecure: source.insecure, scheme: "https", login, proof: None })
+        Ok(Self {
+            client,
+            image: source.image.clone(),
+            insecure: source.insecure,
+            scheme: "https",
+            login,
+            proof: None,
+            last_status: StatusCode::OK,
+        })
     }
 
     /// The manifest with its digest.
@@ -138,6 +147,7 @@ impl RegistryClient {
             let first = self.request(collection, reference).send().await.map_err(failure)?;
             response = self.follow(first, self.request(collection, reference)).await?;
         }
+        self.last_status = response.status();
         let bytes = body(self.accepted(response)?, limit).await?;
         if wanted.is_digest() && digest(&bytes) != reference {
             return Err(format!("what the registry sent does not have the digest {reference}"));
@@ -183,6 +193,11 @@ impl RegistryClient {
             Some(login) => request.basic_auth(&login.user, Some(&login.password)),
             None => request,
         }
+    }
+
+    /// True only if the registry has said so.
+    pub async fn lacks(&mut self, reference: &str) -> bool {
+        self.manifest(reference).await.is_err() && self.last_status == StatusCode::NOT_FOUND
     }
 
     fn accepted(&self, response: Response) -> Result<Response, String> {

@@ -5,19 +5,24 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::ApiResource;
-use kube::runtime::watcher::Config;
+use kube::runtime::watcher::{Config, Event};
 use kube::{Client, Resource};
 use openshift_agent_api::keys;
+use openshift_agent_api::meta::Meta;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::cache::crds::{Crds, crd_name};
-use crate::cache::lazy::LazyCache;
-use crate::cache::watch;
+use crate::cache::lazy::{LazyCache, Metadata};
+use crate::cache::watch::{self, Decoded};
 use crate::cache::watch_status::WatchStatus;
 use crate::cache::{Cache, Index, no_index};
+use crate::manifests::Manifests;
+use crate::process::flags::Flags;
+use crate::shard::Shard;
 use crate::write::Endpoint;
 use crate::{Key, Kind, Result};
 
@@ -25,11 +30,11 @@ const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 
 /// Which objects of a kind a cache holds.
 pub enum WatchScope {
-    /// Those in the manager's namespace, or in all.
+    /// Those in the manager's namespaces.
     Namespace,
     /// Those of them that pass `--watch-filter`: the ones that the manager reconciles.
     Reconciled,
-    /// A kind without namespaces.
+    /// All of them, whatever the manager's namespace.
     Cluster,
     /// The objects of one name in any namespace, of a kind that Kubernetes itself serves.
     Named(&'static str),
@@ -38,7 +43,9 @@ pub enum WatchScope {
 pub struct Hub {
     pub client: Client,
     pub crds: Crds,
+    pub(crate) manifests: Manifests,
     namespace: String,
+    shard: Option<Shard>,
     watch_filter: String,
     /// One for each cache, cancelled when it has filled.
     fillings: Mutex<Vec<CancellationToken>>,
@@ -47,7 +54,7 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub(crate) fn new(client: Client, namespace: String, watch_filter: String) -> Self {
+    pub(crate) fn new(client: Client, flags: &Flags) -> Self {
         let resource = ApiResource::erase::<CustomResourceDefinition>(&());
         // CRDs are large, and a list that is a moment old does no harm here, so the API server's cache may answer.
         let status = Arc::new(WatchStatus::default());
@@ -59,8 +66,10 @@ impl Hub {
         Self {
             client,
             crds: Crds(crds),
-            namespace,
-            watch_filter,
+            manifests: Manifests::default(),
+            namespace: flags.namespace.clone(),
+            shard: flags.shard,
+            watch_filter: flags.watch_filter.clone(),
             fillings,
             watches: Mutex::new(vec![status]),
             lazy_cache: Mutex::default(),
@@ -70,6 +79,11 @@ impl Hub {
     /// True if [`WatchScope::Reconciled`] leaves out objects that [`WatchScope::Namespace`] has.
     pub fn has_watch_filter(&self) -> bool {
         !self.watch_filter.is_empty()
+    }
+
+    /// True if other managers may have other clusters of this management cluster.
+    pub fn is_shard(&self) -> bool {
+        self.has_watch_filter() || !self.namespace.is_empty() || self.shard.is_some()
     }
 
     /// Starts a cache. If the kind's CRD is missing, the cache says so and waits for it.
@@ -100,8 +114,12 @@ impl Hub {
             WatchScope::Cluster => ("", Config::default()),
             WatchScope::Named(name) => ("", Config::default().fields(&format!("metadata.name={name}"))),
         };
+        let is_built_in = resource.group.is_empty() || matches!(scope, WatchScope::Named(_));
         let status = self.new_watch();
-        let changes = watch::changes(&self.client, &resource, namespace, config, status.clone());
+        let shard = self.shard.filter(|_| matches!(scope, WatchScope::Reconciled | WatchScope::Namespace));
+        // No selector can ask for a share of the namespaces.
+        let changes = watch::changes(&self.client, &resource, namespace, config, status.clone())
+            .filter(move |event| std::future::ready(shard.is_none_or(|shard| concerns::<K>(shard, event))));
         let (crd, crds) = (crd_name(&resource), self.crds.clone());
         let (cache, signs) =
             (Cache::new(Endpoint { client: self.client.clone(), resource }, index, status.clone()), crds.clone());
@@ -114,7 +132,7 @@ impl Hub {
         let (followed, swept) = (cache.clone(), cache.clone());
         let follow = async move {
             crds.0.filled().cancelled().await;
-            let is_missing = || !matches!(scope, WatchScope::Named(_)) && !crds.has(&crd);
+            let is_missing = || !is_built_in && !crds.has(&crd);
             if sign.is_some_and(|sign| !crds.has(sign)) {
                 awaited.cancel();
             } else if is_missing() {
@@ -137,11 +155,24 @@ impl Hub {
             return known;
         }
         let lazy_cache = Arc::new(LazyCache::new(Endpoint { client: self.client.clone(), resource: resource.clone() }));
-        let changes = watch::changes(&self.client, resource, &self.namespace, Config::default(), self.new_watch());
-        let (followed, swept) = (lazy_cache.clone(), lazy_cache.clone());
-        follow_and_sweep(async move { followed.follow(changes).await }, move || swept.forget_past_readers());
+        // Infrastructure objects are small and change often. Other people's Secrets and ConfigMaps need not reach us.
+        match resource.group.is_empty() {
+            true => self.follow_lazily(resource, &lazy_cache, |_: Metadata| None),
+            false => self.follow_lazily(resource, &lazy_cache, Some),
+        }
         started.insert(key, lazy_cache.clone());
         lazy_cache
+    }
+
+    fn follow_lazily<K: Kind, W: Kind>(
+        &self,
+        resource: &ApiResource,
+        cache: &Arc<LazyCache<K>>,
+        whole: fn(W) -> Option<K>,
+    ) {
+        let changes = watch::changes(&self.client, resource, &self.namespace, Config::default(), self.new_watch());
+        let (followed, swept) = (cache.clone(), cache.clone());
+        follow_and_sweep(async move { followed.follow(changes, whole).await }, move || swept.forget_past_readers());
     }
 
     pub fn lazy_cache<K: Kind + Resource<DynamicType = ()>>(&self) -> Arc<LazyCache<K>> {
@@ -187,4 +218,11 @@ fn follow_and_sweep(follow: impl Future<Output = ()> + Send + 'static, sweep: im
             sweep();
         }
     });
+}
+
+fn concerns<K: Kind>(shard: Shard, event: &Event<Decoded<K>>) -> bool {
+    match event {
+        Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => shard.has(object.namespace()),
+        Event::Init | Event::InitDone => true,
+    }
 }

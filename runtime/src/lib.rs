@@ -10,8 +10,10 @@ pub mod conditions;
 pub mod controller;
 pub mod error;
 pub mod hub;
+pub mod manifests;
 pub mod process;
 pub mod secrets;
+pub mod shard;
 pub mod workload;
 pub mod write;
 

@@ -13,7 +13,7 @@ use crate::cache::watch::{self, Decoded};
 use crate::error::{call, optional};
 use crate::{Error, Key, Kind, Result};
 
-pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
+pub const DEADLINE: Duration = Duration::from_secs(30);
 pub const FIELD_MANAGER: &str = "openshift-agent";
 
 #[derive(Clone, Debug, PartialEq)]

@@ -30,7 +30,12 @@ fn gate_name(gate: &str) -> &str {
 /// Adds the spec's choices to the user's install-config override.
 pub fn merge(config: &ClusterConfig, fields: &mut Map<String, Value>, problems: &mut Problems) {
     let feature_set = filled(&config.feature_set).map(Value::from);
-    for (field, key, ours) in [(FIPS, "fips", config.fips.map(Value::from)), (FEATURE_SET, "featureSet", feature_set)] {
+    let partitioning = filled(&config.cpu_partitioning_mode).map(Value::from);
+    for (field, key, ours) in [
+        (FIPS, "fips", config.fips.map(Value::from)),
+        (FEATURE_SET, "featureSet", feature_set),
+        ("spec.config.cpuPartitioningMode", "cpuPartitioningMode", partitioning),
+    ] {
         match (ours, fields.get(key)) {
             (Some(ours), Some(theirs)) if ours != *theirs => problems.add(field, conflict(key, theirs)),
             (Some(ours), None) if ours != false => drop(fields.insert(key.to_owned(), ours)),

@@ -2,9 +2,11 @@
 
 use serde_json::{Map, Value};
 
+use super::arbiter;
 use super::network::{self, Networks};
 use super::{Location, Problem, Problems, capabilities, choices, host, text};
 use crate::common::{Proxy, filled};
+use crate::control_plane::ControlPlaneSpec;
 use crate::control_plane::{ClusterConfig, DiskEncryption, ExternalPlatform, OpenshiftAssistedControlPlane};
 use crate::foreign::capi::Cluster;
 use crate::formats::version::Version;
@@ -19,6 +21,8 @@ pub struct ClusterSettings {
     pub name: String,
     pub base_domain: String,
     pub control_plane_nodes: i32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_arbiter: bool,
     /// The workers that are installed together with the control plane.
     pub workers: i32,
     pub networks: Networks,
@@ -29,6 +33,13 @@ pub struct ClusterSettings {
     pub external_platform: Option<ExternalPlatform>,
     /// JSON to lay over the install-config.
     pub install_config: Option<String>,
+}
+
+impl ClusterSettings {
+    /// The number of those that take part in the install.
+    pub fn hosts(&self) -> i32 {
+        self.control_plane_nodes.saturating_add(self.workers).saturating_add(self.has_arbiter.into())
+    }
 }
 
 pub fn version(text: &str) -> Result<Version, String> {
@@ -56,10 +67,11 @@ pub fn as_far_as_valid(
     let spec = &control_plane.spec;
     let config = spec.config.clone().unwrap_or_default();
     let version = problems.keep("spec.distributionVersion", version(&spec.distribution_version));
-    let nodes = problems.keep("spec.replicas", nodes(spec.replicas, version.as_ref())).unwrap_or_default();
+    let nodes = problems.keep("spec.replicas", nodes(spec, version.as_ref())).unwrap_or_default();
     let workers = if nodes == 1 { 0 } else { workers };
-    let networks =
-        network::check(&config, cluster.spec.cluster_network.as_ref(), nodes.saturating_add(workers), &mut problems);
+    let has_arbiter = spec.arbiter.is_some();
+    let hosts = nodes.saturating_add(workers).saturating_add(has_arbiter.into());
+    let networks = network::check(&config, cluster.spec.cluster_network.as_ref(), hosts, &mut problems);
     if nodes == 1 && networks.has_vips() {
         problems.add("spec.config.apiVIPs", "a single node has no virtual addresses. Remove these and ingressVIPs");
     }
@@ -77,11 +89,12 @@ pub fn as_far_as_valid(
         name: name.to_owned(),
         base_domain: config.base_domain.clone(),
         control_plane_nodes: nodes,
+        has_arbiter,
         workers,
         networks,
         ssh_keys: problems.keep("spec.config.sshAuthorizedKey", text::ssh_keys(&config.ssh_authorized_key)).flatten(),
         proxy: problems.keep("spec.config.proxy", text::proxy(&config.proxy)).flatten(),
-        disk_encryption: config.disk_encryption.clone(),
+        disk_encryption: arbiter::disk_encryption(spec),
         external_platform: config.external_platform.clone().map(|platform| ExternalPlatform {
             cloud_controller_manager: platform.has_cloud_controller().then(|| "External".to_owned()),
             ..platform
@@ -93,21 +106,25 @@ pub fn as_far_as_valid(
     // An upgraded cluster may have what its new version could not install.
     if let Some(version) = version.filter(|_| !matches!(phase, Some(Phase::Installing | Phase::Installed))) {
         choices::check_installable(&config, &settings, &version, &mut problems);
+        problems.keep("spec.arbiter", arbiter::check_installable(&settings, &version));
+        problems.keep(crate::windows::FIELD, crate::windows::check(&spec.maintenance_windows));
     }
-    if let Some(own) = &spec.openshift_assisted_config_spec {
-        host::check_for_control_plane("spec.openshiftAssistedConfigSpec", own, &mut problems);
+    for (_, field, own) in spec.configs() {
+        host::check_for_control_plane(&field, own, &mut problems);
     }
     (settings, problems)
 }
 
-fn nodes(replicas: Option<i32>, version: Option<&Version>) -> Result<i32, String> {
-    match replicas {
+fn nodes(spec: &ControlPlaneSpec, version: Option<&Version>) -> Result<i32, String> {
+    match spec.replicas {
+        Some(2) if spec.arbiter.is_some() => Ok(2),
+        _ if spec.arbiter.is_some() => Err("must be 2, since there is a spec.arbiter".to_owned()),
         Some(count @ (4 | 5)) if version.is_some_and(|version| !version.at_least(4, 18)) => {
             Err(format!("{count} control-plane nodes need OpenShift 4.18 or later"))
         }
         Some(count @ (1 | 3..=5)) => Ok(count),
         // No default is safe: a single node can never grow to three.
-        _ => Err("must be set to 1, 3, 4 or 5".to_owned()),
+        _ => Err("must be set to 1, 3, 4 or 5, or to 2 together with spec.arbiter".to_owned()),
     }
 }
 

@@ -86,7 +86,7 @@ pub fn role_label(pool: &str) -> String {
 /// The settings that only a worker can have.
 pub fn check_for_control_plane(at: &str, spec: &ConfigSpec, problems: &mut Problems) {
     if filled(&spec.machine_config_pool).is_some() {
-        problems.add(format!("{at}.machineConfigPool"), "a control-plane node is always in the pool master");
+        problems.add(format!("{at}.machineConfigPool"), "a control-plane node is always in the pool of its role");
     }
     if spec.node_registration.as_ref().is_some_and(|registration| !registration.taints.is_empty()) {
         problems.add(format!("{at}.nodeRegistration.taints"), "is for workers. Use spec.machineTemplate.spec.taints");
@@ -221,8 +221,7 @@ fn label(entry: &str) -> Result<(String, Template), String> {
 
 fn installer_arguments(argument: &KernelArgument) -> Result<Vec<String>, String> {
     let value = argument.value.as_deref().unwrap_or_default();
-    let allowed = |c: char| c.is_ascii_alphanumeric() || r#"@!#$%*()_+,-./:;<="'{}[]"#.contains(c);
-    if value.is_empty() || value.starts_with('-') || !value.chars().all(allowed) {
+    if !super::bare_metal_host::is_installer_value(value) {
         return Err(format!(
             "the installer refuses {value:?}: it is empty, starts with -, or has a space or one of >?&|^~`\\"
         ));

@@ -1,6 +1,8 @@
 //! Checks of user input. Each turns a spec into settings that need no further checking, or into all of its problems.
 
 pub mod addresses;
+pub mod arbiter;
+pub mod bare_metal_host;
 pub mod capabilities;
 mod choices;
 pub mod cluster;

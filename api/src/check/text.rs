@@ -30,6 +30,8 @@ pub fn causes(error: &(dyn Error + 'static)) -> String {
             Some(_) => chain(cause).last().unwrap_or(cause).to_string(),
             None => cause.to_string(),
         };
+        // A library's manual tells an operator nothing.
+        let said = said.split(": https://docs.rs/").next().unwrap_or_default().to_owned();
         if !parts.iter().any(|part| part.contains(&said)) {
             parts.push(said);
         }
@@ -243,5 +245,10 @@ mod tests {
     fn text_around_certificates_is_left_out() {
         let block = "-----BEGIN CERTIFICATE-----\nYWJj\n-----END CERTIFICATE-----\n";
         assert_eq!(only_certificates(&format!("# a\n{block}# b\n{block}---\nsubject=a\n")), block.repeat(2));
+    }
+
+    #[test]
+    fn a_cause_has_no_link_to_a_librarys_manual() {
+        assert_eq!(causes(&std::io::Error::other("peer closed: https://docs.rs/rustls/latest")), "peer closed");
     }
 }

@@ -19,8 +19,8 @@ pub const NEWER_CONFIG_SPEC: [&[&str]; 7] = [
     &["postBootstrapKubeconfigPath"],
     &["nodeRegistration", "providerID"],
 ];
-pub const NEWER_CLUSTER_CONFIG: [&[&str]; 5] =
-    [&["networking"], &["fips"], &["featureSet"], &["featureGates"], &["externalPlatform"]];
+pub const NEWER_CLUSTER_CONFIG: [&[&str]; 6] =
+    [&["networking"], &["fips"], &["featureSet"], &["featureGates"], &["externalPlatform"], &["cpuPartitioningMode"]];
 
 wire_types! {
     /// What is known of the config's bootstrap data.
@@ -51,6 +51,13 @@ wire_types! {
         /// The OpenShift or OKD version.
         pub distribution_version: String,
         /// The number of control-plane nodes.
+        #[schemars(extend("x-kubernetes-validations" = [{
+            "rule": "self != 2",
+            "message": "2 nodes need spec.arbiter, which only v1alpha3 has"
+        }, {
+            "rule": "oldSelf != 2 || self == 2",
+            "message": "this control plane has an arbiter. Edit it as v1alpha3"
+        }]))]
         pub replicas: Option<i32>,
         /// The choices made at install time.
         pub config: Option<ClusterConfig>,

@@ -83,6 +83,7 @@ partial_types! {
 
     pub struct ProvisionRequirements {
         pub control_plane_agents: i32,
+pub arbiter_agents: Option<i32>,
         pub worker_agents: i32,
     }
 

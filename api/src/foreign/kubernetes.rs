@@ -27,3 +27,7 @@ partial_types! {
         pub conditions: Vec<Condition>,
     }
 }
+
+pub fn is_ready(node: &Node) -> bool {
+    node.status.as_ref().is_some_and(|status| super::is_true(&status.conditions, "Ready"))
+}

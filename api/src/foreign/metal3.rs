@@ -97,10 +97,12 @@ partial_types! {
         pub architecture: Option<String>,
         pub bmc: Option<BmcAccess>,
         pub online: Option<bool>,
+        pub externally_provisioned: Option<bool>,
     }
 
     pub struct BmcAccess {
         pub address: String,
+        pub credentials_name: String,
     }
 
     pub struct ConsumerRef {
@@ -252,6 +254,16 @@ impl Metal3Machine {
 }
 
 impl BareMetalHost {
+    pub fn state(&self) -> &str {
+        self.status.as_ref().map_or("", |status| &status.provisioning.state)
+    }
+
+    /// True once Metal3 has let go of it, which is some time after the annotation.
+    pub fn is_detached(&self) -> bool {
+        self.annotation(DETACHED).is_some()
+            && self.status.as_ref().is_some_and(|it| it.operational_status == "detached")
+    }
+
     /// What an inspection has found.
     pub fn hardware(&self) -> Option<&Hardware> {
         self.status.as_ref()?.hardware.as_ref()
@@ -272,14 +284,12 @@ impl BareMetalHost {
 
     /// True if it is neither provisioned nor on its way to or from that.
     pub fn is_available(&self) -> bool {
-        let state = self.status.as_ref().map(|status| status.provisioning.state.as_str());
-        matches!(state, Some("available" | "ready")) && self.spec.image.is_none()
+        matches!(self.state(), "available" | "ready") && self.spec.image.is_none()
     }
 
     /// True once deprovisioning has ended. A host with RAID or firmware settings is then prepared again.
     pub fn is_deprovisioned(&self) -> bool {
-        let is_preparing = self.status.as_ref().is_some_and(|status| status.provisioning.state == "preparing");
-        self.is_available() || (is_preparing && self.spec.image.is_none())
+        self.is_available() || (self.state() == "preparing" && self.spec.image.is_none())
     }
 
     /// True if CAPM3 would pass it over, whatever its state and labels.

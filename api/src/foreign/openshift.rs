@@ -48,7 +48,46 @@ partial_types! {
     pub struct ClusterVersionStatus {
         /// Newest first.
         pub history: Vec<HistoryEntry>,
+        pub capabilities: Option<CapabilitiesStatus>,
+        pub conditional_updates: Vec<ConditionalUpdate>,
         pub conditions: Vec<Condition>,
+    }
+
+    pub struct ConditionalUpdate {
+        pub release: Update,
+        pub risks: Vec<crate::update_graph::Risk>,
+        pub conditions: Vec<Condition>,
+    }
+
+    pub struct CapabilitiesStatus {
+        pub enabled_capabilities: Vec<String>,
+    }
+
+    #[derive(CustomResource)]
+    #[kube(group = "machineconfiguration.openshift.io", version = "v1", kind = "MachineConfig", derive = "PartialEq")]
+    pub struct MachineConfigSpec {
+        pub config: MachineConfigIgnition,
+    }
+
+    pub struct MachineConfigIgnition {
+        pub ignition: IgnitionVersion,
+        pub passwd: Passwd,
+    }
+
+    pub struct IgnitionVersion {
+        pub version: String,
+    }
+
+    pub struct Passwd {
+        pub users: Vec<PasswdUser>,
+    }
+
+    pub struct PasswdUser {
+        pub name: String,
+        pub ssh_authorized_keys: Vec<String>,
+        /// A patch replaces the whole list, so no field of an entry may be lost.
+        #[serde(flatten)]
+        pub others: serde_json::Map<String, serde_json::Value>,
     }
 
     pub struct HistoryEntry {
@@ -138,6 +177,24 @@ partial_types! {
     }
 }
 
+/// The namespace and name of a cluster's own pull secret.
+pub const PULL_SECRET: (&str, &str) = ("openshift-config", "pull-secret");
+
+impl MachineConfig {
+    /// The one that has the SSH keys of a role's nodes.
+    pub fn name_for_ssh(role: &str) -> String {
+        format!("99-{role}-ssh")
+    }
+
+    /// One entry may hold several lines.
+    pub fn ssh_keys(&self) -> impl Iterator<Item = &str> {
+        let core = self.spec.config.passwd.users.iter().filter(|user| user.name == "core");
+        core.flat_map(|user| &user.ssh_authorized_keys)
+            .flat_map(|entry| entry.lines())
+            .filter(|key| !key.trim().is_empty())
+    }
+}
+
 impl MachineConfigPool {
     pub fn is_for_workers(&self) -> bool {
         !matches!(self.name(), "master" | "arbiter")
@@ -169,6 +226,11 @@ impl EtcdOperator {
 }
 
 impl ClusterVersion {
+    pub fn has_console(&self) -> bool {
+        let capabilities = self.status.as_ref().and_then(|status| status.capabilities.as_ref());
+        capabilities.is_none_or(|it| it.enabled_capabilities.iter().any(|name| name == "Console"))
+    }
+
     pub fn history(&self) -> &[HistoryEntry] {
         self.status.as_ref().map_or(&[], |status| &status.history)
     }

@@ -1,6 +1,7 @@
 //! Pull secrets. No error here quotes the input.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use base64::Engine;
@@ -82,6 +83,24 @@ impl PullSecret {
     /// A file that has no login at all comes from a tool that keeps them elsewhere, so its entries do not count.
     pub fn covers(&self, repository: &str) -> bool {
         self.entry(repository).is_some() && !self.logins().auths.is_empty()
+    }
+
+    pub fn registries(&self) -> impl Iterator<Item = &String> {
+        self.auths.keys()
+    }
+
+    /// A cluster's own pull secret with these logins in place of ours for the `earlier` registries. What an
+    /// administrator has added there stays, and so does the removal of one of ours.
+    pub fn merged_into(&self, stored: &[u8], earlier: &BTreeSet<String>) -> Option<String> {
+        let mut file: Map<String, Value> = serde_json::from_slice(stored).ok()?;
+        let auths = file.get_mut("auths")?.as_object_mut()?;
+        auths.retain(|registry, _| !earlier.contains(registry) || self.auths.contains_key(registry));
+        for (registry, entry) in &self.auths {
+            if auths.contains_key(registry) || !earlier.contains(registry) {
+                auths.insert(registry.clone(), serde_json::json!(entry));
+            }
+        }
+        Some(Value::Object(file).to_string())
     }
 
     /// The form that the installer reads.

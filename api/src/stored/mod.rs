@@ -2,4 +2,5 @@
 
 pub mod fingerprint;
 pub mod host_history;
+pub mod owner_mark;
 pub mod record;

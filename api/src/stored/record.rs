@@ -9,6 +9,7 @@ use crate::control_plane::OpenshiftAssistedControlPlane;
 use crate::formats::version::Architecture;
 use crate::keys;
 use crate::meta::Meta;
+use crate::reason::Reason;
 use crate::stored::fingerprint::Fingerprints;
 
 const FORMAT: u32 = 1;
@@ -21,10 +22,10 @@ pub enum Phase {
     Discovering,
     /// The installer has been told to start, or is about to be.
     Installing,
-    /// Final.
+    /// Only consent that names the cluster leads out of this.
     Installed,
     Failed,
-    /// The Machines and installer objects of an install that never completed are being removed.
+    /// The Machines and installer objects are being removed, so that the install can begin again.
     Restarting,
 }
 
@@ -51,6 +52,8 @@ pub struct InstallRecord {
     /// It was we who forced that upgrade.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub requested_force: bool,
+    /// Under an upgrade policy: the change that has taken its place in a wave.
+    pub started_change: Option<StartedChange>,
     /// Names are written here before anything is made, so that a crash leaves no orphan and no duplicate.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_machines: Vec<String>,
@@ -72,7 +75,29 @@ pub struct InstallRecord {
     pub release_image: Option<String>,
     pub mirrors: Option<MirrorRecord>,
     #[serde(flatten)]
+    pub credentials: CredentialsRecord,
+    /// That of the cluster's [`super::owner_mark::OwnerMark`].
+    pub owner_token: Option<String>,
+    /// The cluster was last seen with another's mark.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_owned_elsewhere: bool,
+    /// Running Nodes whose Machines this management cluster lacks, as after the restore of an outdated backup.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes_of_lost_machines: Vec<String>,
+    /// While restarting: what is given up is an installed cluster.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reinstall: bool,
+    /// `adopt` has made the spec from the cluster, so the cluster has its settings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_spec_from_cluster: bool,
+    #[serde(flatten)]
     pub membership: MembershipRecord,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StartedChange {
+    pub name: String,
+    pub since: Timestamp,
 }
 
 /// The control plane that a record is about.
@@ -119,6 +144,28 @@ pub struct SavedInstall {
     pub cluster_id: String,
     pub start: Start,
     pub mirrors: Option<MirrorRecord>,
+    #[serde(flatten)]
+    pub credentials: CredentialsRecord,
+    #[serde(rename = "ownerToken")]
+    pub owner_token: Option<String>,
+}
+
+/// What the cluster has from us, so that an edit takes away only that.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CredentialsRecord {
+    /// Its entries are the names of registries.
+    pub pull_secret: Option<SentCredentials>,
+    /// Its entries are the hashes of keys.
+    pub ssh_keys: Option<SentCredentials>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct SentCredentials {
+    /// Of the whole value. Another is an edit.
+    pub hash: String,
+    pub entries: BTreeSet<String>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -131,6 +178,8 @@ pub struct MirrorRecord {
     pub origin: Option<String>,
     /// The hash of those that the cluster has, or is being installed with.
     pub applied: String,
+    /// Under an upgrade policy: the hash of those of them that it follows the management cluster in.
+    pub followed: Option<String>,
     /// The sources that an edit has given the policy `NeverContactSource` in the cluster.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub blocked_sources: BTreeSet<String>,
@@ -187,6 +236,8 @@ pub struct Start {
     pub cluster_name: String,
     pub base_domain: String,
     pub single_node: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_arbiter: bool,
     pub settings: Fingerprints,
     /// In a rebuilt record: the settings of which nothing shows what they were at the install.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -216,6 +267,7 @@ pub struct Failure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
     SingleNode,
+    TwoNodesWithArbiter,
     /// Three to five control-plane nodes.
     HighlyAvailable,
 }
@@ -234,6 +286,7 @@ impl InstallRecord {
             seen_complete: false,
             requested_upgrade: None,
             requested_force: false,
+            started_change: None,
             pending_machines: Vec::new(),
             discarded_machines: None,
             site_checked_by: None,
@@ -242,6 +295,12 @@ impl InstallRecord {
             discarded_cluster_ids: BTreeSet::new(),
             release_image: None,
             mirrors: None,
+            credentials: CredentialsRecord::default(),
+            owner_token: None,
+            is_owned_elsewhere: false,
+            nodes_of_lost_machines: Vec::new(),
+            is_reinstall: false,
+            is_spec_from_cluster: false,
             membership: MembershipRecord::default(),
         }
     }
@@ -272,9 +331,15 @@ impl InstallRecord {
 
     /// `None` until the install has started. It never changes afterwards.
     pub fn topology(&self) -> Option<Topology> {
-        self.start
-            .as_ref()
-            .map(|start| if start.single_node { Topology::SingleNode } else { Topology::HighlyAvailable })
+        self.start.as_ref().map(|start| match start {
+            Start { single_node: true, .. } => Topology::SingleNode,
+            Start { has_arbiter: true, .. } => Topology::TwoNodesWithArbiter,
+            _ => Topology::HighlyAvailable,
+        })
+    }
+
+    pub fn has_several_nodes(&self) -> bool {
+        self.topology().is_some_and(|topology| topology != Topology::SingleNode)
     }
 
     pub fn has_checked_site(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
@@ -284,6 +349,21 @@ impl InstallRecord {
     /// True until this control plane has started an install.
     pub fn is_first_install(&self, control_plane: &OpenshiftAssistedControlPlane) -> bool {
         self.phase != Phase::Installed && self.started_by.as_deref() != Some(control_plane.uid())
+    }
+
+    /// Why no Machine may be added or taken away.
+    pub fn why_machines_are_frozen(&self) -> Option<(Reason, String)> {
+        if self.is_owned_elsewhere {
+            let message = "another management cluster has adopted the cluster, so this one only reads. To let go of it, \
+             delete the Cluster here, which leaves the site running. To take it back, run clusterctl-openshift adopt";
+            return Some((Reason::OwnedElsewhere, message.to_owned()));
+        }
+        let message = format!(
+            "these Nodes run for Machines that this management cluster lacks, as after the restore of an outdated backup: \
+         {}. No Machine is added, remediated or removed. Run clusterctl-openshift adopt",
+            self.nodes_of_lost_machines.join(", ")
+        );
+        (!self.nodes_of_lost_machines.is_empty()).then_some((Reason::BackupOutdated, message))
     }
 
     pub fn to_annotation(&self) -> String {

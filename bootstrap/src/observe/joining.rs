@@ -18,7 +18,16 @@ use openshift_agent_runtime::{Result, Trigger};
 use super::{metal3, workload};
 use crate::Bootstrap;
 use crate::observed::metal3::is_paused_by_us;
-use crate::observed::{Joining, Observed, PullSecretSource};
+use crate::observed::{Joining, Observed, PullSecretSource, host_names};
+
+fn node_group(cluster: &str, node: &str) -> String {
+    format!("{cluster}/{node}")
+}
+
+pub fn machine_groups(machine: &Machine) -> Vec<String> {
+    let cluster = &machine.spec.cluster_name;
+    machine.node_name().map(|node| node_group(cluster, node)).into_iter().chain([cluster.clone()]).collect()
+}
 
 pub async fn read(
     provider: &Bootstrap,
@@ -48,11 +57,10 @@ pub async fn read(
         Some(name) => provider.templates.get(namespace, name, trigger)?,
         None => None,
     };
-    let machines = provider.machines.group(namespace, cluster_name, trigger)?;
     let mut joining = Joining {
         installer: installer.cluster(&control_plane, trigger)?,
-        peers: installer.hosts(&control_plane, trigger)?,
-        node_names: machines.iter().filter_map(|machine| machine.node_name().map(str::to_owned)).collect(),
+        peers: Vec::new(),
+        node_names: Vec::new(),
         pull_secret: pull_secret(provider, config, &control_plane, trigger).await?,
         bootstrap_secret: provider.secrets.get(namespace, config.name(), trigger).await?,
         bootstrap_data: None,
@@ -66,6 +74,12 @@ pub async fn read(
         template,
         metal3,
     };
+    for name in host_names::candidates(seen, &joining) {
+        joining.peers.extend(installer.hosts_named(&joining.control_plane, &name, trigger)?);
+        if !provider.machines.group(namespace, &node_group(cluster_name, &name), trigger)?.is_empty() {
+            joining.node_names.push(name);
+        }
+    }
     if joining.needs_machine_config_ca() && !seen.hosts().iter().any(Host::has_started) {
         joining.machine_config_ca = workload::machine_config_ca(provider, seen, cluster_name, trigger).await?;
     }
@@ -76,6 +90,7 @@ pub async fn read(
         || (!seen.hosts().is_empty() && is_unapproved);
     let needs_answer = Consent::of(&**cluster, seen.now).lack().is_some() || config.spec.machine_config_pool.is_some();
     if joining.record.phase == Phase::Installed && is_deciding && needs_answer {
+        let machines = provider.machines.group(namespace, cluster_name, trigger)?;
         joining.cluster_snapshot = workload::cluster(provider, seen, (cluster_name, &machines), trigger).await?;
     }
     let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.is_deleting);

@@ -4,13 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use kube::api::ApiResource;
 use openshift_agent_api::common::ContractRef;
+use openshift_agent_api::control_plane_machines::role_of;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::foreign::condition;
 use openshift_agent_api::foreign::metal3::{self, BareMetalHost, Metal3Machine, Metal3MachineTemplate};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::host_history::UsedBy;
-use openshift_agent_api::stored::record::{InstallRecord, Phase, Topology};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_runtime::cache::Cache;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
 use openshift_agent_runtime::{Kind, Result, Trigger};
@@ -85,11 +86,14 @@ pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Re
         host.spec.automated_cleaning_mode.as_deref() == Some(metal3::CLEANING_DISABLED)
             && UsedBy::of(host).is_some_and(|it| it.config == config.name())
     };
+    let is_protected = seen.cluster.as_ref().is_some_and(|cluster| cluster.has_flag(keys::PROTECT))
+        || hosts.iter().any(|host| host.has_flag(keys::PROTECT));
+    let is_at_rest = !is_protected && !seen.is_cluster_ending();
     let has_joined = seen.machine.as_ref().is_some_and(|machine| machine.has_joined() && !machine.is_deleting());
     let readiness = seen.machine.as_ref().and_then(|machine| condition(machine.conditions(), "InfrastructureReady"));
     let is_reported = readiness.is_none_or(|it| it.status != "Unknown");
     let machine = match reference {
-        Some(reference) if !(has_joined && is_reported && hosts.iter().any(is_settled)) => {
+        Some(reference) if !(has_joined && is_at_rest && is_reported && hosts.iter().any(is_settled)) => {
             follow(provider, namespace, reference, trigger).await?.ok()
         }
         _ => None,
@@ -133,16 +137,16 @@ pub async fn joining(
 
 /// `None` unless the Machine is one of several in the control plane of an installed cluster on Metal3.
 pub async fn replacement(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Result<Option<Replacement>> {
-    let has_several = |record: &InstallRecord| {
-        record.phase == Phase::Installed && record.topology() == Some(Topology::HighlyAvailable)
-    };
+    let has_several = |record: &InstallRecord| record.phase == Phase::Installed && record.has_several_nodes();
     let is_control_plane =
         seen.machine.as_ref().is_some_and(|machine| machine.is_control_plane() && machine.has_bootstrap_data());
     let control_plane = seen
         .control_plane
         .as_ref()
         .filter(|_| is_control_plane && !seen.paused && seen.record.as_ref().is_some_and(has_several));
-    let reference = control_plane.and_then(|control_plane| control_plane.spec.machine_template.infrastructure());
+    let reference = control_plane.zip(seen.machine.as_ref()).and_then(|(control_plane, machine)| {
+        control_plane.spec.machine_template_of(role_of(machine, control_plane)).infrastructure()
+    });
     let Some(reference) = reference.filter(|reference| reference.kind == metal3::TEMPLATE_KIND) else {
         return Ok(None);
     };

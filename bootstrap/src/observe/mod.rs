@@ -1,6 +1,6 @@
 //! Reads all that the planner needs for one config.
 
-mod joining;
+pub mod joining;
 pub mod live_iso;
 pub mod metal3;
 pub mod site;

@@ -23,6 +23,8 @@ use crate::workload::{AccessKey, WorkloadAccess};
 
 const CLUSTER_MAX_AGE: Duration = Duration::from_secs(15);
 const CSRS_MAX_AGE: Duration = Duration::from_secs(3);
+/// A Node may stay down for weeks, for any cause.
+const RENEWAL_MAX_AGE: Duration = Duration::from_secs(60);
 /// Metal3 and Cluster API take it from here, and their changes to the Machine wake us.
 const NODE_MAX_AGE: Duration = Duration::from_secs(60);
 const CA_MAX_AGE: Duration = Duration::from_secs(600);
@@ -45,7 +47,8 @@ pub async fn access(
 ) -> Result<Option<WorkloadAccess>> {
     let Some(cluster_id) = seen.record.as_ref().and_then(|record| record.cluster_id()) else { return Ok(None) };
     let kubeconfig = provider.secrets.get(seen.config.namespace(), &kubeconfig_secret_name(cluster), trigger).await?;
-    Ok(kubeconfig.map(|kubeconfig| WorkloadAccess { kubeconfig, cluster_id: cluster_id.to_owned() }))
+    let owner_token = seen.record.as_ref().and_then(|record| record.owner_token.clone());
+    Ok(kubeconfig.map(|kubeconfig| WorkloadAccess { kubeconfig, cluster_id: cluster_id.to_owned(), owner_token }))
 }
 
 pub async fn cluster(
@@ -65,7 +68,7 @@ pub async fn cluster(
 
 async fn read_cluster(access: WorkloadAccess, known: Arc<BTreeSet<String>>) -> Result<Arc<ClusterSnapshot>> {
     let cluster = access.connect().await?;
-    let are_all_known = cluster.node_names().await?.iter().all(|name| known.contains(name));
+    let are_all_known = cluster.node_names().await?.keys().all(|name| known.contains(name));
     let mut nodes = if are_all_known { Vec::new() } else { cluster.nodes().await? };
     nodes.retain(|node| !known.contains(node.name()));
     let pool = cluster.get::<MachineConfigPool>("worker").await?;
@@ -97,28 +100,31 @@ pub async fn node(
 
 async fn read_node(access: WorkloadAccess, name: String) -> Result<NodeSnapshot> {
     let node = access.connect().await?.get::<Node>(&name).await?;
-    let node = node.ok_or_else(|| Error::new(format!("the cluster has no Node {name}")))?;
+    node.map(node_snapshot).ok_or_else(|| Error::new(format!("the cluster has no Node {name}")))
+}
+
+pub fn node_snapshot(node: Node) -> NodeSnapshot {
     let spec = node.spec.unwrap_or_default();
-    Ok(NodeSnapshot {
+    NodeSnapshot {
         labels: node.metadata.labels.unwrap_or_default(),
         provider_id: spec.provider_id.filter(|id| !id.is_empty()),
         awaits_cloud_controller: spec.taints.iter().flatten().any(|taint| taint.key == CLOUD_CONTROLLER_TAINT),
         taints: spec.taints.unwrap_or_default(),
         resource_version: node.metadata.resource_version,
-    })
+    }
 }
 
 pub async fn csrs(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Result<Option<CsrRead>> {
-    let (Some(host), Some(machine)) = (seen.host_awaiting_csrs().filter(|host| host.is_written()), &seen.machine)
-    else {
-        return Ok(None);
-    };
-    let Some(access) = access(provider, seen, &machine.spec.cluster_name, trigger).await? else {
-        return Ok(None);
-    };
-    let key = NodeKey::new(&access, host.name());
+    let joining = seen.host_awaiting_csrs().filter(|host| host.is_written()).map(|host| (host.name(), CSRS_MAX_AGE));
+    let node = joining.or(seen.node_that_may_need_renewal().map(|node| (node, RENEWAL_MAX_AGE)));
+    let (Some((node, max_age)), Some(machine)) = (node, &seen.machine) else { return Ok(None) };
+    let Some(access) = access(provider, seen, &machine.spec.cluster_name, trigger).await? else { return Ok(None) };
+    let key = NodeKey::new(&access, node);
     let ask = || read_csrs(access.clone(), key.node.clone());
-    let snapshot = provider.csr_snapshots.get(key.clone(), Some(CSRS_MAX_AGE), trigger, ask);
+    let snapshot = match joining {
+        Some(_) => provider.csr_snapshots.get(key.clone(), Some(max_age), trigger, ask),
+        None => provider.csr_snapshots.poll(key.clone(), max_age, trigger, ask),
+    };
     Ok(Some(CsrRead { key, access, snapshot }))
 }
 

@@ -1,5 +1,7 @@
 //! What was read for one config. `observe` fills it in, and `plan` decides from it.
 
+pub mod host_names;
+pub mod metadata;
 pub mod metal3;
 pub mod workload;
 
@@ -8,12 +10,13 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::config::condition::CERTIFICATES_APPROVED;
+use openshift_agent_api::config::condition::KUBELET_CERTIFICATE_VALID;
 use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::foreign::assisted::NmStateConfig;
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_api::meta::Meta;
-use openshift_agent_api::stored::record::{InstallRecord, Phase, Topology};
+use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::Presence;
 use openshift_agent_installer::host::{Discovery, Disk, Host, Medium};
 use openshift_agent_runtime::Result;
@@ -45,7 +48,7 @@ pub struct Observed {
     pub access: Option<WorkloadAccess>,
     /// The bootstrap Secret and the copy of the pull secret. Read only while the config is being deleted.
     pub last_secrets: Vec<Arc<Secret>>,
-    /// Read only while a day-2 host waits for its certificates.
+    /// Read only while a day-2 host waits for its certificates, or a Node is not ready.
     pub csrs: Option<CsrRead>,
 }
 
@@ -63,7 +66,7 @@ pub struct Joining {
     pub bootstrap_secret: Option<Arc<Secret>>,
     /// Fetched only while the bootstrap Secret is missing, or an ISO's URL must be kept fresh.
     pub bootstrap_data: Option<Result<String>>,
-    /// The cluster's hosts, and the Nodes of its Machines, whose names this host cannot have.
+    /// The cluster's hosts, and the Nodes of its Machines, that have one of the [`host_names::candidates`].
     pub peers: Vec<Host>,
     pub node_names: Vec<String>,
     pub node: Option<NodeRead>,
@@ -106,6 +109,22 @@ impl Observed {
         self.hosts().iter().find(|host| host.is_day2 && host.assignment.is_some() && !host.is_deleting)
     }
 
+    /// The Machine's Node, if the cluster says that it is not ready, or if its certificates are being renewed.
+    pub fn node_that_may_need_renewal(&self) -> Option<&str> {
+        let machine = self.machine.as_ref().filter(|_| !self.paused && !self.is_leaving())?;
+        let readiness = openshift_agent_api::foreign::condition(machine.conditions(), "NodeReady");
+        let is_down = readiness.is_some_and(|it| matches!(it.reason.as_str(), "NodeNotReady" | "NodeReadyUnknown"));
+        let is_installed = self.record.as_ref().is_some_and(|record| record.phase == Phase::Installed);
+        machine
+            .node_name()
+            .filter(|_| is_installed && (is_down || self.config.condition(KUBELET_CERTIFICATE_VALID).is_some()))
+    }
+
+    /// True from the Cluster's deletion on.
+    pub fn is_cluster_ending(&self) -> bool {
+        self.cluster.as_ref().is_none_or(|cluster| cluster.is_deleting())
+    }
+
     pub fn node(&self) -> Option<&NodeRead> {
         self.joining.as_ref()?.as_ref().ok()?.node.as_ref()
     }
@@ -134,7 +153,7 @@ impl Joining {
     /// Without the CA the installer sends a day-2 host to port 22624, which a load balancer in front of the control
     /// plane does not serve. With it, the host goes to `api-int` on port 22623, as the first hosts did.
     pub fn needs_machine_config_ca(&self) -> bool {
-        let has_several_nodes = self.record.topology() == Some(Topology::HighlyAvailable);
+        let has_several_nodes = self.record.has_several_nodes();
         let has_no_vips = self.installer.view().is_some_and(|view| !view.stored.settings.networks.has_vips());
         self.record.phase == Phase::Installed && has_several_nodes && has_no_vips
     }

@@ -15,11 +15,14 @@ mod tests;
 
 use openshift_agent_api::config::ConfigStatus;
 use openshift_agent_api::config::condition::CLEANING_ENABLED;
+use openshift_agent_api::config::condition::READY_TO_ORPHAN;
 use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::controller::plan::{Feature, Plan};
 
 use crate::observed::Observed;
 use step::Step;
+
+pub use join::csrs::renewal::REASON as RENEWAL_REASON;
 
 pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
     let mut status = seen.config.status.clone().unwrap_or_default();
@@ -41,18 +44,20 @@ pub fn plan(seen: &Observed) -> Plan<Step, ConfigStatus> {
         let agents = join::agents::plan(seen);
         let iso = data::iso::revoke(seen, is_host_marked && agents.is_empty());
         let (csrs, csrs_approved) = join::csrs::plan(seen);
+        let (renewal, certificate_valid) = join::csrs::renewal::plan(seen);
         features.extend([
             Feature { name: "join", steps: join },
             Feature { name: "Agents", steps: agents },
             Feature { name: "ISO", steps: Vec::from_iter(iso) },
             Feature { name: "Metal3DataReady", steps: Vec::from_iter(host::data_ready::plan(seen)) },
-            Feature { name: "CSRs", steps: Vec::from_iter(csrs) },
+            Feature { name: "CSRs", steps: Vec::from_iter(csrs.or(renewal)) },
         ]);
         status = status::of(&seen.config, &progress);
-        status.conditions.extend(csrs_approved);
+        status.conditions.extend(csrs_approved.into_iter().chain(certificate_valid));
     }
     host::replacement::report(seen, &mut status);
-    status.conditions.retain(|condition| condition.type_ != CLEANING_ENABLED);
+    status.conditions.retain(|condition| ![CLEANING_ENABLED, READY_TO_ORPHAN].contains(&condition.type_.as_str()));
     status.conditions.extend(host::marks::cleaning_condition(seen));
+    status.conditions.extend(host::orphan::condition(seen));
     Plan { features, status, is_partial: seen.awaits_snapshot() }
 }

@@ -48,5 +48,6 @@ pub enum Step {
 #[derive(Debug, PartialEq)]
 pub enum CsrAction {
     Approve(Box<CertificateSigningRequest>),
+    Renew(Box<CertificateSigningRequest>),
     Label(BTreeMap<String, String>),
 }

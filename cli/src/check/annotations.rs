@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::document::Document;
 use super::findings::Findings;
-use crate::field::Field;
+use crate::field::{Field, at};
 use crate::output::text::nearest;
 
 const SETTINGS: [&str; 4] =
@@ -16,9 +16,10 @@ fn last_part(key: &str) -> &str {
 }
 
 pub fn check(document: &Document, findings: &mut Findings) {
-    for place in ["metadata", "spec.template.metadata", "spec.machineTemplate.metadata"] {
-        let list = Field::from(place).child("annotations");
-        let keys = list.of(&document.value).and_then(Value::as_object).into_iter().flat_map(|all| all.keys());
+    for list in
+        ["metadata.annotations", "spec.template.metadata.annotations", "spec.machineTemplate.metadata.annotations"]
+    {
+        let keys = at(&document.value, list).and_then(Value::as_object).into_iter().flat_map(|all| all.keys());
         for key in keys.filter(|key| key.contains("cluster.x-k8s.io/")) {
             let meant = nearest(last_part(key), SETTINGS.map(last_part));
             let is_slip = |known: &&str| {
@@ -29,7 +30,7 @@ pub fn check(document: &Document, findings: &mut Findings) {
                 Some(_) if document.kind == "Cluster" => format!("Move it to the {}", control_plane::KIND),
                 _ => continue,
             };
-            findings.warning(document, list.child(key), "has no effect", &fix);
+            findings.warning(document, Field::from(list).child(key), "has no effect", &fix);
         }
     }
 }

@@ -9,6 +9,7 @@ use openshift_agent_api::config::{self, ConfigSpec, OpenshiftAssistedConfig, Ope
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane};
 use openshift_agent_api::foreign::capi;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use serde::Deserialize;
 use serde_json::json;
@@ -26,7 +27,6 @@ use crate::hub::kinds::{Cluster, METAL3_TEMPLATE, MachineDeployment};
 use crate::release;
 
 const OWN_ANNOTATIONS: &str = "metadata.annotations";
-const OWN_CONFIG: &str = "spec.openshiftAssistedConfigSpec";
 const TEMPLATE_CONFIG: &str = "spec.template.spec";
 
 struct Checker<'a, 'f> {
@@ -157,7 +157,14 @@ impl<'a> Checker<'a, '_> {
             subject.report_verdict(installable::host(at, settings, true), self.known_kinds, self.findings);
         }
         let (count, cluster) = (count.try_into().unwrap_or_default(), cluster.to_owned());
-        self.demands.push(Demand { document, template, count, cluster, config });
+        self.demands.push(Demand {
+            document,
+            template,
+            count,
+            cluster,
+            config,
+            is_arbiter: reference.starts_with(NodeRole::Arbiter.field()),
+        });
     }
 
     fn control_plane(
@@ -217,20 +224,12 @@ impl<'a> Checker<'a, '_> {
         }
         self.sites.push(Site { control_plane: document, cluster: name.clone(), networks: settings.networks });
 
-        let config = control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
-        self.host(document, OWN_CONFIG, &config, OWN_ANNOTATIONS, control_plane.all_annotations());
-        let inherited = control_plane.spec.machine_template.metadata.clone().unwrap_or_default().annotations;
-        let place = "spec.machineTemplate.metadata.annotations";
-        self.host(document, "spec.machineTemplate", &ConfigSpec::default(), place, &inherited);
-        if let Some(reference) = self.machine_template(document) {
-            let (count, host) =
-                (control_plane.spec.replicas.unwrap_or_default(), HostConfig::new(document, OWN_CONFIG, &config));
-            self.demand(document, reference, count, name, Some(host));
-        }
+        let configs =
+            Vec::from_iter(control_plane.spec.roles().map(|role| self.machines(document, &control_plane, role, name)));
         self.references().others(document);
         let mirrors = self.references().mirrors(document, &manifests, is_to_install);
 
-        let hosts = std::iter::once(&config).chain(groups().map(|(_, spec)| spec));
+        let hosts = configs.iter().chain(groups().map(|(_, spec)| spec));
         let hosts = hosts.filter_map(|spec| host::architecture(spec).ok());
         match release::image(&control_plane, &hosts.collect::<Vec<_>>()) {
             Ok(image) => self.references().registry_access(document, &control_plane, image, mirrors),
@@ -276,12 +275,42 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    /// Checks what the Machines of a role are made from, and returns their config.
+    fn machines(
+        &mut self,
+        document: &'a Document,
+        control_plane: &OpenshiftAssistedControlPlane,
+        role: NodeRole,
+        cluster: &str,
+    ) -> ConfigSpec {
+        let spec = &control_plane.spec;
+        let config = spec.config_of(role).cloned().unwrap_or_default();
+        let has_own_config = role == NodeRole::Arbiter && spec.configs().any(|(own, ..)| own == role);
+        let at = if has_own_config {
+            "spec.arbiter.openshiftAssistedConfigSpec"
+        } else {
+            "spec.openshiftAssistedConfigSpec"
+        };
+        if role == NodeRole::Master || has_own_config {
+            self.host(document, at, &config, OWN_ANNOTATIONS, control_plane.all_annotations());
+        }
+        let template = format!("{}.machineTemplate", role.field());
+        let inherited = spec.machine_template_of(role).metadata.clone().unwrap_or_default().annotations;
+        self.host(document, &template, &ConfigSpec::default(), &format!("{template}.metadata.annotations"), &inherited);
+        if let Some(reference) = self.machine_template(document, &template) {
+            let count = if role == NodeRole::Arbiter { 1 } else { spec.replicas.unwrap_or_default() };
+            self.demand(document, &reference, count, cluster, Some(HostConfig::new(document, at, &config)));
+        }
+        config
+    }
+
     /// The field that names it.
-    fn machine_template(&mut self, document: &Document) -> Option<&'static str> {
-        let places = ["spec.machineTemplate.spec.infrastructureRef", "spec.machineTemplate.infrastructureRef"];
+    fn machine_template(&mut self, document: &Document, at: &str) -> Option<String> {
+        let fields = [format!("{at}.spec.infrastructureRef"), format!("{at}.infrastructureRef")];
+        let places = fields.each_ref().map(String::as_str);
         match places.map(|place| Field::from(place).of(&document.value).is_some()) {
-            [true, false] => return Some(places[0]),
-            [false, true] => return Some(places[1]),
+            [true, false] => return Some(places[0].to_owned()),
+            [false, true] => return Some(places[1].to_owned()),
             [true, true] => self.findings.error(document, places[1], "is also set under spec", "Remove this one"),
             [false, false] => {
                 self.findings.error(document, places[0], "is missing", "Add it, naming a machine template")

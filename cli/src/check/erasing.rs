@@ -14,7 +14,7 @@ use super::document::Document;
 use super::findings::{Findings, Severity};
 use super::hosts::Demand;
 use super::inventory::InputObjects;
-use crate::field::Field;
+use crate::field::{Field, at};
 use crate::hub::kinds::METAL3_TEMPLATE;
 
 /// Each annotation, and the kinds on which it is read.
@@ -39,7 +39,7 @@ fn field(key: &str) -> Field {
 }
 
 fn annotation<'a>(document: &'a Document, key: &str) -> Option<&'a str> {
-    field(key).of(&document.value).and_then(Value::as_str)
+    at(&document.value, "metadata.annotations")?.get(key)?.as_str()
 }
 
 pub fn check(inventory: &InputObjects, demands: &[Demand], now: Timestamp, findings: &mut Findings) {
@@ -66,12 +66,14 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], now: Timestamp, findi
 
 /// A host's misspelt `keep` would leave the Cluster's `erase` in force.
 fn check_spelling(document: &Document, findings: &mut Findings) {
-    let annotations = Field::from("metadata.annotations").of(&document.value).and_then(Value::as_object);
+    let annotations = at(&document.value, "metadata.annotations").and_then(Value::as_object);
     for typed in annotations.into_iter().flat_map(|annotations| annotations.keys()) {
         let (prefix, name) = typed.rsplit_once('/').unwrap_or(("", typed));
         let is_meant = |key: &&str| {
             let (own_prefix, own_name) = key.rsplit_once('/').unwrap_or_default();
-            let is_close = |typed: &str, own: &str| strsim::osa_distance(&typed.to_lowercase(), own) <= 2;
+            let is_close = |typed: &str, own: &str| {
+                typed.chars().count().abs_diff(own.len()) <= 2 && strsim::osa_distance(&typed.to_lowercase(), own) <= 2
+            };
             is_close(name, own_name) && (prefix.is_empty() || is_close(prefix, own_prefix))
         };
         if let Some(meant) = PLACES.map(|(key, _)| key).into_iter().find(is_meant).filter(|meant| meant != typed) {

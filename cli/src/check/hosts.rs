@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use openshift_agent_api::check::host::{self, HostSettings};
 use openshift_agent_api::check::text::is_mac;
+use openshift_agent_api::check::{Location, bare_metal_host};
 use openshift_agent_api::config::ConfigSpec;
 use openshift_agent_api::foreign::metal3::{BareMetalHost, Metal3MachineSpec, Metal3MachineTemplate, REBOOT};
 use serde_json::Value;
@@ -28,6 +29,7 @@ pub struct Demand<'a> {
     /// `None` if it is not in the input.
     pub template: Option<&'a Document>,
     pub count: usize,
+    pub is_arbiter: bool,
     pub cluster: String,
     pub config: Option<HostConfig<'a>>,
 }
@@ -77,6 +79,7 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], findings: &mut Findin
             findings.error(document, field, &problem, "Give each host its own");
         }
         check_applying_again(document, findings);
+        check_own_settings(document, findings);
         hosts
             .entry(&document.namespace)
             .or_default()
@@ -85,7 +88,7 @@ pub fn check(inventory: &InputObjects, demands: &[Demand], findings: &mut Findin
     let mut wanted = BTreeMap::<_, Vec<_>>::new();
     // An object that is in the input twice is applied once.
     let mut counted = HashSet::new();
-    let distinct = demands.iter().filter(|demand| counted.insert(demand.document.title()));
+    let distinct = demands.iter().filter(|demand| counted.insert((demand.document.title(), demand.is_arbiter)));
     for (demand, template) in distinct.filter_map(|demand| Some((demand, demand.template?))) {
         if template.kind != METAL3_TEMPLATE || template.set_aside.iter().any(|field| field.touches(&SELECTOR.into())) {
             continue;
@@ -127,6 +130,20 @@ fn with_pending_label<'a>((document, host): &Host<'a>) -> Option<&'a Document> {
         .flatten()
         .any(|(_, value)| gitops::is_filled_in_later(document, value))
         .then_some(document)
+}
+
+fn check_own_settings(document: &Document, findings: &mut Findings) {
+    let Ok(host) = <BareMetalHost as serde::Deserialize>::deserialize(&document.value) else { return };
+    for problem in bare_metal_host::check(&host, true).err().unwrap_or_default().0 {
+        if let Location::Annotation(key) = problem.location {
+            findings.error(
+                document,
+                Field::from("metadata.annotations").child(key),
+                &problem.message,
+                "Correct it. The host does not boot until then",
+            );
+        }
+    }
 }
 
 /// Git holds no status, so Metal3 on a new management cluster takes a running host for a new one.
@@ -195,7 +212,23 @@ fn check_applying_again(host: &Document, findings: &mut Findings) {
     warn(field, "is not \"disabled\"", "reboot the running host to inspect it", &format!("{fix}{mac}"));
 }
 
+/// A full node could get the small host, even as the replacement of a member that has left.
+fn check_arbiter_pools(hosts: &[Host], wanted: &[Wanted], findings: &mut Findings) {
+    for arbiter in wanted.iter().filter(|it| it.demand.is_arbiter) {
+        let own = Vec::from_iter(hosts.iter().filter(|(_, host)| host.matches(&arbiter.machine.host_selector)));
+        let others = || wanted.iter().filter(|it| !it.demand.is_arbiter && it.demand.cluster == arbiter.demand.cluster);
+        if let Some((shared, _)) =
+            own.iter().find(|(_, host)| others().any(|it| host.matches(&it.machine.host_selector)))
+        {
+            let problem = format!("selects {}, which other Machines of the cluster may get too", shared.title());
+            let fix = "Give the arbiter a template with a hostSelector of its own";
+            findings.warning(arbiter.demand.document, "spec.arbiter.machineTemplate", &problem, fix);
+        }
+    }
+}
+
 fn count_hosts(hosts: &[Host], wanted: &[Wanted], findings: &mut Findings) {
+    check_arbiter_pools(hosts, wanted, findings);
     let mut by_label = HashMap::<_, Vec<_>>::new();
     for (index, (_, host)) in hosts.iter().enumerate() {
         host.metadata.labels.iter().flatten().for_each(|label| by_label.entry(label).or_default().push(index));
@@ -238,7 +271,7 @@ fn count_hosts(hosts: &[Host], wanted: &[Wanted], findings: &mut Findings) {
             );
             findings.error(
                 demand.document,
-                "spec.replicas",
+                if demand.is_arbiter { "spec.arbiter.machineTemplate" } else { "spec.replicas" },
                 &problem,
                 "Add BareMetalHosts, correct their labels, or ask for fewer",
             );

@@ -9,6 +9,9 @@ use anyhow::{Context, Result, ensure};
 /// For all input together. 3,500 five-node clusters with their hosts take about half of it.
 pub const LIMIT: usize = 32 << 20;
 
+/// The directory in which `generate` keeps Secrets. It is hidden, and meant to be applied.
+pub const SECRETS: &str = ".secrets";
+
 pub struct InputFile {
     pub name: String,
     pub bytes: Vec<u8>,
@@ -47,7 +50,7 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<InputFile>> {
     files.iter().map(read).collect()
 }
 
-fn at_most(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
+pub fn at_most(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
     let reader: Box<dyn Read> = if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     reader.take(limit as u64).read_to_end(&mut bytes)?;
@@ -65,7 +68,7 @@ fn manifests_in(
     entries.sort_by_key(|entry| entry.file_name());
     for entry in entries {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-        let is_hidden = is_hidden || name.starts_with('.');
+        let is_hidden = is_hidden || (name.starts_with('.') && name != SECRETS);
         let has_ending = |name: &str| path.is_file() && ENDINGS.iter().any(|ending| name.ends_with(ending));
         if recursive && entry.file_type()?.is_dir() {
             manifests_in(&path, recursive, is_hidden, files)?;

@@ -90,13 +90,13 @@ fn stored_size(object: &Value) -> usize {
 }
 
 /// Why this is no object to check, and what to do.
-fn refusal(value: &Value) -> Option<(Severity, String, &'static str)> {
+fn refusal(value: &Value, most_bytes: usize) -> Option<(Severity, String, &'static str)> {
     let lacking = ["apiVersion", "kind"].into_iter().find(|key| text_at(value, key).is_empty());
     let problem = match (value.as_object(), lacking) {
         (Some(_), None) if text_at(value, "kind").starts_with("ENC[") => {
             return Some((Severity::Note, "all of this object is encrypted, so it is not checked".into(), ""));
         }
-        (Some(_), None) if value.to_string().len() > OBJECT_LIMIT => {
+        (Some(_), None) if most_bytes > OBJECT_LIMIT && value.to_string().len() > OBJECT_LIMIT => {
             let problem = format!("this object is over the API server's limit of {} MiB", OBJECT_LIMIT >> 20);
             return Some((Severity::Error, problem, "Split it"));
         }
@@ -135,10 +135,11 @@ fn documents(source: &InputFile, namespace: &str, budget: &mut Budget, findings:
             let fix = "Put --- between the objects, or make them the items of a List";
             findings.in_text(Severity::Error, &file, node.place.line, "kubectl refuses an array of objects", fix);
         }
+        let most_bytes = node.most_bytes();
         objects(node.value, node.place, &mut |mut value, place| {
             let line = place.line;
             kustomize::complete(&source.name, &mut value);
-            match refusal(&value) {
+            match refusal(&value, most_bytes) {
                 Some((severity, problem, fix)) => findings.in_text(severity, &file, line, &problem, fix),
                 None => found.push(Document::new(value, Origin::Written { file: file.clone(), place }, namespace)),
             }

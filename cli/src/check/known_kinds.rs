@@ -72,7 +72,7 @@ impl KnownKinds {
         self.check_names(document, &api_version, findings);
         names::check_name(document, findings);
         annotations::check(document, findings);
-        Field::from("status").remove(&mut document.value);
+        document.value.as_object_mut().and_then(|fields| fields.remove("status"));
         // The API server takes base64 with the line breaks that the program of that name puts in.
         let encoded = document.value.get_mut("data").filter(|_| document.kind == "Secret");
         for value in encoded.and_then(Value::as_object_mut).into_iter().flat_map(|data| data.values_mut()) {
@@ -93,10 +93,10 @@ impl KnownKinds {
         let given = document.text("apiVersion").to_owned();
         if !self.knows(&document.kind) {
             let kinds = self.own.keys().chain(self.foreign.kinds.keys()).map(String::as_str);
-            let in_group = kinds.filter(|kind| self.versions(kind).iter().any(|it| group(it) == group(&given)));
             // Real kinds are parts of each other's names, as Machine is of MachineDeployment.
-            let is_slip = |meant: &&str| meant.len().abs_diff(document.kind.len()) <= 2;
-            let meant = nearest(&document.kind, in_group).filter(is_slip);
+            let slips = kinds.filter(|meant| meant.len().abs_diff(document.kind.len()) <= 2);
+            let in_group = slips.filter(|kind| self.versions(kind).iter().any(|it| group(it) == group(&given)));
+            let meant = nearest(&document.kind, in_group);
             if meant.is_none() && !document.kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
                 findings.error(document, "kind", "there is no such kind", "Type it again, in ASCII letters");
             }
@@ -169,7 +169,11 @@ fn unknown_fields(value: &mut Value, names: &Value, at: &mut Field, strays: &mut
                 }
                 strays.push((at.child(key), meant.map(str::to_owned)));
             }
-            fields.iter_mut().filter_map(|(key, value)| Some((key.clone(), value, known.get(key)?))).collect()
+            let lists_names = |key: &str| known.get(key).filter(|names| names.is_object());
+            fields
+                .iter_mut()
+                .filter_map(|(key, value)| lists_names(key).map(|names| (key.clone(), value, names)))
+                .collect()
         }
         _ => return,
     };

@@ -8,11 +8,11 @@ mod copies;
 mod derived_names;
 mod document;
 mod erasing;
-mod findings;
+pub mod findings;
 mod gitops;
 mod go_template;
 mod hosts;
-mod input;
+pub mod input;
 mod inventory;
 mod known_kinds;
 mod kubectl;
@@ -23,7 +23,7 @@ mod provider_checks;
 mod references;
 mod suitability;
 mod topology;
-mod yaml;
+pub mod yaml;
 
 use std::path::PathBuf;
 
@@ -62,7 +62,7 @@ struct Report {
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<Outcome> {
     let sources = input::read(&arguments.files, arguments.recursive)?;
-    let report = examine(&sources, global.namespace.as_deref().unwrap_or_default())?;
+    let report = examine(&sources, global.namespace.as_deref().unwrap_or_default(), &known_kinds::KnownKinds::new()?);
     ensure!(report.objects + report.errors > 0, "the input holds no Kubernetes object");
     let mut screen = Screen::stdout();
     let width = screen.width();
@@ -70,12 +70,25 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Outcome> {
     Ok(Outcome::fine_if(report.errors == 0))
 }
 
-fn examine(sources: &[input::InputFile], namespace: &str) -> Result<Report> {
-    let (known_kinds, mut findings) = (known_kinds::KnownKinds::new()?, Findings::default());
-    let mut inventory = InputObjects::read(sources, namespace, &known_kinds, &mut findings);
+/// Finds the errors in manifests that another command has made.
+pub struct Verifier(known_kinds::KnownKinds);
+
+impl Verifier {
+    pub fn new() -> Result<Self> {
+        known_kinds::KnownKinds::new().map(Self)
+    }
+
+    pub fn errors(&self, sources: &[input::InputFile]) -> Vec<Finding> {
+        examine(sources, "", &self.0).findings.into_iter().filter(|it| it.severity == Severity::Error).collect()
+    }
+}
+
+fn examine(sources: &[input::InputFile], namespace: &str, known_kinds: &known_kinds::KnownKinds) -> Report {
+    let mut findings = Findings::default();
+    let mut inventory = InputObjects::read(sources, namespace, known_kinds, &mut findings);
     let objects = inventory.count();
-    topology::expand(&mut inventory, &known_kinds, &mut findings);
-    let (demands, sites) = clusters::check(&inventory, &known_kinds, &mut findings);
+    topology::expand(&mut inventory, known_kinds, &mut findings);
+    let (demands, sites) = clusters::check(&inventory, known_kinds, &mut findings);
     copies::check_references(&inventory, &mut findings);
     addresses::check(&inventory, &demands, &sites, &mut findings);
     derived_names::check(&inventory, &mut findings);
@@ -85,7 +98,7 @@ fn examine(sources: &[input::InputFile], namespace: &str) -> Result<Report> {
     let (notes, findings): (Vec<_>, Vec<_>) =
         findings.finish().into_iter().partition(|it| it.severity == Severity::Note);
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    Ok(Report { objects, errors, warnings: findings.len() - errors, left_out, findings, notes })
+    Report { objects, errors, warnings: findings.len() - errors, left_out, findings, notes }
 }
 
 fn lines(report: &Report, width: Option<usize>) -> Vec<Line> {

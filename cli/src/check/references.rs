@@ -45,7 +45,8 @@ impl<'a> References<'a, '_> {
     }
 
     pub fn check_manifests(&mut self, manifests: &[Manifests]) {
-        for fault in installable::manifests::check(manifests.iter().map(|(map, files)| (map.name.as_str(), files))) {
+        let faults = Vec::from_iter(manifests.iter().map(|(map, files)| (map, installable::manifests::faults(files))));
+        for fault in installable::manifests::check(faults.iter().map(|(map, faults)| (map.name.as_str(), faults))) {
             let Some((map, _)) = manifests.iter().find(|(map, _)| map.name == fault.config_map) else { continue };
             let fix = "Correct it. The installer refuses the whole cluster for one such manifest";
             self.findings.error(map, Field::from("data").child(fault.key), &fault.cause, fix);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use openshift_agent_api::formats::yaml::with_spaced_comments;
+use serde_json::map::Entry;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, options};
 
@@ -209,14 +210,16 @@ impl Reader<'_> {
                     let mappings = all.into_iter().map(|item| item.as_object().cloned().unwrap_or_default());
                     merged.extend(mappings.zip(entry.place.into_items()));
                 }
-                _ if fields.contains_key(&name) => {
-                    let fix = "Remove one of the two, or put --- between two objects";
-                    self.faults.push(Fault { line, problem: format!("the key {name} is repeated"), fix });
-                }
-                value => {
-                    node.place.inner.push((name.clone(), Place { line, ..entry.place }));
-                    fields.insert(name, value);
-                }
+                value => match fields.entry(name) {
+                    Entry::Occupied(first) => {
+                        let fix = "Remove one of the two, or put --- between two objects";
+                        self.faults.push(Fault { line, problem: format!("the key {} is repeated", first.key()), fix });
+                    }
+                    Entry::Vacant(free) => {
+                        node.place.inner.push((free.key().clone(), Place { line, ..entry.place }));
+                        free.insert(value);
+                    }
+                },
             }
         }
         // A mapping's own keys win, then those of the earlier merge. Places are looked up in the same order.
@@ -232,6 +235,11 @@ impl Reader<'_> {
 }
 
 impl Node {
+    /// As JSON it is no longer than this, even if every character is escaped.
+    pub fn most_bytes(&self) -> usize {
+        self.weight * r"\u0000".len()
+    }
+
     fn count_in(&mut self, inner: &Self) {
         self.weight += inner.weight;
         self.depth = self.depth.max(inner.depth + 1);
@@ -256,6 +264,21 @@ fn number(digits: &str) -> Option<Value> {
     let fraction = || digits.parse::<f64>().ok().filter(|number| number.is_finite());
     // On its way to the API server 3.0 becomes 3.
     whole.map(Value::from).or_else(|| fraction().and_then(|number| number.to_string().parse().ok()))
+}
+
+/// The objects of a file, with those of a `List` taken out of it. The first mistake is an error.
+pub fn objects(name: &str, bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    anyhow::ensure!(!is_damaged, "{name} is not UTF-8 text");
+    let (documents, faults) = parse(&text, &mut Budget::default());
+    if let Some(Fault { line, problem, fix }) = faults.first() {
+        anyhow::bail!("{name}:{line}: {problem}. {fix}");
+    }
+    let unlisted = |mut value: Value| match value.get_mut("items").map(Value::take) {
+        Some(Value::Array(items)) => items,
+        _ => vec![value],
+    };
+    Ok(documents.into_iter().flat_map(|document| unlisted(document.value)).filter(|value| !value.is_null()).collect())
 }
 
 #[cfg(test)]

@@ -55,7 +55,7 @@ pub async fn check(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
         Check::new("Go provider", grade, message, "Stop it, as the manual's page on migration describes")
     }));
 
-    let used = inspected.control_planes.iter().filter_map(|it| it.spec.machine_template.infrastructure());
+    let used = inspected.control_planes.iter().flat_map(|it| it.spec.infrastructure_templates());
     let mut kinds: BTreeSet<_> =
         used.map(|reference| (reference.api_group.as_str(), reference.kind.as_str())).collect();
     if kinds.is_empty() {

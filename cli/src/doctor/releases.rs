@@ -2,20 +2,15 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, anyhow};
-use k8s_openapi::api::core::v1::Secret;
-use openshift_agent_api::check::host;
-use openshift_agent_api::common::{LocalRef, referenced};
+use anyhow::Result;
+use openshift_agent_api::common::LocalRef;
 use openshift_agent_api::control_plane::{ClusterConfig, OpenshiftAssistedControlPlane as ControlPlane};
-use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
-use openshift_agent_api::stored::record::{InstallRecord, RecordedRelease};
-use openshift_agent_release::Request;
 
 use super::{Arguments, Check, Grade, Inspected, conditions, some_of};
 use crate::hub::{self, Hub};
-use crate::release::{self, ImageName};
+use crate::release::{self, image_of, mirror_name, recorded};
 
 const NAME: &str = "Release";
 
@@ -35,7 +30,7 @@ pub async fn check(inspected: &Inspected<'_>, arguments: &Arguments) -> Vec<Chec
     all.sort_by_key(|it| (refusal(it).is_none(), was_read(it)));
     let mut seen = HashSet::new();
     all.retain(|it| {
-        seen.insert((image(it).ok(), it.namespace(), it.spec.pull_secret(), mirror_name(it), refusal(it).is_some()))
+        seen.insert((image_of(it).ok(), it.namespace(), it.spec.pull_secret(), mirror_name(it), refusal(it).is_some()))
     });
     if all.is_empty() {
         let message = "there is no cluster yet. To try one, add --release VERSION --pull-secret NAME";
@@ -44,24 +39,8 @@ pub async fn check(inspected: &Inspected<'_>, arguments: &Arguments) -> Vec<Chec
     some_of(NAME, all.iter().map(|it| look_up(inspected.hub, it))).await
 }
 
-fn recorded(control_plane: &ControlPlane) -> Option<RecordedRelease> {
-    InstallRecord::of(control_plane).ok()??.release
-}
-
 fn was_read(control_plane: &ControlPlane) -> bool {
     recorded(control_plane).is_some_and(|release| release.version == control_plane.spec.distribution_version)
-}
-
-fn mirror_name(control_plane: &ControlPlane) -> Option<&str> {
-    referenced(&control_plane.spec.config.as_ref()?.image_registry_ref)
-}
-
-fn image(control_plane: &ControlPlane) -> Result<ImageName> {
-    let own = host::architecture(&control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default());
-    let architecture = recorded(control_plane).map_or(own.unwrap_or_default(), |release| release.architecture);
-    release::image(control_plane, &[architecture])
-        .map_err(|problems| anyhow!("{problems}"))?
-        .context("its version is not valid")
 }
 
 /// What the provider was told when it tried, from the management cluster's own network.
@@ -74,21 +53,8 @@ fn refusal(control_plane: &ControlPlane) -> Option<&str> {
 }
 
 async fn read(hub: &Hub, control_plane: &ControlPlane) -> Result<String> {
-    let (namespace, image, version) =
-        (control_plane.namespace(), image(control_plane)?, &control_plane.spec.distribution_version);
-    let pull_secret = match control_plane.spec.pull_secret() {
-        Some(name) => PullSecret::from_secret(name, hub.get::<Secret>(namespace, name).await?.as_ref())
-            .map_err(anyhow::Error::msg)?,
-        None => PullSecret::placeholder(),
-    };
-    let mirrors = match mirror_name(control_plane) {
-        Some(name) => {
-            let map = hub.get(namespace, name).await?.with_context(|| format!("ConfigMap {name} does not exist"))?;
-            release::mirrors(&map).map_err(|cause| anyhow!("ConfigMap {name}: {cause}"))?
-        }
-        None => Default::default(),
-    };
-    let release = Request::new(image.clone(), &mirrors, &pull_secret).read().await.map_err(anyhow::Error::msg)?;
+    let (image, version) = (image_of(control_plane)?, &control_plane.spec.distribution_version);
+    let release = release::request(hub, control_plane).await?.read().await.map_err(anyhow::Error::msg)?;
     anyhow::ensure!(release.version == *version, "{image} holds version {}, not {version}", release.version);
     Ok(format!("{image} can be read from here"))
 }

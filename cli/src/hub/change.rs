@@ -1,4 +1,4 @@
-//! Carrying out what `nodegroup` and `upgrade` have planned, or printing it.
+//! Carrying out what a command has planned, or printing it.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub struct ChangeOptions {
     pub dry_run: Option<DryRun>,
     /// Show the progress until the change is complete
     #[arg(long, conflicts_with = "dry_run")]
-    wait: bool,
+    pub wait: bool,
     /// Stop waiting after this long. 0 means never
     #[arg(long, requires = "wait", value_parser = arguments::duration, default_value = "3h")]
     timeout: Duration,
@@ -64,6 +64,11 @@ fn operations(before: &Value, fields: &[(Field, Option<Value>)]) -> Vec<Value> {
 }
 
 impl Edit {
+    /// `None` if the object has these values already.
+    pub fn changing(object: &Manifest, fields: Vec<(Field, Option<Value>)>) -> Option<Self> {
+        Some(Self::Set(object.clone(), fields)).filter(|edit| edit.result() != *object)
+    }
+
     /// The object as it is afterwards, or as it was before its deletion.
     pub fn result(&self) -> Manifest {
         let (Self::Create(object) | Self::Set(object, _) | Self::Delete(object)) = self;
@@ -90,7 +95,8 @@ impl Edit {
 
     pub async fn send(&self, hub: &Hub, dry_run: bool) -> Result<()> {
         let (Self::Create(object) | Self::Set(object, _) | Self::Delete(object)) = self;
-        let (api, field_manager) = (hub.dynamic(&object.resource, Some(&hub.namespace)), Some(NAME.to_owned()));
+        let namespace = Some(object.text("metadata.namespace")).filter(|namespace| !namespace.is_empty());
+        let (api, field_manager) = (hub.dynamic(&object.resource, namespace), Some(NAME.to_owned()));
         let sent = match self {
             Self::Create(_) => api.create(&PostParams { dry_run, field_manager }, &object.parse()?).await.map(drop),
             Self::Set(_, fields) => {
@@ -132,20 +138,26 @@ impl ChangeOptions {
         }
         // Machines are made by controllers, so no repository has them.
         let objects = edits.iter().map(Edit::result).filter(|object| object.resource.kind != "Machine");
-        let mut objects = objects.map(|object| object.for_git());
-        match global.output {
-            Some(Format::Yaml) => objects.try_for_each(|object| Screen::stdout().data(Format::Yaml, &object))?,
-            Some(Format::Json) => {
-                let list = json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()});
-                Screen::stdout().data(Format::Json, &list)?;
-            }
-            None => {}
-        }
+        global.output.map(|format| print_for_git(format, objects)).transpose()?;
+        self.wait_for(hub, screen, cluster, goal).await
+    }
+
+    /// Returns at once without `--wait`.
+    pub async fn wait_for(&self, hub: &Hub, mut screen: Screen, cluster: &str, goal: &dyn Goal) -> Result<Outcome> {
         if !self.wait {
             return Ok(Outcome::Fine);
         }
         screen.say("")?;
         Watch { screen, format: None, timeout: self.timeout }.cluster(hub, cluster, goal).await
+    }
+}
+
+pub fn print_for_git(format: Format, objects: impl Iterator<Item = Manifest>) -> Result<()> {
+    let mut objects = objects.map(|object| object.for_git());
+    match format {
+        Format::Yaml => objects.try_for_each(|object| Screen::stdout().data(format, &object)),
+        Format::Json => Screen::stdout()
+            .data(format, &json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()})),
     }
 }
 

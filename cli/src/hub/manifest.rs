@@ -32,6 +32,34 @@ impl Manifest {
         Ok(Self { resource: resource.clone(), value })
     }
 
+    /// For an object that says its own `apiVersion` and `kind`.
+    pub fn of(value: Value) -> Self {
+        let (group, version) = text_at(&value, "apiVersion").rsplit_once('/').unwrap_or(("", "v1"));
+        let resource =
+            ApiResource::from_gvk(&kube::api::GroupVersionKind::gvk(group, version, text_at(&value, "kind")));
+        Self { resource, value }
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.resource.kind
+    }
+
+    pub fn at(&self, dotted: &str) -> &Value {
+        Field::from(dotted).of(&self.value).unwrap_or(&Value::Null)
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.at("metadata.labels").get(key)?.as_str()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.at("metadata.annotations").get(key)?.as_str()
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        !self.at("metadata.deletionTimestamp").is_null()
+    }
+
     pub fn text(&self, dotted: &str) -> &str {
         text_at(&self.value, dotted)
     }

@@ -2,6 +2,7 @@
 
 pub mod change;
 pub mod class;
+pub mod gitops;
 pub mod kinds;
 mod kubeconfig;
 pub mod manifest;

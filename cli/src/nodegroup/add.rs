@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kube::api::ApiResource;
 use openshift_agent_api::check::{host, labels};
+use openshift_agent_api::common::ContractRef;
 use openshift_agent_api::common::TemplateMeta;
 use openshift_agent_api::config::{
     self, ConfigSpec, ConfigTemplate, ConfigTemplateSpec, KernelArgument, NodeRegistration, NodeTaint,
@@ -205,20 +206,8 @@ impl Arguments {
             objects.push(machines.clone());
         }
 
-        let selector = json!({keys::CLUSTER_NAME: cluster, keys::DEPLOYMENT_NAME: name});
-        let machine = json!({
-            "clusterName": cluster,
-            "bootstrap": {"configRef": {"apiGroup": config::GROUP, "kind": config::TEMPLATE_KIND, "name": name}},
-            "infrastructureRef": {"apiGroup": model.api_group, "kind": model.kind, "name": machines.name()},
-        });
-        let template = json!({"metadata": {"labels": selector}, "spec": machine});
-        let spec = json!({
-            "clusterName": cluster,
-            "replicas": self.replicas,
-            "rollout": {"strategy": {"type": STRATEGY}},
-            "selector": {"matchLabels": selector},
-            "template": template,
-        });
+        let machines = ContractRef { api_group: model.api_group, kind: model.kind, name: machines.name().to_owned() };
+        let spec = crate::site::manifests::deployment_spec(cluster, &name, self.replicas, &machines);
         objects.push(object(&ApiResource::erase::<MachineDeployment>(&()), spec)?);
         names::ensure_unused(hub, &objects).await?;
         Ok(objects.into_iter().map(Edit::Create).collect())

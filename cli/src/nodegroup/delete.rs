@@ -54,7 +54,7 @@ async fn deletions(hub: &Hub, group: &MachineDeployment) -> Result<Vec<Edit>> {
         tokio::try_join!(hub.list::<MachineDeployment>(scope), hub.list::<OpenshiftAssistedControlPlane>(scope))?;
     let mut edits = vec![Edit::Delete(hub.manifest(&Reference::to::<MachineDeployment>(group.name())).await?)];
     for template in templates(group).into_iter().filter(|template| template.name == group.name()) {
-        let mut machines = control_planes.iter().filter_map(|it| it.spec.machine_template.infrastructure());
+        let mut machines = control_planes.iter().flat_map(|it| it.spec.infrastructure_templates());
         let is_shared = others.iter().any(|other| other.name() != group.name() && templates(other).contains(&template))
             || machines.any(|it| (&it.kind, &it.name) == (&template.kind, &template.name));
         if !is_shared {

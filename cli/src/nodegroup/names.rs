@@ -28,7 +28,7 @@ pub async fn ensure_unused(hub: &Hub, objects: &[Manifest]) -> Result<()> {
             );
         }
         let uses_it = |it: &&OpenshiftAssistedControlPlane| {
-            it.spec.machine_template.infrastructure().is_some_and(|it| it.kind == kind && it.name == name)
+            it.spec.infrastructure_templates().any(|it| it.kind == kind && it.name == name)
         };
         if let Some(control_plane) = control_planes.iter().find(uses_it) {
             bail!("{title} is used by the control plane {}. {ADVICE}", control_plane.name());
@@ -49,7 +49,10 @@ pub async fn ensure_own_hosts(hub: &Hub, ClusterAndGroups { cluster, group }: &C
     let (scope, name) = (Some(hub.namespace.as_str()), format!("{cluster}-{group}"));
     let (clusters, groups) = tokio::try_join!(hub.list::<Cluster>(scope), hub.list::<MachineDeployment>(scope))?;
     let refuse = |other: String| bail!("{name} also names {other}, so both could select the same hosts. {ADVICE}");
-    if let Some(other) = clusters.iter().find(|it| format!("{}-control-plane", it.name()) == name) {
+    if let Some(other) = clusters
+        .iter()
+        .find(|it| ["control-plane", "arbiter"].iter().any(|role| format!("{}-{role}", it.name()) == name))
+    {
         return refuse(format!("the control plane of Cluster {}", other.name()));
     }
     // A topology's group may have no MachineDeployment yet.

@@ -31,6 +31,8 @@ pub struct Arguments {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
+    git: crate::hub::gitops::GitOptions,
+    #[command(flatten)]
     options: ChangeOptions,
 }
 
@@ -68,6 +70,7 @@ pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Ou
             format!("kubectl -n {} annotate machine {} {}=yes", hub.namespace, removed.join(" "), keys::DELETE_MACHINE);
         screen::warn(format!("a manifest cannot say which workers go. Before you apply it, run: {command}"))?;
     }
+    arguments.git.leave_to_git(&edits, &arguments.options, global)?;
     let goal = Scaled { group: group.name().to_owned(), replicas, removed };
     arguments.options.carry_out(hub, global, cluster, &edits, &goal).await
 }

@@ -140,6 +140,16 @@ pub fn serialized(format: Format, value: &impl Serialize) -> Result<String> {
     })
 }
 
+/// Prints each of them, and fails with `summary` if there is any.
+pub fn refuse(mistakes: &[String], summary: &str) -> Result<()> {
+    let mut screen = Screen::stderr();
+    for mistake in mistakes {
+        screen.print(&super::text::paragraph(Line::new(Tone::Bad, "error: "), mistake, screen.width()))?;
+    }
+    anyhow::ensure!(mistakes.is_empty(), "{summary}");
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

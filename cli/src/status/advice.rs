@@ -33,8 +33,36 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         }
         ClusterAlreadyRunning => (
             AtOnce,
-            "Check that this site is meant. Then restore the backup, or set spec.reinstall.clusterID to wipe it.",
+            "Check that this site is meant. Then run adopt to keep the cluster, or set spec.reinstall.clusterID to wipe it.",
         ),
+        InstallationOnHold => (Never, "Unset spec.holdInstallation to start the install."),
+        OwnedElsewhere => {
+            (AtOnce, "Delete the Cluster here, which leaves the site running. Or run adopt to take it back.")
+        }
+        OutsideMaintenanceWindow | WaitingForUpgradePolicy => (
+            Never,
+            "Wait, or change what the message names. An urgent upgrade goes first with the annotation openshift-agent.cluster.x-k8s.io/skip-queue=VERSION.",
+        ),
+        NotInUpgradePolicy => {
+            (AfterMinutes(5), "Create or correct the upgrade policy, or correct spec.upgrade.policyRef.")
+        }
+        UpdateNotRecommended => {
+            (AtOnce, "Choose a recommended version, or accept the risks. upgrade lists the updates.")
+        }
+        UpdateGraphUnavailable => {
+            (AfterMinutes(5), "Check spec.upgrade.updateServiceURL, and the provider's proxy and CAs.")
+        }
+        Halted | Stalled => (AtOnce, "Fix the clusters that are named, or edit the upgrade policy."),
+        BackupOutdated => (AtOnce, "Run adopt, which brings the Machines up to date."),
+        ReinstallBlocked => {
+            (AfterMinutes(1), "Fix what the message names, or remove spec.reinstall to keep the cluster.")
+        }
+        CredentialsPending => (AfterMinutes(15), "If this lasts, fix what is named above."),
+        KubeconfigExpiring => (AtOnce, "Make a new admin kubeconfig, and name its Secret in spec.kubeconfigSecretRef."),
+        KubeletCertificateExpired => {
+            (AtOnce, "Approve the Node's CSRs in the cluster, or set spec.day2.renewKubeletCertificates.")
+        }
+        WaitingForDetach => (AfterMinutes(5), "If this lasts, check that the baremetal-operator runs."),
         RecordCopied => (AtOnce, "Restore the Machines, or make it a new site as the message says."),
         DuplicateCluster => (AtOnce, "Keep one of the two control planes. Detach the other's BareMetalHosts first."),
         WaitingForGoProvider => (AtOnce, "Stop the Go provider, as the manual's page on migration describes."),
@@ -76,16 +104,20 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         ScalingUp | ScalingDown | RollingOut | Remediating => {
             (Never, "The control plane changes one Machine at a time. Act only if the message asks for it.")
         }
-        ScalingRefused => (AtOnce, "Undo the change, or fix what the message names."),
+        ScalingRefused => (
+            AtOnce,
+            "Undo the change, or fix what the message names. A deleted Machine leaves by itself once that is safe.",
+        ),
         WaitingForMachine | WaitingForInfrastructureMachine => {
             (AfterMinutes(5), "If this lasts, check that Cluster API runs.")
         }
         Unsupported => (AtOnce, "Use a MachineDeployment, in a Cluster with our control plane."),
         InfraEnvFailed => (AtOnce, "Check the installer's address and CA in the bootstrap provider's settings."),
         WaitingForLiveISOURL => (AfterMinutes(5), "If this lasts, check that the installer's image service runs."),
-        NoMatchingHost => {
-            (AfterMinutes(1), "Correct the machine template's hostSelector, or add or free a host that matches it.")
-        }
+        NoMatchingHost => (
+            AfterMinutes(1),
+            "Add or free a host that matches. Or correct the machine template's hostSelector, and then delete this Machine.",
+        ),
         BareMetalHostError => (AtOnce, "Fix the BareMetalHost. Its BMC's address and login are the usual causes."),
         WaitingForHost => (AfterMinutes(30), "Booting takes some minutes. If this lasts, look at the host's console."),
         HostUnidentified => (AtOnce, "Set the BareMetalHost's spec.bootMACAddress."),
@@ -94,11 +126,13 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
             "Select one disk with the BareMetalHost's spec.rootDeviceHints or, without Metal3, the annotation install-disk.",
         ),
         WaitingForEraseConsent => {
-            (AtOnce, "If these disks may be erased, run allow-erase. If the site has run before, restore the backup.")
+            (AtOnce, "If these disks may be erased, run allow-erase. If a cluster runs on them, run adopt.")
         }
         OtherDisksAtRisk => (AtOnce, "Say with the annotation other-disks what is to happen to these disks."),
         LiveISOMayBootAgain => (AtOnce, "Set one of the two variables. doctor checks them."),
-        NodeWithoutMachine => (AtOnce, "Power the host off and delete its Node, unless you have added it yourself."),
+        NodeWithoutMachine => {
+            (AtOnce, "Power the host off and delete its Node. If it belongs to the cluster, run adopt.")
+        }
         WaitingForMetadata => (AfterMinutes(5), "If this lasts, look at the host's metadata Secret."),
         BootDataOutdated => {
             (AfterMinutes(5), "The Machine is replaced. If nothing owns it, delete it and create it again.")
@@ -122,6 +156,8 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
             (Never, "Nothing, unless you want what the message names to change.")
         }
         Available
+        | Idle
+        | Progressing
         | Healthy
         | Running
         | UpToDate
@@ -133,6 +169,7 @@ pub fn about(reason: Option<Reason>, is_single_node: bool) -> (BecomesProblem, &
         | NotScalingUp
         | Deleting
         | DeletionCompleted
+        | Orphaned
         | WaitingForInstall
         | WaitingForInstallComplete
         | WaitingForMachineDeletion

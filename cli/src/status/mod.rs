@@ -2,6 +2,7 @@
 
 mod advice;
 mod fleet;
+mod policy;
 mod report;
 mod snapshot;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use crate::arguments::{self, Global};
 use crate::hub::Hub;
 use crate::hub::watches::Watches;
 use crate::output::screen::Screen;
+
 pub use report::Report;
 pub use snapshot::Snapshot;
 use view::Room;
@@ -31,6 +33,9 @@ pub struct Arguments {
     /// Without one, all clusters are listed, problems first
     #[arg(value_parser = arguments::name)]
     pub cluster: Option<String>,
+    /// Show the waves of this upgrade policy. A watch ends when nothing is left to do, or when the policy halts
+    #[arg(long, value_name = "NAME", value_parser = arguments::name, conflicts_with = "cluster")]
+    policy: Option<String>,
     /// Keep showing it: one cluster until it is ready, and a list until Ctrl-C
     #[arg(short, long)]
     watch: bool,
@@ -56,6 +61,10 @@ impl Goal for Ready {
 pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Outcome> {
     let (mut screen, scope) = (Screen::stdout(), hub.scope(global));
     let room = Room { width: screen.width(), height: None };
+    if let Some(name) = &arguments.policy {
+        let watch = Watch { screen, format: global.output, timeout: arguments.timeout.unwrap_or_default() };
+        return watch.policy(hub, name, arguments.watch).await;
+    }
     if arguments.watch {
         let watch = Watch { screen, format: global.output, timeout: arguments.timeout.unwrap_or_default() };
         return match &arguments.cluster {

@@ -4,6 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::config::condition::{DATA_SECRET_AVAILABLE, HOST_APPROVED, HOST_INSTALLED};
 use openshift_agent_api::day2::PoolStatus;
 use openshift_agent_api::foreign::{self, capi::Machine};
+use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
 use serde::Serialize;
@@ -41,6 +42,8 @@ pub struct Report {
     /// Of the install or the upgrade under way.
     pub percent: Option<i32>,
     pub control_plane: Count,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arbiter: Option<Count>,
     pub workers: Count,
     pub waiting_for: Option<WaitingFor>,
     pub notes: Vec<String>,
@@ -89,6 +92,9 @@ impl Report {
                 ready: status.and_then(|it| it.ready_replicas).unwrap_or_default().into(),
                 desired: nodes.into(),
             },
+            arbiter: status
+                .and_then(|it| it.arbiter.as_ref())
+                .map(|it| Count { ready: it.ready_replicas.into(), desired: 1 }),
             workers: Count {
                 ready: seen.groups.iter().map(|group| i64::from(group.ready())).sum(),
                 desired: seen.groups.iter().map(|group| i64::from(group.wanted())).sum(),
@@ -141,7 +147,11 @@ fn row(seen: &Snapshot, machine: &Machine, is_single_node: bool) -> Row {
         name: machine.name().to_owned(),
         host: host.map(str::to_owned),
         node: machine.node_name().map(str::to_owned),
-        role: if machine.is_control_plane() { "control" } else { "worker" },
+        role: match machine.label(keys::ARBITER) {
+            Some(_) => "arbiter",
+            None if machine.is_control_plane() => "control",
+            None => "worker",
+        },
         stage: stage.to_owned(),
         percent,
         is_problem,

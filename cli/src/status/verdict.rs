@@ -50,6 +50,10 @@ pub fn notes(seen: &Snapshot) -> Vec<String> {
     own.chain(irreplaceable).chain(cleaned).map(|it| it.message.clone()).collect()
 }
 
+fn is_queued(reason: &str) -> bool {
+    Reason::parse(reason).is_some_and(Reason::is_queued)
+}
+
 struct Judge<'a> {
     seen: &'a Snapshot,
     now: Timestamp,
@@ -75,7 +79,7 @@ impl Judge<'_> {
 
     /// The spec's count can be edited, so the Machines' counts too.
     fn is_single_node(&self) -> bool {
-        let machines = self.seen.status().and_then(|status| status.replicas);
+        let machines = self.seen.status().filter(|status| status.arbiter.is_none()).and_then(|status| status.replicas);
         self.seen.control_plane.as_ref().is_some_and(|it| it.spec.replicas == Some(1)) || machines == Some(1)
     }
 
@@ -159,7 +163,10 @@ impl Judge<'_> {
             )
         };
         // The other conditions are then as old as the last pass that got further.
-        if let Some(stopped) = self.unmet_for(READY, &[Reason::RecordUnreadable, Reason::WaitingForCluster]) {
+        if let Some(stopped) = self.unmet_for(
+            READY,
+            &[Reason::RecordUnreadable, Reason::WaitingForCluster, Reason::OwnedElsewhere, Reason::BackupOutdated],
+        ) {
             let is_running = seen.status().is_some_and(|status| status.distribution_version.is_some());
             return Some((is_running.then_some("Degraded"), stopped));
         }
@@ -215,19 +222,22 @@ impl Judge<'_> {
         let changes = || changes.into_iter().filter_map(|(type_, state)| Some((state, seen.condition(type_)?)));
         let running = changes().filter(|(_, it)| it.status == "True").map(|(state, it)| (state, self.told(it)));
         // False with a message is a change that is due and cannot start.
-        let held = changes().filter(|(_, it)| it.status != "True" && !it.message.is_empty()).map(|(_, it)| {
-            self.wait(
-                &it.reason,
-                it.message.clone(),
-                (BecomesProblem::AtOnce, "Remove what holds the change up."),
-                None,
-            )
-        });
+        let held = changes()
+            .filter(|(_, it)| it.status != "True" && !it.message.is_empty() && !is_queued(&it.reason))
+            .map(|(_, it)| {
+                self.wait(
+                    &it.reason,
+                    it.message.clone(),
+                    (BecomesProblem::AtOnce, "Remove what holds the change up."),
+                    None,
+                )
+            });
         // A new worker is counted by its pool before it has the pool's configuration.
         let is_growing = self.workers().next().is_some() && self.unmet(UPGRADE_COMPLETED).is_none();
         let pools = self.unmet(WORKERS_UPDATED).filter(|wait| wait.reason != Reason::PoolPaused);
         let pools = pools.filter(|wait| !(is_growing && wait.reason == Reason::PoolUpdating));
-        let upgrading = Vec::from_iter(self.upgrade().into_iter().chain(pools).map(|wait| ("Upgrading", wait)));
+        let (queued, upgrade): (Vec<_>, Vec<_>) = self.upgrade().into_iter().partition(|wait| is_queued(&wait.reason));
+        let upgrading = Vec::from_iter(upgrade.into_iter().chain(pools).map(|wait| ("Upgrading", wait)));
         let running = Vec::from_iter(running);
         let is_busy = !upgrading.is_empty() || !running.is_empty();
 
@@ -235,9 +245,22 @@ impl Judge<'_> {
         waits.extend(self.hosts().into_iter().map(|wait| ("Scaling", wait)));
         // A change takes parts of the control plane down, and its own message says which of them it waits for.
         let health = if is_busy { &[][..] } else { &[ETCD_HEALTHY, COMPONENTS_HEALTHY, MACHINES_READY] };
-        let invalid =
-            self.unmet_for(SPEC_APPLIED, &[Reason::InvalidSpec, Reason::MirrorsPending, Reason::ConfigTemplateMissing]);
-        let faults = [KUBECONFIG_AVAILABLE, AVAILABLE].iter().chain(health).filter_map(|type_| self.unmet(type_));
+        let invalid = self.unmet_for(
+            SPEC_APPLIED,
+            &[
+                Reason::InvalidSpec,
+                Reason::MirrorsPending,
+                Reason::ConfigTemplateMissing,
+                Reason::CredentialsPending,
+                Reason::ReinstallBlocked,
+                Reason::NotInUpgradePolicy,
+            ],
+        );
+        let faults = [KUBECONFIG_AVAILABLE, KUBELET_CERTIFICATES_VALID, AVAILABLE]
+            .iter()
+            .chain(health)
+            .chain(&[KUBECONFIG_VALID, READY_TO_ORPHAN])
+            .filter_map(|type_| self.unmet(type_));
         // A Node can outlast its Machine for a moment.
         let strays = self.unmet(NODES_HAVE_MACHINES).filter(|_| !is_busy);
         for mut wait in faults.chain(held).chain(invalid).chain(self.unmet(ACCEPTING_HOSTS)).chain(strays) {
@@ -247,6 +270,11 @@ impl Judge<'_> {
             waits.push((if wait.is_problem { "Degraded" } else { "Installed" }, wait));
         }
         waits.extend(self.workers().map(|wait| (if wait.is_problem { "Degraded" } else { "Scaling" }, wait)));
+        let others = [SPEC_APPLIED, ROLLING_OUT]
+            .into_iter()
+            .filter_map(|type_| self.unmet(type_))
+            .filter(|wait| is_queued(&wait.reason));
+        waits.extend(others.chain(queued).map(|wait| ("Waiting", wait)));
         waits.extend(self.unmet(RECONCILED).map(|wait| ("Installed", wait)));
         if !seen.is_current() {
             let message = "the provider has not seen the latest edit".into();

@@ -10,7 +10,7 @@ pub struct Room {
     pub height: Option<usize>,
 }
 
-fn bar(percent: i32, tone: Tone, room: Room) -> Line {
+pub(super) fn bar(percent: i32, tone: Tone, room: Room) -> Line {
     let percent = percent.clamp(0, 100) as usize;
     let length = match room.width {
         Some(120..) => 30,
@@ -53,7 +53,7 @@ fn most_telling<T, R: Ord>(items: &[T], most: usize, rank: impl Fn(&T) -> R) -> 
 }
 
 /// A display that is taller or wider than its window cannot be redrawn.
-fn clipped(mut lines: Vec<Line>, room: Room) -> Vec<Line> {
+pub(super) fn clipped(mut lines: Vec<Line>, room: Room) -> Vec<Line> {
     let (Some(width), Some(height)) = (room.width, room.height) else { return lines };
     lines.truncate(height);
     lines.into_iter().map(|line| line.shortened(width)).collect()
@@ -124,7 +124,11 @@ pub fn fleet(reports: &[Report], with_namespaces: bool, room: Room) -> Vec<Line>
         let mut cells = vec![Line::plain(&report.namespace), Line::plain(&report.name), Line::plain(version(report))];
         cells.push(Line::new(tone(report), format!("{}{percent}", report.state)));
         let (own, workers) = (&report.control_plane, &report.workers);
-        cells.push(fraction(&Count { ready: own.ready + workers.ready, desired: own.desired + workers.desired }));
+        let all = || [own, workers].into_iter().chain(&report.arbiter);
+        cells.push(fraction(&Count {
+            ready: all().map(|it| it.ready).sum(),
+            desired: all().map(|it| it.desired).sum(),
+        }));
         let mark = if report.has_problem() { "Problem: " } else { "" };
         cells.push(Line::plain(
             report.waiting_for.iter().map(|wait| format!("{mark}{}", wait.message)).collect::<String>(),

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::reason::Reason;
+use openshift_agent_api::upgrade_policy::OpenshiftAssistedUpgradePolicy;
 use serde::Serialize;
 use tokio::time::Instant;
 
@@ -68,6 +70,30 @@ impl Watch {
             if !running.next(Duration::from_millis(200)).await? {
                 let cause = report.waiting_for.map(|wait| format!(": {}", wait.message)).unwrap_or_default();
                 bail!("timed out waiting for {name}{cause}");
+            }
+        }
+    }
+
+    pub async fn policy(self, hub: &Hub, name: &str, is_live: bool) -> Result<Outcome> {
+        let mut running = Running { watches: Watches::new(is_live), ..self.start() };
+        let named = kube::runtime::watcher::Config::default().fields(&format!("metadata.name={name}"));
+        let policies =
+            running.watches.add(kube::Api::<OpenshiftAssistedUpgradePolicy>::all(hub.client.clone()), (), named);
+        running.watches.list().await?;
+        loop {
+            let Some(policy) = policies.state().pop() else {
+                bail!("there is no upgrade policy {name}. kubectl get oaup lists them")
+            };
+            running.show(&policy.status, |room| super::policy::lines(&policy, room))?;
+            let state = super::policy::state(&policy);
+            if !is_live || matches!(state, Some(Reason::Idle | Reason::Halted | Reason::InvalidSpec)) {
+                return Ok(Outcome::fine_if(matches!(
+                    state,
+                    Some(Reason::Idle | Reason::Progressing | Reason::Paused)
+                )));
+            }
+            if !running.next(Duration::from_millis(200)).await? {
+                bail!("timed out waiting for upgrade policy {name}");
             }
         }
     }

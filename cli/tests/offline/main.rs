@@ -3,6 +3,7 @@
 
 mod erasing;
 mod forms;
+mod generate;
 mod gitops;
 mod mistakes;
 mod shipped;

@@ -149,3 +149,44 @@ tests:
     alert_rule_test:
       - {alertname: OpenshiftAgentInstallStalled, eval_time: 4h, exp_alerts: []}
       - {alertname: OpenshiftAgentUpgradeStalled, eval_time: 6h30m, exp_alerts: []}
+  - name: a kubeconfig is about to expire
+    interval: 1m
+    input_series:
+      - series: 'openshift_agent_kubeconfigs_expiring{pod="a"}'
+        values: 0x60 2x120
+    alert_rule_test:
+      - {alertname: OpenshiftAgentKubeconfigExpiring, eval_time: 90m, exp_alerts: []}
+      - alertname: OpenshiftAgentKubeconfigExpiring
+        eval_time: 150m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Admin kubeconfigs with under 30 days left: 2. See the condition KubeconfigValid."
+  - name: one site reboots, and another stays down
+    interval: 1m
+    input_series:
+      - series: 'openshift_agent_cluster_available{namespace="a", name="a", pod="a"}'
+        values: 1x10 0x20 1x60
+      - series: 'openshift_agent_cluster_available{namespace="b", name="b", pod="a"}'
+        values: 1x10 0x80
+    alert_rule_test:
+      - {alertname: OpenshiftAgentClusterDown, eval_time: 30m, exp_alerts: []}
+      - alertname: OpenshiftAgentClusterDown
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: b, name: b}
+            exp_annotations:
+              summary: "b/b is not available. Run clusterctl-openshift status."
+  - name: a policy halts, and goes on
+    interval: 1m
+    input_series:
+      - series: 'openshift_agent_upgrade_policy_halted{policy="edge", pod="a"}'
+        values: 0x10 1x20 0x20
+    alert_rule_test:
+      - alertname: OpenshiftAgentUpgradePolicyHalted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: edge}
+            exp_annotations:
+              summary: "Upgrade policy edge has halted. Its status names the failures."
+      - {alertname: OpenshiftAgentUpgradePolicyHalted, eval_time: 40m, exp_alerts: []}

@@ -54,6 +54,25 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "Failed installs: {{ $value }}. The control planes' conditions give the cause."
+        # A single node is away for up to twenty minutes when it reboots.
+        - alert: OpenshiftAgentClusterDown
+          expr: max by (namespace, name) (openshift_agent_cluster_available) == 0
+          for: 30m
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.name }} is not available. Run clusterctl-openshift status."
+        - alert: OpenshiftAgentUpgradePolicyHalted
+          expr: max by (policy) (openshift_agent_upgrade_policy_halted) == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "Upgrade policy {{ $labels.policy }} has halted. Its status names the failures."
+        - alert: OpenshiftAgentKubeconfigExpiring
+          expr: max(openshift_agent_kubeconfigs_expiring) > 0
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "Admin kubeconfigs with under 30 days left: {{ $value }}. See the condition KubeconfigValid."
         # A busy fleet always has an install under way, so it counts as stalled only while none finishes.
         - alert: OpenshiftAgentInstallStalled
           expr: |

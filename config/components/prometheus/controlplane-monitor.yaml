@@ -11,3 +11,10 @@ spec:
       app.kubernetes.io/name: openshift-agent-controlplane
   podMetricsEndpoints:
     - port: metrics
+    # The metrics that name clusters. Their label namespace is the cluster's, and the certificate is self-signed.
+    - port: diagnostics
+      scheme: https
+      honorLabels: true
+      tlsConfig: {insecureSkipVerify: true}
+      authorization:
+        credentials: {name: openshift-agent-metrics-reader, key: token}

@@ -5,3 +5,12 @@ resources:
   - bootstrap-monitor.yaml
   - controlplane-monitor.yaml
   - alerts.yaml
+  - metrics-reader.yaml
+# Grafana's sidecar finds a dashboard by this label.
+configMapGenerator:
+  - name: openshift-agent-dashboard
+    namespace: capi-agent-controlplane-system
+    files: [dashboard.json]
+    options:
+      disableNameSuffixHash: true
+      labels: {grafana_dashboard: "1"}

@@ -13,7 +13,8 @@ data:
     elseif ready.status == "True" then
       return {status = "Healthy", message = ""}
     end
-    local needsUser = {InvalidSpec = true, UpgradeFailed = true, UpgradeImageUnavailable = true}
+    local needsUser = {InvalidSpec = true, UpgradeFailed = true, UpgradeImageUnavailable = true,
+      UpdateNotRecommended = true, NotInUpgradePolicy = true}
     local failed = needsUser[ready.reason] or (status.install or {}).stage == "Failed"
     return {status = failed and "Degraded" or "Progressing", message = ready.message}
   # Argo CD's own check calls a Cluster healthy as soon as it has an endpoint.

@@ -163,6 +163,111 @@ spec:
             checksum: {type: string, minLength: 1}
             checksumType: {type: string, enum: [md5, sha256, sha512]}
             format: {type: string, enum: [raw, qcow2]}
+    - name: upgradePolicy
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The name of the OpenshiftAssistedUpgradePolicy that admits the cluster's upgrades.
+          type: string
+    - name: updateChannel
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: A channel of the update graph, such as stable-4.20.
+          type: string
+    - name: updateServiceURL
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: Where the update graph is read.
+          type: string
+    - name: acceptRisks
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The names of the risks that a conditional update may have.
+          type: array
+          items: {type: string}
+    - name: maintenanceWindows
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: When upgrades, rollouts and edits of the mirrors may start.
+          type: array
+          items:
+            type: object
+            required: [start, durationMinutes]
+            properties:
+              days: {type: array, items: {type: string}}
+              start: {type: string}
+              durationMinutes: {type: integer}
+              timeZone: {type: string}
+    - name: arbiterTemplate
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: With two control-plane replicas, the name of the arbiter's Metal3MachineTemplate, in the Cluster's namespace.
+          type: string
+          minLength: 1
+    - name: staticAddresses
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The labels of the hosts' NMStateConfigs.
+          type: object
+          additionalProperties: {type: string}
+    - name: machineNetworks
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The hosts' networks, one for each IP family.
+          type: array
+          maxItems: 16
+          items:
+            type: object
+            required: [cidr]
+            properties:
+              cidr: {type: string}
+    - name: ntpSources
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: Further time servers.
+          type: array
+          items: {type: string}
+    - name: proxy
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The proxy of the cluster, and of its hosts during discovery.
+          type: object
+          properties:
+            httpProxy: {type: string}
+            httpsProxy: {type: string}
+            noProxy: {type: string}
+    - name: extraManifests
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: ConfigMaps whose keys become install manifests.
+          type: array
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+    - name: kernelArguments
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: Changes to the installed system's kernel arguments.
+          type: array
+          items:
+            type: object
+            required: [value]
+            properties:
+              operation: {type: string, enum: [append, replace, delete]}
+              value: {type: string}
     - name: machineConfigPool
       required: false
       schema:
@@ -290,7 +395,175 @@ spec:
             kind: Metal3MachineTemplate
             matchResources: {controlPlane: true, machineDeploymentClass: {names: [worker]}}
           jsonPatches:
-            - {op: add, path: /spec/template/spec/image, valueFrom: {variable: image}}
+            - {op: add, path: /spec/template/spec/image/url, valueFrom: {variable: image.url}}
+            - {op: add, path: /spec/template/spec/image/checksum, valueFrom: {variable: image.checksum}}
+            - {op: add, path: /spec/template/spec/image/checksumType, valueFrom: {variable: image.checksumType}}
+            - {op: add, path: /spec/template/spec/image/format, valueFrom: {variable: image.format}}
+    # The next four add to it.
+    - name: upgrade
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/upgrade, value: {}}
+    - name: updateChannel
+      enabledIf: "{{ if .updateChannel }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/upgrade/channel, valueFrom: {variable: updateChannel}}
+    - name: updateServiceURL
+      enabledIf: "{{ if .updateServiceURL }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/upgrade/updateServiceURL, valueFrom: {variable: updateServiceURL}}
+    - name: acceptRisks
+      enabledIf: "{{ if .acceptRisks }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/upgrade/acceptRisks, valueFrom: {variable: acceptRisks}}
+    - name: upgradePolicy
+      enabledIf: "{{ if .upgradePolicy }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/upgrade/policyRef, value: {}}
+            - {op: add, path: /spec/template/spec/upgrade/policyRef/name, valueFrom: {variable: upgradePolicy}}
+    - name: maintenanceWindows
+      enabledIf: "{{ if .maintenanceWindows }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/maintenanceWindows, valueFrom: {variable: maintenanceWindows}}
+    # Cluster API copies only one machine template for a control plane, so the arbiter's is the user's own.
+    - name: arbiterTemplate
+      enabledIf: "{{ if .arbiterTemplate }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/arbiter
+              value:
+                machineTemplate:
+                  spec:
+                    infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: Metal3MachineTemplate}
+            - op: add
+              path: /spec/template/spec/arbiter/machineTemplate/spec/infrastructureRef/name
+              valueFrom: {variable: arbiterTemplate}
+    - name: staticAddresses
+      enabledIf: "{{ if .staticAddresses }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/openshiftAssistedConfigSpec/nmStateConfigLabelSelector, value: {}}
+            - op: add
+              path: /spec/template/spec/openshiftAssistedConfigSpec/nmStateConfigLabelSelector/matchLabels
+              valueFrom: {variable: staticAddresses}
+        - selector:
+            apiVersion: bootstrap.cluster.x-k8s.io/v1alpha2
+            kind: OpenshiftAssistedConfigTemplate
+            matchResources: {machineDeploymentClass: {names: [worker]}}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/nmStateConfigLabelSelector, value: {}}
+            - op: add
+              path: /spec/template/spec/nmStateConfigLabelSelector/matchLabels
+              valueFrom: {variable: staticAddresses}
+    - name: machineNetworks
+      enabledIf: "{{ if .machineNetworks }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/config/networking, value: {}}
+            - op: add
+              path: /spec/template/spec/config/networking/machineNetwork
+              valueFrom: {variable: machineNetworks}
+    - name: ntpSources
+      enabledIf: "{{ if .ntpSources }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/openshiftAssistedConfigSpec/additionalNTPSources
+              valueFrom: {variable: ntpSources}
+        - selector:
+            apiVersion: bootstrap.cluster.x-k8s.io/v1alpha2
+            kind: OpenshiftAssistedConfigTemplate
+            matchResources: {machineDeploymentClass: {names: [worker]}}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/additionalNTPSources, valueFrom: {variable: ntpSources}}
+    - name: proxy
+      enabledIf: "{{ if .proxy }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/config/proxy, valueFrom: {variable: proxy}}
+            - {op: add, path: /spec/template/spec/openshiftAssistedConfigSpec/proxy, valueFrom: {variable: proxy}}
+        - selector:
+            apiVersion: bootstrap.cluster.x-k8s.io/v1alpha2
+            kind: OpenshiftAssistedConfigTemplate
+            matchResources: {machineDeploymentClass: {names: [worker]}}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/proxy, valueFrom: {variable: proxy}}
+    - name: extraManifests
+      enabledIf: "{{ if .extraManifests }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/config/manifestsConfigMapRefs, valueFrom: {variable: extraManifests}}
+    - name: kernelArguments
+      enabledIf: "{{ if .kernelArguments }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: controlplane.cluster.x-k8s.io/v1alpha3
+            kind: OpenshiftAssistedControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/openshiftAssistedConfigSpec/kernelArguments
+              valueFrom: {variable: kernelArguments}
+        - selector:
+            apiVersion: bootstrap.cluster.x-k8s.io/v1alpha2
+            kind: OpenshiftAssistedConfigTemplate
+            matchResources: {machineDeploymentClass: {names: [worker]}}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/kernelArguments, valueFrom: {variable: kernelArguments}}
     - name: machineConfigPool
       enabledIf: "{{ if .machineConfigPool }}true{{ end }}"
       definitions:

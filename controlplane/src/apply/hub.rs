@@ -65,3 +65,18 @@ pub async fn answer_health_check(
     let patch = Patch::Json(serde_json::from_value(patch.into()).map_err(|error| Error::new(error.to_string()))?);
     provider.machines.patch_status(machine, &PatchParams::default(), &patch).await
 }
+
+/// The deletion of a namespace can reach a Machine before its Cluster, and any cache may be behind.
+pub async fn confirm_site_stays(provider: &ControlPlanes, seen: &Observed, deployment: Option<&str>) -> Result<()> {
+    let namespace = seen.control_plane.namespace();
+    let mut stays = provider
+        .hub
+        .get::<k8s_openapi::api::core::v1::Namespace>("", namespace)
+        .await?
+        .is_some_and(|it| !it.is_deleting());
+    stays &= provider.clusters.get_live(namespace, &seen.cluster_name).await?.is_some_and(|it| !it.is_deleting());
+    if let Some(name) = deployment {
+        stays &= provider.deployments.get_live(namespace, name).await?.is_some_and(|it| !it.is_deleting());
+    }
+    if stays { Ok(()) } else { Err(Error::stale("the site is being deleted, and its Machines keep their hosts")) }
+}

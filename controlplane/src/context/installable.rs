@@ -4,12 +4,9 @@ use openshift_agent_api::check::{Problems, host, installable};
 use openshift_agent_api::foreign::metal3;
 use openshift_agent_api::meta::Meta;
 
-use super::spec::{CheckedSpec, manifest_names, mirror_config_name};
-use super::{machines, pools, user_manifests};
+use super::spec::{CheckedSpec, MANIFESTS, manifest_names, mirror_config_name};
+use super::{pools, user_manifests};
 use crate::observed::Observed;
-
-const MANIFESTS: &str = "spec.config.manifestsConfigMapRefs";
-const OWN_CONFIG: &str = "spec.openshiftAssistedConfigSpec";
 
 pub fn refusals(seen: &Observed, spec: &CheckedSpec) -> Problems {
     let (control_plane, mut refusals) = (&seen.control_plane, Problems::default());
@@ -19,16 +16,20 @@ pub fn refusals(seen: &Observed, spec: &CheckedSpec) -> Problems {
         refusals.keep("spec.config.mastersSchedulable", pools::check_room(seen, settings));
         refusals.keep(MANIFESTS, pools::check_they_are_found(seen));
     }
-    let (config, annotations) = machines::config_contents(control_plane);
     let template = control_plane.spec.machine_template.infrastructure();
     let is_on_metal3 = template.is_some_and(|template| template.kind == metal3::TEMPLATE_KIND);
-    let (settings, _) = host::as_far_as_valid(OWN_CONFIG, &config, &annotations);
-    refusals.0.extend(installable::host(OWN_CONFIG, &settings, is_on_metal3).refusals.0);
+    for (field, config, overrides) in super::spec::own_configs(control_plane) {
+        let (settings, _) = host::as_far_as_valid(&field, &config, &overrides);
+        refusals.0.extend(installable::host(&field, &settings, is_on_metal3).refusals.0);
+    }
     refusals.keep("metadata.annotations", installable::annotations(control_plane.all_annotations()));
-    let inherited = control_plane.spec.machine_template.metadata.as_ref().map(|metadata| &metadata.annotations);
-    refusals.keep("spec.machineTemplate.metadata.annotations", inherited.map_or(Ok(()), installable::annotations));
-
-    let config_maps = manifest_names(seen).filter_map(|name| Some((name, seen.config_maps.get(name)?.data.as_ref()?)));
+    for role in control_plane.spec.roles() {
+        let inherited =
+            control_plane.spec.machine_template_of(role).metadata.as_ref().map(|metadata| &metadata.annotations);
+        let field = format!("{}.machineTemplate.metadata.annotations", role.field());
+        refusals.keep(field, inherited.map_or(Ok(()), installable::annotations));
+    }
+    let config_maps = manifest_names(seen).filter_map(|name| Some((name, &seen.manifests.get(name)?.findings.faults)));
     for fault in installable::manifests::check(config_maps) {
         refusals.add(MANIFESTS, format!("{} of ConfigMap {} {}", fault.key, fault.config_map, fault.cause));
     }

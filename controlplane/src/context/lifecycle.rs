@@ -10,6 +10,8 @@ pub struct Evidence {
     pub has_started: bool,
     /// A Machine that a restart has not discarded has booted a host, so the record is an old copy.
     pub has_later_attempt: bool,
+    /// Hosts have booted for a control plane other than the one that decided to start, so this is a restore.
+    pub is_restored: bool,
     /// `None` until the install has been planned.
     pub findings: Option<InstallFindings>,
 }
@@ -28,6 +30,8 @@ pub struct InstallFindings {
     pub may_retry: bool,
     /// Nothing is left of the attempt that was given up.
     pub is_cleared: bool,
+    /// The spec names the installed cluster, and nothing speaks against wiping it.
+    pub may_reinstall: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,19 +49,23 @@ pub enum Transition {
     /// For an edit. No disk has been written.
     Recreate,
     Retry,
+    Reinstall,
+    /// The site may have been installed again since the backup, so the consent is judged anew.
+    CallOffReinstall,
     BeginAgain,
 }
 
-/// The first row that fits decides. No row leads out of `Installed`.
+/// The first row that fits decides. Only `Reinstall` leads out of `Installed`.
 fn transition(record: &InstallRecord, evidence: &Evidence) -> Option<Transition> {
-    use Phase::{Discovering, Failed, Installing, Restarting};
+    use Phase::{Discovering, Failed, Installed, Installing, Restarting};
     use Transition::*;
     let found = evidence.findings.unwrap_or_default();
     let has_given_up = matches!(evidence.installer, None | Some(Stage::Failed | Stage::Discovering | Stage::Unknown));
     Some(match (record.phase, evidence.installer) {
         (Discovering, _) if evidence.has_started || record.seen_complete => FindStarted,
         (Restarting, _) if evidence.has_later_attempt => FindLaterAttempt,
-        (Restarting, Some(Stage::Installed)) => FindStarted,
+        (Restarting, _) if record.is_reinstall && evidence.is_restored => CallOffReinstall,
+        (Restarting, Some(Stage::Installed)) if !record.is_reinstall => FindStarted,
         _ if evidence.findings.is_none() => return None,
 
         (Discovering, _) if found.needs_new_cluster => Recreate,
@@ -73,6 +81,7 @@ fn transition(record: &InstallRecord, evidence: &Evidence) -> Option<Transition>
 
         (Failed, Some(Stage::Preparing | Stage::Installing | Stage::Finalizing)) => Resume,
         (Failed, _) if found.may_retry => Retry,
+        (Installed, _) if found.may_reinstall => Reinstall,
         (Restarting, _) if found.is_cleared => BeginAgain,
         _ => return None,
     })
@@ -83,9 +92,9 @@ impl Transition {
         match self {
             Self::CallOff | Self::BeginAgain => Phase::Discovering,
             Self::Start | Self::FindStarted | Self::FindLaterAttempt | Self::Resume => Phase::Installing,
-            Self::Complete => Phase::Installed,
+            Self::Complete | Self::CallOffReinstall => Phase::Installed,
             Self::Fail => Phase::Failed,
-            Self::Recreate | Self::Retry => Phase::Restarting,
+            Self::Recreate | Self::Retry | Self::Reinstall => Phase::Restarting,
         }
     }
 }
@@ -95,7 +104,9 @@ pub fn advance(record: &mut InstallRecord, evidence: &Evidence) -> Option<Transi
     let transition = transition(record, evidence)?;
     match transition {
         Transition::Start => record.running_clusters.clear(),
-        Transition::CallOff => record.start = None,
+        Transition::CallOff => (record.start, record.credentials) = Default::default(),
+        Transition::Reinstall => (record.is_reinstall, record.attempt, record.pending_machines) = (true, 1, Vec::new()),
+        Transition::CallOffReinstall => (record.is_reinstall, record.discarded_cluster_ids) = Default::default(),
         Transition::Complete | Transition::Resume => record.failure = None,
         Transition::Retry => record.attempt = record.attempt.saturating_add(1),
         Transition::FindLaterAttempt => {
@@ -138,7 +149,7 @@ mod tests {
         for (phase, installer) in
             phases.iter().flat_map(|phase| stages.map(Some).into_iter().chain([None]).map(move |stage| (*phase, stage)))
         {
-            for bits in 0..1 << 10 {
+            for bits in 0..1 << 13 {
                 let bit = |number: u32| bits >> number & 1 == 1;
                 let findings = InstallFindings {
                     is_ready_to_start: bit(0),
@@ -147,15 +158,18 @@ mod tests {
                     may_have_written_disks: bit(3),
                     may_retry: bit(4),
                     is_cleared: bit(5),
+                    may_reinstall: bit(10),
                 };
                 let evidence = Evidence {
                     installer,
                     has_started: bit(6),
                     has_later_attempt: bit(7),
+                    is_restored: bit(11),
                     findings: bit(8).then_some(findings),
                 };
                 let mut record = InstallRecord::new(phase);
                 record.seen_complete = bit(9);
+                record.is_reinstall = bit(12);
                 arrows.extend(
                     advance(&mut record, &evidence).map(|how| format!("{phase:?} --> {:?}: {how:?}", record.phase)),
                 );
@@ -172,7 +186,8 @@ mod tests {
     }
 
     #[test]
-    fn nothing_leads_out_of_installed() {
-        assert_eq!(arrows().iter().find(|arrow| arrow.starts_with("Installed")), None);
+    fn only_a_reinstall_leads_out_of_installed() {
+        let out = Vec::from_iter(arrows().into_iter().filter(|arrow| arrow.starts_with("Installed")));
+        assert_eq!(out, ["Installed --> Restarting: Reinstall"]);
     }
 }

@@ -1,79 +1,15 @@
-//! What the spec gives each control-plane Machine, and whether one that exists is up to date.
+//! Whether a control-plane Machine is up to date.
 
-use std::collections::BTreeMap;
-
-use openshift_agent_api::check::host::{self, Annotations};
-use openshift_agent_api::common::TemplateMeta;
-use openshift_agent_api::config::ConfigSpec;
+use openshift_agent_api::check::host::{self};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
+use openshift_agent_api::control_plane_machines::config_contents;
 use openshift_agent_api::keys;
-use openshift_agent_api::meta::{LABEL_LIMIT, Meta, bounded_name};
+use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use serde_json::Value;
 
 use crate::observed::Observed;
 use crate::observed::machines::{InfrastructureTemplate, MachineObjects};
-
-/// Labels and annotations that describe the control plane itself, and would mislead on a config.
-const PRIVATE_PREFIXES: [&str; 8] = [
-    keys::PREFIX,
-    keys::PAUSED,
-    keys::CONVERSION_DATA,
-    "cluster.x-k8s.io/cloned-from-",
-    "clusterctl.cluster.x-k8s.io",
-    "topology.cluster.x-k8s.io/",
-    "kubectl.kubernetes.io/",
-    "argocd.argoproj.io/",
-];
-
-pub fn machine_name(control_plane: &ControlPlane, ending: &str) -> String {
-    bounded_name(control_plane.name(), &format!("-{ending}"), LABEL_LIMIT)
-}
-
-pub fn is_named_for(machine: &str, control_plane: &ControlPlane) -> bool {
-    machine.rsplit_once('-').is_some_and(|(_, ending)| machine == machine_name(control_plane, ending))
-}
-
-/// The metadata that Machines and infrastructure machines get.
-pub fn machine_metadata(control_plane: &ControlPlane) -> TemplateMeta {
-    let mut metadata = control_plane.spec.machine_template.metadata.clone().unwrap_or_default();
-    // Without it, the shard of Cluster API and Metal3 that has the cluster would pass over its Machines.
-    if let Some(shard) = control_plane.label(keys::WATCH_FILTER) {
-        metadata.labels.entry(keys::WATCH_FILTER.to_owned()).or_insert_with(|| shard.to_owned());
-    }
-    metadata
-}
-
-/// Configs also get the control plane's own, as with the Go provider. That is how users set the Ignition overrides.
-fn inherited(control_plane: &ControlPlane) -> TemplateMeta {
-    let beneath = |own: &Option<BTreeMap<String, String>>, template: BTreeMap<String, String>| {
-        let is_private = |key: &str| key != keys::INSTALL_DISK && PRIVATE_PREFIXES.iter().any(|it| key.starts_with(it));
-        let public = own.iter().flatten().filter(|(key, _)| !is_private(key));
-        public.map(|(key, value)| (key.clone(), value.clone())).chain(template).collect()
-    };
-    let TemplateMeta { labels, annotations } = machine_metadata(control_plane);
-    TemplateMeta {
-        labels: beneath(&control_plane.metadata.labels, labels),
-        annotations: beneath(&control_plane.metadata.annotations, annotations),
-    }
-}
-
-/// The metadata that configs get. The Ignition overrides are not metadata in this sense: they go with the spec.
-pub fn config_metadata(control_plane: &ControlPlane) -> TemplateMeta {
-    let mut metadata = inherited(control_plane);
-    metadata.annotations.retain(|key, _| !keys::IGNITION_OVERRIDES.contains(&key.as_str()));
-    metadata
-}
-
-/// The spec and the Ignition overrides of each config.
-pub fn config_contents(control_plane: &ControlPlane) -> (ConfigSpec, Annotations) {
-    let mut spec = control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
-    // The API server would fill this in, and the stored spec would never equal ours.
-    spec.cpu_architecture.get_or_insert_with(|| "x86_64".to_owned());
-    let mut overrides = inherited(control_plane).annotations;
-    overrides.retain(|key, _| keys::IGNITION_OVERRIDES.contains(&key.as_str()));
-    (spec, overrides)
-}
 
 impl InfrastructureTemplate {
     pub fn body(&self) -> Value {
@@ -93,7 +29,7 @@ impl MachineObjects {
     /// An infrastructure machine that does not say where it came from counts as current.
     pub fn has_other_template(&self, control_plane: &ControlPlane) -> bool {
         let (Some((_, own)), Some(wanted)) =
-            (&self.infrastructure, control_plane.spec.machine_template.infrastructure())
+            (&self.infrastructure, control_plane.spec.machine_template_of(self.role).infrastructure())
         else {
             return false;
         };
@@ -130,7 +66,7 @@ impl MachineObjects {
 
     /// What only a new Machine would have. Settings that matter only during discovery outdate nothing.
     pub fn outdated_by(&self, control_plane: &ControlPlane) -> Vec<String> {
-        let (spec, overrides) = config_contents(control_plane);
+        let (spec, overrides) = config_contents(control_plane, self.role);
         let wanted = host::node_fingerprints(&spec, &overrides);
         let own = self.config.as_ref().map(|config| host::node_fingerprints(&config.spec, config.all_annotations()));
         let edited = own.iter().flat_map(|own| wanted.edited_since(own));

@@ -33,6 +33,12 @@ pub fn are_edited(cx: Context) -> bool {
     inherited(cx.seen, cx.record).is_ok_and(|inherited| recorded.applied != revision(&own.above(&inherited)))
 }
 
+/// The revision of the management cluster's mirrors, for a cluster that follows their edits under an upgrade policy.
+pub fn followed(seen: &Observed) -> Option<String> {
+    (seen.control_plane.spec.upgrade_policy().is_some() && choice(seen) == Ok(Some(true)))
+        .then(|| revision(&seen.hub_mirrors))
+}
+
 /// The annotation `hub-mirrors`.
 fn choice(seen: &Observed) -> Result<Option<bool>, String> {
     let choice =

@@ -1,30 +1,33 @@
 //! What follows from the management cluster's objects alone. It is resolved once in a pass. `observe` decides by it
 //! what else to read, and every feature in `plan` starts from it.
 
+pub mod credentials;
 mod installable;
 pub mod kubeconfigs;
 pub mod lifecycle;
-pub mod machines;
+mod machines;
 pub mod mirrors;
 pub mod ownership;
 pub mod pools;
 pub mod site;
 pub mod spec;
+pub mod turn;
 pub mod upgrade_path;
 pub mod user_manifests;
 
 use std::sync::Arc;
 
-use lifecycle::Evidence;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{InstallRecord, Phase, Topology};
 use openshift_agent_runtime::conditions::Wait;
 
 use crate::context::spec::CheckedSpec;
 use crate::observed::Observed;
+use lifecycle::Evidence;
 
 /// A control plane that has a Cluster, and a record of its own.
 #[derive(Clone, Copy)]
@@ -68,17 +71,38 @@ impl PlanInput {
 }
 
 impl Context<'_> {
+    /// True if the spec names this very cluster as the one to wipe.
+    pub fn is_reinstall_asked(self) -> bool {
+        self.is_installed()
+            && self.control_plane.spec.cluster_to_wipe().is_some_and(|id| Some(id) == self.record.cluster_id())
+    }
+
     /// A record that does not tell counts as that of a single node, whose Machines are never changed.
     pub fn is_single_node(self) -> bool {
-        self.record.topology() != Some(Topology::HighlyAvailable)
+        !self.record.has_several_nodes()
+    }
+
+    /// What the spec says holds only until the install starts.
+    pub fn has_arbiter(self) -> bool {
+        let asked = self.control_plane.spec.arbiter.is_some();
+        self.record.topology().map_or(asked, |topology| topology == Topology::TwoNodesWithArbiter)
+    }
+
+    /// How many Machines of a role an installed control plane of several nodes is to have.
+    pub fn wanted(self, role: NodeRole) -> usize {
+        if role == NodeRole::Arbiter { self.has_arbiter().into() } else { self.replicas() }
     }
 
     pub fn is_installed(self) -> bool {
         self.record.phase == Phase::Installed
     }
 
-    /// The size of an installed control plane of several nodes. A `spec.replicas` that it cannot have changes nothing.
+    /// The size of an installed control plane of several nodes, without its arbiter. A `spec.replicas` that it cannot have changes nothing.
     pub fn replicas(self) -> usize {
+        if self.has_arbiter() {
+            return 2;
+        }
+
         let asked = self.control_plane.spec.replicas.and_then(|replicas| usize::try_from(replicas).ok());
         let present = || self.seen.live_machines().count().clamp(3, 5);
         asked.filter(|asked| (3..=5).contains(asked)).or(self.record.membership.replicas).unwrap_or_else(present)
@@ -139,6 +163,7 @@ pub fn evidence(seen: &Observed, record: &InstallRecord) -> Evidence {
             || seen.published_kubeconfig().is_some_and(|secret| ownership::is_ours(seen, secret))
             || seen.has_a_node(),
         has_later_attempt: seen.machines.iter().any(|it| it.machine.has_bootstrap_data() && is_new(&it.machine)),
+        is_restored: seen.has_a_host() && record.started_by.as_deref() != Some(seen.control_plane.uid()),
         findings: None,
     }
 }

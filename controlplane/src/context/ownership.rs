@@ -136,6 +136,8 @@ pub fn bind(record: &mut InstallRecord, control_plane: &ControlPlane) {
             record.started_by = Some(control_plane.uid().to_owned());
         }
         record.owner = Some(Owner::of(control_plane));
-        record.pending_machines.retain(|name| super::machines::is_named_for(name, control_plane));
+        record
+            .pending_machines
+            .retain(|name| openshift_agent_api::control_plane_machines::role_by_name(name, control_plane).is_some());
     }
 }

@@ -1,11 +1,11 @@
 //! Everything that the user gave, checked once.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::api::core::v1::ConfigMap;
 use openshift_agent_api::check::cluster::{self, ClusterSettings};
 use openshift_agent_api::check::{self, Problems, host};
 use openshift_agent_api::common::referenced;
+use openshift_agent_api::config::ConfigSpec;
+use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
+use openshift_agent_api::control_plane_machines::config_contents;
 use openshift_agent_api::foreign::capi::Cluster;
 use openshift_agent_api::formats::pull_secret::PullSecret;
 use openshift_agent_api::formats::version::{Architecture, Version};
@@ -13,6 +13,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_api::stored::record::{InstallRecord, Phase, RecordedRelease};
 use openshift_agent_release::image::ImageName;
@@ -20,10 +21,11 @@ use openshift_agent_release::mirrors::Mirrors;
 use openshift_agent_release::{Release, Request};
 use openshift_agent_runtime::conditions::Wait;
 
-use super::{installable, machines, mirrors};
+use super::{installable, mirrors};
 use crate::context::{Context, count};
 use crate::observed::Observed;
 
+pub const MANIFESTS: &str = "spec.config.manifestsConfigMapRefs";
 pub const CLUSTER_NETWORK: &str = "the Cluster's spec.clusterNetwork";
 
 /// Each part is `None` if it has a problem, so that an installed cluster can go on with the parts that it needs.
@@ -55,20 +57,21 @@ impl CheckedSpec {
             Ok(settings) => (Some(settings), Problems::default()),
             Err(problems) => (None, problems),
         };
-        let (config_spec, ignition) = machines::config_contents(control_plane);
-        problems.0.extend(
-            host::check("spec.openshiftAssistedConfigSpec", &config_spec, &ignition).err().unwrap_or_default().0,
-        );
+        for (field, config, ignition) in own_configs(control_plane) {
+            problems.0.extend(host::check(&field, &config, &ignition).err().unwrap_or_default().0);
+        }
         let pull_secret = match spec.pull_secret() {
             Some(name) => PullSecret::from_secret(name, seen.secrets.get(name).map(AsRef::as_ref)),
             None => Ok(PullSecret::placeholder()),
         };
-        if let Some(Err(cause)) = &seen.template {
-            problems.add("spec.machineTemplate", cause);
+        for role in spec.roles() {
+            if let Some(Err(cause)) = seen.template_of(role) {
+                problems.add(format!("{}.machineTemplate", role.field()), cause);
+            }
         }
         if record.phase != Phase::Installed {
-            for name in manifest_names(seen).filter(|name| !seen.config_maps.contains_key(*name)) {
-                problems.add("spec.config.manifestsConfigMapRefs", format!("ConfigMap {name} does not exist"));
+            for name in manifest_names(seen).filter(|name| !seen.manifests.contains_key(*name)) {
+                problems.add(MANIFESTS, format!("ConfigMap {name} does not exist"));
             }
         }
         let mut checked = Self {
@@ -88,6 +91,17 @@ impl CheckedSpec {
         let mirrors = mirrors::for_lookup(seen, record, self.mirrors.as_ref()?);
         Some(Request::new(self.target.as_ref()?.image.clone(), &mirrors, self.pull_secret.as_ref()?))
     }
+}
+
+/// The control plane's config, and the arbiter's unless that is the same. Each has its field, and its Ignition overrides.
+pub fn own_configs(control_plane: &ControlPlane) -> Vec<(String, ConfigSpec, host::Annotations)> {
+    let of_role = |role: NodeRole| {
+        let (config, overrides) = config_contents(control_plane, role);
+        (format!("{}.openshiftAssistedConfigSpec", role.field()), config, overrides)
+    };
+    let mut all = Vec::from_iter(control_plane.spec.roles().map(of_role));
+    all.dedup_by(|one, other| (&one.1, &one.2) == (&other.1, &other.2));
+    all
 }
 
 /// A deployment that is rolling has more Machines than replicas, and keeps them until the install is over.
@@ -123,12 +137,13 @@ fn target(seen: &Observed, record: &InstallRecord, problems: &mut Problems) -> O
 
 /// The architectures of all hosts that the user has asked for, the control plane's first.
 pub fn host_architectures(seen: &Observed) -> Vec<Architecture> {
-    let own = seen.control_plane.spec.openshift_assisted_config_spec.clone().unwrap_or_default();
+    let spec = &seen.control_plane.spec;
+    let own = spec.roles().map(|role| spec.config_of(role).cloned().unwrap_or_default());
     let templates = seen.groups.iter().filter_map(|group| group.template.as_ref());
     let templates = templates.map(|template| template.spec.template.spec.clone().unwrap_or_default());
     let single = seen.workers.iter().filter(|worker| worker.machine.label(keys::DEPLOYMENT_NAME).is_none());
     let single = single.filter_map(|worker| Some(worker.config.as_ref()?.spec.clone()));
-    std::iter::once(own).chain(templates).chain(single).filter_map(|spec| host::architecture(&spec).ok()).collect()
+    own.chain(templates).chain(single).filter_map(|spec| host::architecture(&spec).ok()).collect()
 }
 
 fn architecture(seen: &Observed, record: &InstallRecord) -> Result<Architecture, String> {
@@ -141,10 +156,9 @@ fn architecture(seen: &Observed, record: &InstallRecord) -> Result<Architecture,
 /// The settings that only an install can apply.
 pub fn install_fingerprints(seen: &Observed, cluster: &Cluster) -> Fingerprints {
     let config = seen.control_plane.spec.config.clone().unwrap_or_default();
-    let contents =
-        |name| (name, seen.config_maps.get(name).map(AsRef::as_ref).and_then(|map: &ConfigMap| map.data.as_ref()));
-    let manifests: BTreeMap<_, _> = manifest_names(seen).map(contents).collect();
-    Fingerprints::default()
+    let mirrors = mirror_config_name(seen).and_then(|name| seen.config_maps.get(name)?.data.as_ref());
+    seen.manifests_fingerprint
+        .clone()
         .with("spec.config.baseDomain", &config.base_domain)
         .with("spec.config.clusterName", &config.cluster_name)
         .with("spec.config.apiVIPs", &config.api_vips)
@@ -153,14 +167,14 @@ pub fn install_fingerprints(seen: &Observed, cluster: &Cluster) -> Fingerprints 
         .with("spec.config.proxy", &config.proxy)
         .with("spec.config.diskEncryption", &config.disk_encryption)
         .with("spec.config.mastersSchedulable", &config.masters_schedulable)
-        .with("spec.config.manifestsConfigMapRefs", &manifests)
-        .with("spec.config.imageRegistryRef", &mirror_config_name(seen).and_then(|name| contents(name).1))
+        .with("spec.config.imageRegistryRef", &mirrors)
         .with("spec.config.capabilities", &config.capabilities)
         .with("spec.config.networking", &config.networking)
         .with("spec.config.fips", &config.fips)
         .with("spec.config.featureSet", &config.feature_set)
         .with("spec.config.featureGates", &config.feature_gates)
         .with("spec.config.externalPlatform", &config.external_platform)
+        .with("spec.config.cpuPartitioningMode", &config.cpu_partitioning_mode)
         .with(CLUSTER_NETWORK, &cluster.spec.cluster_network)
         .with(keys::INSTALL_CONFIG_OVERRIDE, &seen.control_plane.annotation(keys::INSTALL_CONFIG_OVERRIDE))
 }

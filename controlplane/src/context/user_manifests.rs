@@ -1,7 +1,5 @@
 //! What the user's install manifests define, so that ours do not define it again.
 
-use std::collections::BTreeMap;
-
 use openshift_agent_api::check::text;
 use serde_json::Value;
 
@@ -12,10 +10,10 @@ pub struct ObjectInManifest {
     pub is_first_in_file: bool,
 }
 
-/// Those in which a word occurs.
+/// Those in which a word occurs. Only some files are kept, so a new reader must extend `manifests::is_read_by_planners`.
 pub fn files<'a>(seen: &'a Observed, word: &'a str) -> impl Iterator<Item = &'a String> {
-    let maps = super::spec::manifest_names(seen).filter_map(|name| seen.config_maps.get(name)?.data.as_ref());
-    maps.flat_map(BTreeMap::values).filter(move |file| file.contains(word))
+    let maps = super::spec::manifest_names(seen).filter_map(|name| seen.manifests.get(name));
+    maps.flat_map(|map| &map.findings.kept_files).filter(move |file| file.contains(word))
 }
 
 /// A file that cannot be read is the installer's to refuse.

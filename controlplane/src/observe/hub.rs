@@ -1,30 +1,29 @@
 //! Reads the management cluster, and the installer's view of the cluster.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use openshift_agent_api::common::ContractRef;
 use openshift_agent_api::control_plane::{self, OpenshiftAssistedControlPlane as ControlPlane};
+use openshift_agent_api::control_plane_machines::role_of;
 use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, label_value};
 use openshift_agent_api::names::{
     kubeconfig_secret_name, kubeconfig_secrets, password_copy_name, pull_secret_copy_name,
 };
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::ClusterInstaller;
-use openshift_agent_runtime::{Error, Result, Trigger, claims};
+use openshift_agent_runtime::{Result, Trigger, claims};
 
-use super::next;
+use super::config_maps;
 use crate::ControlPlanes;
 use crate::context::{is_deletion_blocked, ownership};
 use crate::observed::Observed;
+use crate::observed::machines::pending_role;
 use crate::observed::machines::{Group, InfrastructureTemplate, MachineObjects, Pending};
-
-/// Of all that one control plane names, since they are held in memory together.
-const CONFIG_MAPS_LIMIT: usize = 32 << 20;
 
 pub async fn read(provider: &ControlPlanes, control_plane: Arc<ControlPlane>, trigger: &Trigger) -> Result<Observed> {
     let cluster_name = control_plane.cluster_name().to_owned();
@@ -35,12 +34,14 @@ pub async fn read(provider: &ControlPlanes, control_plane: Arc<ControlPlane>, tr
     }
     let record = InstallRecord::of(&seen.control_plane).ok().flatten();
     machines(provider, &mut seen, trigger).await?;
+    seen.upgrade_policy = provider.fleet.view(&seen.control_plane, trigger)?;
     seen.hub_mirrors = provider.hub_mirrors.read(&provider.config_maps, trigger).await?;
     let expects_hosts = seen.all_machines().any(|objects| !objects.machine.has_joined());
     let installer = provider.installer.of(&seen.control_plane, expects_hosts, trigger).await?;
     seen.installer = installer.cluster(&seen.control_plane, trigger)?;
     seen.hosts = installer.hosts(&seen.control_plane, trigger)?;
-    secrets_and_config_maps(provider, &*installer, &mut seen, record.as_ref(), trigger).await?;
+    secrets(provider, &*installer, &mut seen, trigger).await?;
+    config_maps::read(provider, &mut seen, record.as_ref(), trigger).await?;
     seen.older_claim = claims::older_claim(&provider.neighbours, &seen.control_plane, trigger)?;
     if seen.control_plane.is_deleting() && !is_deletion_blocked(&seen) {
         return Ok(seen);
@@ -48,7 +49,9 @@ pub async fn read(provider: &ControlPlanes, control_plane: Arc<ControlPlane>, tr
     if record.as_ref().is_none_or(|record| record.phase == Phase::Discovering) {
         namesakes(provider, &mut seen, trigger)?;
     }
-    template(provider, &mut seen, record.as_ref(), trigger).await?;
+    for role in seen.control_plane.spec.roles() {
+        template(provider, &mut seen, role, record.as_ref(), trigger).await?;
+    }
     Ok(seen)
 }
 
@@ -83,8 +86,9 @@ async fn machines(provider: &ControlPlanes, seen: &mut Observed, trigger: &Trigg
     for machine in provider.machines.group(namespace, &seen.cluster_name, trigger)? {
         let config =
             machine.config_name().map(|name| provider.configs.get(namespace, name, trigger)).transpose()?.flatten();
-        let mut objects = MachineObjects { machine, config, infrastructure: None };
+        let mut objects = MachineObjects { role: NodeRole::Worker, machine, config, infrastructure: None };
         if is_of_control_plane(&objects.machine, &control_plane) {
+            objects.role = role_of(&objects.machine, &control_plane);
             if let Some(reference) = &objects.machine.spec.infrastructure_ref {
                 objects.infrastructure = follow(provider, namespace, reference, trigger).await?.ok();
             }
@@ -122,11 +126,12 @@ async fn follow(
 async fn template(
     provider: &ControlPlanes,
     seen: &mut Observed,
+    role: NodeRole,
     record: Option<&InstallRecord>,
     trigger: &Trigger,
 ) -> Result<()> {
     let namespace = seen.control_plane.namespace();
-    let Some(reference) = seen.control_plane.spec.machine_template.infrastructure() else { return Ok(()) };
+    let Some(reference) = seen.control_plane.spec.machine_template_of(role).infrastructure() else { return Ok(()) };
     let template = follow(provider, namespace, reference, trigger).await?.and_then(|(resource, object)| {
         let kind = resource
             .kind
@@ -137,21 +142,24 @@ async fn template(
     });
     if let Ok(template) = &template {
         let machines = provider.hub.lazy_cache_at::<DynamicObject>(&template.machines);
-        for name in record.iter().flat_map(|record| record.pending_machines.clone()) {
+        let names = record.iter().flat_map(|record| record.pending_machines.clone());
+        for name in names.filter(|name| pending_role(name, &seen.control_plane) == role) {
             let has_infrastructure = machines.get(namespace, &name, trigger).await?.is_some();
             let has_config = provider.configs.get(namespace, &name, trigger)?.is_some();
-            seen.pending.push(Pending { name, has_infrastructure, has_config });
+            seen.pending.push(Pending { name, role, has_infrastructure, has_config });
         }
     }
-    seen.template = Some(template);
+    match role {
+        NodeRole::Arbiter => seen.arbiter_template = Some(template),
+        _ => seen.template = Some(template),
+    }
     Ok(())
 }
 
-async fn secrets_and_config_maps(
+async fn secrets(
     provider: &ControlPlanes,
     installer: &dyn ClusterInstaller,
     seen: &mut Observed,
-    record: Option<&InstallRecord>,
     trigger: &Trigger,
 ) -> Result<()> {
     let (control_plane, view) = (&seen.control_plane, seen.installer.view());
@@ -162,7 +170,8 @@ async fn secrets_and_config_maps(
     let admin_password = view.and_then(|view| view.password_secret.clone());
     seen.admin_password_name = admin_password.unwrap_or_else(|| installer.password_secret(control_plane));
     let password_copy = password_copy_name(control_plane.name());
-    let own = [copy, published, password_copy, seen.admin_kubeconfig_name.clone(), seen.admin_password_name.clone()];
+    let own = [copy, password_copy, seen.admin_kubeconfig_name.clone(), seen.admin_password_name.clone()];
+    let own = own.into_iter().chain((!seen.cluster_name.is_empty()).then_some(published));
     for name in seen.named_secrets().into_iter().map(str::to_owned).chain(own).collect::<Vec<_>>() {
         let secret = provider.secrets.get(namespace, &name, trigger).await?;
         seen.secrets.extend(secret.map(|secret| (name, secret)));
@@ -172,20 +181,6 @@ async fn secrets_and_config_maps(
             seen.secrets.remove(&name);
             seen.foreign_secrets.push(name);
         }
-    }
-    let mut size = 0;
-    for name in BTreeSet::from_iter(next::config_maps(seen, record)) {
-        let Some(map) = provider.config_maps.get(namespace, &name, trigger).await? else { continue };
-        let texts = map.data.iter().flatten().map(|(key, text)| key.len() + text.len());
-        let others = map.binary_data.iter().flatten().map(|(key, bytes)| key.len() + bytes.0.len());
-        size += texts.chain(others).sum::<usize>();
-        if size > CONFIG_MAPS_LIMIT {
-            let limit = CONFIG_MAPS_LIMIT >> 20;
-            return Err(Error::new(format!(
-                "with {name}, the ConfigMaps hold more than {limit} MiB. Name fewer in spec.config.manifestsConfigMapRefs"
-            )));
-        }
-        seen.config_maps.insert(name, map);
     }
     Ok(())
 }

@@ -12,17 +12,20 @@ use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{mirror_manifests_name, mirrors_name, pool_manifests_name};
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_release::Request;
+use openshift_agent_release::update_service::GraphRequest;
 use openshift_agent_runtime::conditions;
 
+use crate::context::turn;
 use crate::context::{Context, kubeconfigs, mirrors, pools, site, spec, upgrade_path};
 use crate::observed::Observed;
 use crate::observed::machines::{DeletionStage, MachineObjects};
 use crate::observed::workload::{Etcdctl, MachineKey, Scope, SnapshotKey, version_of};
 use crate::probe::SiteAddresses;
 
-const WHEN_SETTLED: Duration = Duration::from_secs(600);
+pub const WHEN_SETTLED: Duration = Duration::from_secs(600);
 const WHILE_UNSETTLED: Duration = Duration::from_secs(60);
 const WHILE_CHANGING: Duration = Duration::from_secs(15);
 
@@ -32,10 +35,20 @@ pub enum PollInterval {
     GrowingTo(Duration),
 }
 
-/// Those that the spec names, and those that we may write.
+/// A pass reads every host, and every change of a host asks for one. Without this pause, the work would grow with the
+/// square of a cluster's size.
+pub fn pause_between_passes(machines: usize) -> Option<Duration> {
+    const FEW_MACHINES: usize = 10;
+    const FOR_EACH_FURTHER: Duration = Duration::from_millis(15);
+    const LONGEST: Duration = Duration::from_secs(5);
+    let further = u32::try_from(machines.checked_sub(FEW_MACHINES)?).unwrap_or(u32::MAX);
+    Some(FOR_EACH_FURTHER.saturating_mul(further).min(LONGEST))
+}
+
+/// Those that the spec names, except the install manifests, and those that we may write.
 pub fn config_maps(seen: &Observed, record: Option<&InstallRecord>) -> Vec<String> {
     let (name, own_mirrors) = (seen.control_plane.name(), spec::mirror_config_name(seen));
-    let named = spec::manifest_names(seen).chain(own_mirrors).chain(upgrade_path::signatures_name(seen));
+    let named = own_mirrors.into_iter().chain(upgrade_path::signatures_name(seen));
     let mut all = Vec::from_iter(named.filter(|name| !name.is_empty()).map(str::to_owned));
     let had_mirrors = record.and_then(|record| record.mirrors.as_ref()).is_some_and(|mirrors| mirrors.any);
     if had_mirrors || own_mirrors.is_some() || !seen.hub_mirrors.registries.is_empty() {
@@ -52,6 +65,9 @@ pub fn release(cx: Context) -> Option<Request> {
     let target = cx.spec.target.as_ref()?;
     let is_needed = match cx.record.phase {
         Phase::Discovering => !cx.record.release.as_ref().is_some_and(|release| target.is_pinned_as(release)),
+        Phase::Installed if cx.is_reinstall_asked() => {
+            !cx.record.release.as_ref().is_some_and(|release| target.is_pinned_as(release))
+        }
         Phase::Installed => {
             upgrade_path::is_due(&cx.control_plane.spec, cx.record, &target.version, &cx.seen.snapshot()?.version)
         }
@@ -79,7 +95,9 @@ pub fn kubeconfigs_to_identify(cx: Context<'_>) -> Vec<&Arc<Secret>> {
 
 /// Where to look for a running cluster, and the kubeconfigs to try.
 pub fn site_to_probe(cx: Context) -> Option<(SiteAddresses, Vec<Arc<Secret>>)> {
-    let settings = cx.spec.settings.as_ref().filter(|_| cx.cluster.has_endpoint() && site::needs_check(cx))?;
+    let is_silent = cx.is_reinstall_asked() && cx.seen.snapshot().is_none() && !cx.seen.awaits_snapshot();
+    let settings =
+        cx.spec.settings.as_ref().filter(|_| cx.cluster.has_endpoint() && (site::needs_check(cx) || is_silent))?;
     let seen = cx.seen;
     let given = [kubeconfigs::users(seen), seen.published_kubeconfig(), seen.secrets.get(&seen.admin_kubeconfig_name)];
     Some((site::of(cx.cluster, settings), given.into_iter().flatten().cloned().collect()))
@@ -108,9 +126,22 @@ pub fn snapshot(cx: Context, kubeconfig: &Secret) -> Option<(SnapshotKey, PollIn
         installer_stage: cx.seen.installer_stage(),
         machines: cx.seen.machines.iter().map(machine_key).collect(),
         joined_hosts: cx.seen.hosts.iter().filter(|host| host.has_joined() && !cx.is_installed()).count(),
+        owner_token: cx.record.owner_token.clone(),
+        is_turn: turn::may_have_come(cx),
         pools: pools::wanted(cx.seen).into_iter().map(str::to_owned).collect(),
     };
     Some((key, interval))
+}
+
+/// An upgrade policy admits clusters on the health of others, so it gets theirs at once.
+pub fn may_wait_after_restart(cx: Context, interval: &PollInterval) -> bool {
+    let answered = cx.control_plane.status.as_ref().and_then(|status| status.observed_generation);
+    matches!(interval, PollInterval::Fixed(WHEN_SETTLED))
+        && answered == cx.control_plane.metadata.generation
+        && cx.control_plane.spec.upgrade_policy().is_none()
+        && !cx.control_plane.is_deleting()
+        && !cx.cluster.is_deleting()
+        && cx.seen.machines.iter().all(|objects| foreign::is_true(objects.machine.conditions(), "Ready"))
 }
 
 /// True if the management cluster alone shows that etcd's members are changing, or are about to.
@@ -121,12 +152,12 @@ fn may_change_members(cx: Context) -> bool {
     let is_changing = |objects: &MachineObjects| {
         !objects.machine.has_joined()
             || (objects.machine.is_deleting() && !is_held(objects))
-            || objects.needs_rollout(cx.seen)
+            || turn::is_rollout_due(cx, objects)
             || objects.remediation_request().is_some()
     };
     let is_leaving =
         |node: &String| !cx.seen.machines.iter().any(|it| cx.seen.node_of(it) == Some(node) && is_held(it));
-    cx.seen.machines.len() != cx.replicas()
+    NodeRole::OF_CONTROL_PLANE.into_iter().any(|role| cx.seen.machines_of(role).count() != cx.wanted(role))
         || cx.seen.machines.iter().any(is_changing)
         || cx.record.membership.leaving_nodes.iter().any(is_leaving)
         || !cx.record.membership.joining_machines.is_empty()
@@ -144,18 +175,49 @@ fn of_installed_cluster(cx: Context) -> (Scope, PollInterval) {
     let watched = [AVAILABLE, ETCD_HEALTHY, COMPONENTS_HEALTHY, UPGRADE_COMPLETED, WORKERS_UPDATED];
     let mut unmet = reported.filter(|it| watched.contains(&it.type_.as_str()) && !conditions::is_true(it));
     let mirrors = mirrors::are_edited(cx);
-    let interval = if etcdctl == Etcdctl::Always || cx.record.requested_upgrade.is_some() {
-        PollInterval::GrowingTo(WHILE_CHANGING)
-    } else if !is_reached || mirrors || unmet.any(|condition| condition.reason != Reason::PoolPaused) {
-        PollInterval::GrowingTo(WHILE_UNSETTLED)
-    } else {
-        PollInterval::Fixed(WHEN_SETTLED)
-    };
+    let credentials = crate::context::credentials::are_edited(cx);
+    // A whole fleet may wait for days.
+    let is_due = (!is_reached || mirrors) && turn::may_have_come(cx);
+    let is_expected =
+        |reason: &String| *reason == Reason::PoolPaused || Reason::parse(reason).is_some_and(Reason::is_queued);
+    let interval =
+        if etcdctl == Etcdctl::Always || cx.record.requested_upgrade.is_some() || cx.record.started_change.is_some() {
+            PollInterval::GrowingTo(WHILE_CHANGING)
+        } else if is_due
+            || credentials
+            || !cx.record.nodes_of_lost_machines.is_empty()
+            || unmet.any(|condition| !is_expected(&condition.reason))
+        {
+            PollInterval::GrowingTo(WHILE_UNSETTLED)
+        } else {
+            PollInterval::Fixed(WHEN_SETTLED)
+        };
     let signatures = !is_reached && upgrade_path::signatures_name(cx.seen).is_some();
-    (Scope { health: true, mirrors, signatures, etcdctl }, interval)
+    (Scope { health: true, mirrors, credentials, signatures, etcdctl }, interval)
 }
 
 /// A moment at which the plan changes though nothing else does.
 pub fn rollout_time(cx: Context) -> Option<Timestamp> {
     Some(cx.control_plane.spec.rollout.as_ref()?.after.as_ref()?.0).filter(|after| *after >= cx.seen.now)
+}
+
+/// The same for a maintenance window, if anything depends on it.
+pub fn window_time(cx: Context) -> Option<Timestamp> {
+    let is_due = || {
+        !upgrade_path::is_reached(&cx.control_plane.spec, cx.record)
+            || mirrors::are_edited(cx)
+            || cx.seen.machines.iter().any(|objects| objects.needs_rollout(cx.seen))
+    };
+    openshift_agent_api::windows::state(&cx.control_plane.spec.maintenance_windows, cx.seen.now)
+        .ok()?
+        .end()
+        .filter(|_| is_due())
+}
+
+pub fn update_graph(cx: Context) -> Option<GraphRequest> {
+    let spec = &cx.control_plane.spec;
+    let is_needed = cx.is_installed() && !upgrade_path::is_reached(spec, cx.record) && !upgrade_path::is_forced(spec);
+    let upgrade = spec.upgrade.as_ref().filter(|_| is_needed)?;
+    let mirrors = mirrors::for_lookup(cx.seen, cx.record, cx.spec.mirrors.as_ref()?);
+    GraphRequest::new(upgrade, cx.record.release.as_ref()?.architecture, &mirrors)
 }

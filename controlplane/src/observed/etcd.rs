@@ -21,14 +21,26 @@ pub struct EtcdSnapshot {
     pub pool: PoolPause,
 }
 
-/// The state of the control plane's MachineConfigPool.
+/// The state of the control plane's MachineConfigPools.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum PoolPause {
     #[default]
     Running,
     Ours,
-    /// Someone else has paused it, or there is none.
+    /// We have paused one, and the other runs.
+    Partly,
+    /// Someone else has paused them, or there is none.
     NotOurs,
+}
+
+impl PoolPause {
+    pub fn is_running(self) -> bool {
+        matches!(self, Self::Running | Self::Partly)
+    }
+
+    pub fn is_ours(self) -> bool {
+        matches!(self, Self::Ours | Self::Partly)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,9 +6,13 @@ use std::sync::Arc;
 use kube::api::{ApiResource, DynamicObject};
 use openshift_agent_api::common::filled;
 use openshift_agent_api::config::{OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
+use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
+use openshift_agent_api::control_plane_machines::role_by_name;
 use openshift_agent_api::foreign::capi::{Machine, MachineDeployment};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::meta::label_value;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::{foreign, keys};
 use openshift_agent_installer::host::Host;
 
@@ -20,6 +24,7 @@ pub const HEALTH_CHECK: &str = "HealthCheckSucceeded";
 /// A Machine, its config and its infrastructure machine. That of a worker is not read.
 #[derive(Clone, Default)]
 pub struct MachineObjects {
+    pub role: NodeRole,
     pub machine: Arc<Machine>,
     pub config: Option<Arc<OpenshiftAssistedConfig>>,
     pub infrastructure: Option<(ApiResource, Arc<DynamicObject>)>,
@@ -35,6 +40,7 @@ pub struct Group {
 #[derive(Clone)]
 pub struct Pending {
     pub name: String,
+    pub role: NodeRole,
     pub has_infrastructure: bool,
     pub has_config: bool,
 }
@@ -64,6 +70,11 @@ pub enum RemediationRequest {
     /// By the user's annotation.
     Asked,
     HealthCheck,
+}
+
+/// Of a Machine that is only a name in the record so far.
+pub fn pending_role(name: &str, control_plane: &OpenshiftAssistedControlPlane) -> NodeRole {
+    role_by_name(name, control_plane).unwrap_or(NodeRole::Master)
 }
 
 pub fn names<'a>(all: impl IntoIterator<Item = &'a MachineObjects>) -> String {
@@ -134,6 +145,12 @@ impl Observed {
             (!is_anothers && !name.is_empty()).then(|| node.map_or(name, |node| &node.name))
         };
         machine.node_name().or_else(by_provider_id).or_else(by_host)
+    }
+
+    /// `None` also for a MachineDeployment that is being deleted.
+    pub fn group_of(&self, worker: &MachineObjects) -> Option<&Group> {
+        let name = worker.machine.label(keys::DEPLOYMENT_NAME)?;
+        self.groups.iter().find(|group| label_value(group.deployment.name()) == name)
     }
 
     /// The names that the Machines' Nodes have or will have.

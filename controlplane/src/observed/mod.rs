@@ -3,6 +3,7 @@
 pub mod etcd;
 pub mod machines;
 pub mod mirror_objects;
+pub mod upgrade_policy;
 pub mod upgrade_progress;
 pub mod workload;
 
@@ -16,12 +17,15 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::foreign::capi::Cluster;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::kubeconfig_secret_name;
+use openshift_agent_api::role::NodeRole;
+use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_api::stored::record::RunningCluster;
 use openshift_agent_installer::cluster::{Presence, Stage};
 use openshift_agent_installer::host::Host;
 use openshift_agent_release::Release;
 use openshift_agent_release::mirrors::Mirrors;
 use openshift_agent_runtime::Result;
+use openshift_agent_runtime::manifests::ManifestsConfigMap;
 use openshift_agent_runtime::workload::identity::ClusterIdentity;
 
 use crate::observed::machines::{Group, InfrastructureTemplate, MachineObjects, Pending};
@@ -47,6 +51,7 @@ pub struct Observed {
     /// What exists so far of the Machines whose names are in the record.
     pub pending: Vec<Pending>,
     pub template: Option<Result<InfrastructureTemplate, String>>,
+    pub arbiter_template: Option<Result<InfrastructureTemplate, String>>,
     pub installer: Presence,
     pub hosts: Vec<Host>,
     /// The Secret in which the installer has, or would look for, the kubeconfig.
@@ -57,6 +62,10 @@ pub struct Observed {
     /// The kubeconfigs that have the name of one of ours, and are another cluster's. They are not in `secrets`.
     pub foreign_secrets: Vec<String>,
     pub config_maps: BTreeMap<String, Arc<ConfigMap>>,
+    /// Those of `manifestsConfigMapRefs` that exist. They are not in `config_maps`.
+    pub manifests: BTreeMap<String, Arc<ManifestsConfigMap>>,
+    /// Of their contents.
+    pub manifests_fingerprint: Fingerprints,
     pub hub_mirrors: Mirrors,
     /// Both are `None` while no answer is needed, or none has come.
     pub release: Option<Result<Release>>,
@@ -64,6 +73,10 @@ pub struct Observed {
     pub snapshot_key: Option<SnapshotKey>,
     /// Which cluster the kubeconfig in a Secret of this name opens, where that was asked and has been answered.
     pub identities: BTreeMap<String, Result<ClusterIdentity>>,
+    /// `None` if the spec names no upgrade policy, or that does not exist.
+    pub upgrade_policy: Option<upgrade_policy::PolicyView>,
+    /// Read only while an upgrade is asked for, and there is a channel.
+    pub update_graph: Option<Result<Arc<openshift_agent_api::update_graph::UpdateGraph>>>,
     /// What answers at the site of a cluster that is yet to be installed.
     pub running_clusters: Option<Vec<RunningCluster>>,
 }
@@ -82,7 +95,7 @@ impl Observed {
         let spec = &self.control_plane.spec;
         let templates = self.groups.iter().filter_map(|group| group.template.as_ref()?.spec.template.spec.as_ref());
         let of_hosts =
-            templates.chain(&spec.openshift_assisted_config_spec).map(|host| referenced(&host.pull_secret_ref));
+            templates.chain(spec.configs().map(|(.., config)| config)).map(|host| referenced(&host.pull_secret_ref));
         let of_installer = spec.installer.iter().flat_map(|installer| installer.secret_names());
         of_hosts
             .chain([spec.pull_secret(), referenced(&spec.kubeconfig_secret_ref)])
@@ -96,6 +109,14 @@ impl Observed {
         self.machines.iter().filter(|objects| !objects.machine.is_deleting())
     }
 
+    pub fn machines_of(&self, role: NodeRole) -> impl Iterator<Item = &MachineObjects> {
+        self.machines.iter().filter(move |objects| objects.role == role)
+    }
+
+    pub fn template_of(&self, role: NodeRole) -> Option<&Result<InfrastructureTemplate, String>> {
+        if role == NodeRole::Arbiter { &self.arbiter_template } else { &self.template }.as_ref()
+    }
+
     /// Those of the control plane, and then the workers.
     pub fn all_machines(&self) -> impl Iterator<Item = &MachineObjects> {
         self.machines.iter().chain(&self.workers)
@@ -107,7 +128,8 @@ impl Observed {
 
     /// True if the cluster's API has been up, as far as the management cluster can tell.
     pub fn has_a_node(&self) -> bool {
-        let is_control_plane = |host: &&Host| host.assignment.as_ref().is_some_and(|assigned| assigned.control_plane);
+        let is_control_plane =
+            |host: &&Host| host.assignment.as_ref().is_some_and(|assigned| assigned.role != NodeRole::Worker);
         self.machines.iter().any(|objects| objects.machine.has_joined())
             || self.hosts.iter().filter(is_control_plane).any(Host::has_joined)
     }

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::DynamicObject;
+use openshift_agent_api::foreign::openshift::MachineConfig;
 use openshift_agent_api::foreign::openshift::{ClusterVersion, EtcdOperator, MachineConfigPool};
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::Phase;
 use openshift_agent_api::{foreign, keys};
 use openshift_agent_installer::cluster::Stage;
@@ -39,6 +41,9 @@ pub struct SnapshotKey {
     pub machines: Vec<MachineKey>,
     /// Counted only during the install.
     pub joined_hosts: usize,
+    pub owner_token: Option<String>,
+    /// A change starts on a snapshot that was taken after its turn had come.
+    pub is_turn: bool,
     pub pools: Vec<String>,
 }
 
@@ -57,6 +62,7 @@ pub struct Scope {
     pub health: bool,
     pub signatures: bool,
     pub mirrors: bool,
+    pub credentials: bool,
     pub etcdctl: Etcdctl,
 }
 
@@ -69,14 +75,19 @@ pub enum Etcdctl {
 }
 
 /// Until the cluster is installed, only its versions are read.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WorkloadSnapshot {
+    pub taken_at: Timestamp,
     pub version: ClusterVersion,
     pub kubernetes_version: String,
     /// Those of the control plane.
     pub nodes: Vec<NodeState>,
     /// The names of all Nodes that no Machine had when the cluster was asked.
     pub unknown_nodes: Vec<String>,
+    /// Those of them that are ready, and that Cluster API has linked to a Machine that did not exist.
+    pub nodes_of_lost_machines: Vec<LinkedNode>,
+    /// Read only while an edit of them is on its way.
+    pub credentials: Option<ClusterCredentials>,
     pub pods: Vec<PodState>,
     pub etcd_operator: Option<EtcdOperator>,
     pub pools: Vec<Arc<MachineConfigPool>>,
@@ -93,6 +104,7 @@ pub struct WorkloadSnapshot {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeState {
     pub name: String,
+    pub is_arbiter: bool,
     pub provider_id: String,
     pub addresses: Vec<IpAddr>,
     /// `None` while it is not ready.
@@ -103,7 +115,20 @@ pub struct NodeState {
     pub lacks: Vec<&'static Component>,
 }
 
-/// A static pod that every control-plane node runs.
+#[derive(Clone, Debug)]
+pub struct LinkedNode {
+    pub name: String,
+    pub provider_id: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ClusterCredentials {
+    pub pull_secret: Option<Arc<Secret>>,
+    /// For each role, the MachineConfig with its SSH keys.
+    pub ssh_configs: Vec<(String, Option<Arc<MachineConfig>>)>,
+}
+
+/// A static pod of the control plane.
 #[derive(Debug, PartialEq)]
 pub struct Component {
     /// The type of a Machine's condition about it.
@@ -117,13 +142,15 @@ pub struct Component {
 pub const ETCD: Component =
     Component { condition: "EtcdPodHealthy", namespace: "openshift-etcd", selector: "app=etcd", prefix: "etcd-" };
 
+pub const API_SERVER: Component = Component {
+    condition: "APIServerPodHealthy",
+    namespace: "openshift-kube-apiserver",
+    selector: "app=openshift-kube-apiserver",
+    prefix: "kube-apiserver-",
+};
+
 pub const COMPONENTS: [&Component; 4] = [
-    &Component {
-        condition: "APIServerPodHealthy",
-        namespace: "openshift-kube-apiserver",
-        selector: "app=openshift-kube-apiserver",
-        prefix: "kube-apiserver-",
-    },
+    &API_SERVER,
     &Component {
         condition: "ControllerManagerPodHealthy",
         namespace: "openshift-kube-controller-manager",
@@ -139,7 +166,11 @@ pub const COMPONENTS: [&Component; 4] = [
     &ETCD,
 ];
 
-#[derive(Debug)]
+pub fn components_of(role: NodeRole) -> &'static [&'static Component] {
+    if role == NodeRole::Arbiter { &[&ETCD] } else { &COMPONENTS }
+}
+
+#[derive(Clone, Debug)]
 pub struct PodState {
     pub component: &'static Component,
     pub node: String,
@@ -166,18 +197,23 @@ impl WorkloadSnapshot {
             || self.etcd_operator.as_ref().is_some_and(|operator| !operator.is_settled())
             || self.nodes.iter().any(|node| node.ready_since.is_none())
             || self.pods.iter().any(|pod| *pod.component == ETCD && !pod.is_ready)
-            || self.pool_pause() == PoolPause::Ours
+            || self.pool_pause().is_ours()
     }
 
-    pub fn control_plane_pool(&self) -> Option<&Arc<MachineConfigPool>> {
-        self.pools.iter().find(|pool| pool.name() == "master")
+    /// Pausing `master` does not pause `arbiter`.
+    pub fn control_plane_pools(&self) -> impl Iterator<Item = &Arc<MachineConfigPool>> {
+        self.pools.iter().filter(|pool| !pool.is_for_workers())
     }
 
     pub fn pool_pause(&self) -> PoolPause {
-        match self.control_plane_pool() {
-            Some(pool) if !pool.spec.paused => PoolPause::Running,
-            Some(pool) if pool.annotation(keys::PAUSED_POOL).is_some() => PoolPause::Ours,
-            _ => PoolPause::NotOurs,
+        let is_running = self.control_plane_pools().any(|pool| !pool.spec.paused);
+        let is_ours =
+            self.control_plane_pools().any(|pool| pool.spec.paused && pool.annotation(keys::PAUSED_POOL).is_some());
+        match (is_running, is_ours) {
+            (true, false) => PoolPause::Running,
+            (true, true) => PoolPause::Partly,
+            (false, true) => PoolPause::Ours,
+            (false, false) => PoolPause::NotOurs,
         }
     }
 

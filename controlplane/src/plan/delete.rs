@@ -6,6 +6,7 @@ use openshift_agent_api::foreign::capi::Machine;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate};
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_installer::cluster::ClusterChange;
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -14,6 +15,7 @@ use openshift_agent_runtime::write::Write;
 
 use super::install::restart::removal_title;
 use super::machines::hooks;
+use super::orphan;
 use crate::context::{count, kubeconfigs, ownership};
 use crate::observed::Observed;
 use crate::observed::machines::{MachineObjects, names};
@@ -37,7 +39,7 @@ pub fn report_blocked(seen: &Observed, status: &mut ControlPlaneStatus) {
 }
 
 pub fn release_workers(seen: &Observed) -> impl Iterator<Item = Step> {
-    seen.workers.iter().filter_map(unprotect).map(Step::Machine)
+    seen.workers.iter().filter(|worker| !orphan::is_awaited(seen, worker)).filter_map(unprotect).map(Step::Machine)
 }
 
 fn unprotect(objects: &MachineObjects) -> Option<Write<Machine>> {
@@ -63,7 +65,7 @@ pub fn plan(seen: &Observed, mut status: ControlPlaneStatus) -> Plan<Step, Contr
     for type_ in [READY, AVAILABLE] {
         conditions::set(&mut status.conditions, conditions::false_(type_, Reason::Deleting, &message));
     }
-    status.replicas = Some(count(seen.machines.len()));
+    status.replicas = Some(count(seen.machines_of(NodeRole::Master).count()));
     Plan::of_one_feature("deletion", steps, status)
 }
 
@@ -82,9 +84,16 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
         let message = format!("the workers go first: {}. Deleting the Cluster deletes them", names(&seen.workers));
         return Wait::new(Reason::WaitingForWorkersDeletion, message);
     }
+    let (awaited, free): (Vec<_>, Vec<_>) = seen.machines.iter().partition(|it| orphan::is_awaited(seen, it));
     steps.extend(
-        seen.machines.iter().filter_map(|it| unprotect(it).or_else(|| Write::delete(&it.machine))).map(Step::Machine),
+        free.into_iter().filter_map(|it| unprotect(it).or_else(|| Write::delete(&it.machine))).map(Step::Machine),
     );
+    if !awaited.is_empty() {
+        let parting = || {
+            Wait::new(Reason::WaitingForDetach, format!("waiting until {} have let go of their hosts", names(awaited)))
+        };
+        return orphan::wait(seen).unwrap_or_else(parting);
+    }
     let installer_is_done = !seen.installer.has_our_objects();
     let removal = if is_foreign { ClusterChange::Forget } else { ClusterChange::Remove };
     steps.extend((!installer_is_done).then_some(Step::Installer(removal)));
@@ -102,6 +111,9 @@ fn next(seen: &Observed, steps: &mut Vec<Step>) -> Wait {
             Reason::WaitingForAssistedInstaller,
             format!("waiting for the removal of {}", removal_title(&seen.installer)),
         );
+    }
+    if seen.control_plane.spec.is_orphaned_on_deletion() && !is_foreign && seen.published_kubeconfig().is_some() {
+        steps.push(Step::RemoveOwnerMark);
     }
     // Garbage collection would take these too, but a new cluster of the same name must not find them meanwhile.
     let secrets = kubeconfigs::own(seen).filter(|_| is_in_use);

@@ -1,5 +1,7 @@
 //! What one feature wants done. A feature is given its own, and so sees no other feature's steps.
 
+use openshift_agent_api::stored::record::SentCredentials;
+use openshift_agent_api::stored::record::StartedChange;
 use openshift_agent_api::stored::record::{
     Failure, InstallRecord, MembershipRecord, MirrorRecord, RecordedRelease, RunningCluster,
 };
@@ -21,11 +23,16 @@ pub enum RecordChange {
     Mirrors(MirrorRecord),
     /// The cluster has been sent this install-time setting, so a rebuilt record need no longer doubt it.
     SettingConfirmed(&'static str),
+    /// The cluster has been sent this value of an install-time setting.
+    SettingApplied(&'static str, Option<String>),
+    PullSecret(SentCredentials),
+    SshKeys(SentCredentials),
     RunningClusters(Vec<RunningCluster>),
     SiteCheckedBy(Option<String>),
     PendingMachine(String),
     Failure(Failure),
     Membership(MembershipRecord),
+    StartedChange(Option<StartedChange>),
     RequestedUpgrade {
         image: Option<String>,
         is_forced: bool,
@@ -41,11 +48,20 @@ impl RecordChange {
             Self::SettingConfirmed(name) => {
                 record.start.iter_mut().for_each(|start| start.unknown.retain(|unknown| unknown != name));
             }
+            Self::SettingApplied(name, value) => {
+                if let Some(start) = &mut record.start {
+                    start.settings = std::mem::take(&mut start.settings).replace(name, &value);
+                    start.unknown.remove(name);
+                }
+            }
+            Self::PullSecret(sent) => record.credentials.pull_secret = Some(sent),
+            Self::SshKeys(sent) => record.credentials.ssh_keys = Some(sent),
             Self::RunningClusters(all) => record.running_clusters = all,
             Self::SiteCheckedBy(uid) => record.site_checked_by = uid,
             Self::PendingMachine(name) => record.pending_machines.push(name),
             Self::Failure(failure) => record.failure = Some(failure),
             Self::Membership(membership) => record.membership = membership,
+            Self::StartedChange(change) => record.started_change = change,
             Self::RequestedUpgrade { image, is_forced } => {
                 record.requested_upgrade = image;
                 record.requested_force = is_forced;

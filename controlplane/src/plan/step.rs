@@ -9,8 +9,11 @@ use kube::api::{ApiResource, DynamicObject};
 use openshift_agent_api::config::OpenshiftAssistedConfig;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::foreign::capi::Machine;
+use openshift_agent_api::foreign::openshift::MachineConfig;
 use openshift_agent_api::foreign::openshift::{MachineConfigPool, Update};
+use openshift_agent_api::stored::owner_mark::OwnerMark;
 use openshift_agent_installer::cluster::ClusterChange;
+use openshift_agent_runtime::manifests::ManifestsConfigMap;
 use openshift_agent_runtime::write::Write;
 
 use crate::observed::etcd::EtcdSnapshot;
@@ -28,9 +31,17 @@ pub enum Step {
     Infrastructure(ApiResource, Write<DynamicObject>),
     Secret(Write<Secret>),
     ConfigMap(Write<ConfigMap>),
+    /// Changes only the metadata of a ConfigMap with the user's install manifests.
+    Manifests(Write<ManifestsConfigMap>),
     Installer(ClusterChange),
     /// Stops the steps after it unless the API server has exactly the Machines with these UIDs.
     ConfirmMachines(BTreeSet<String>),
+    /// Stops the steps after it if the namespace, the Cluster or this MachineDeployment is being deleted.
+    ConfirmSiteStays {
+        deployment: Option<String>,
+    },
+    /// A cluster that does not answer holds nothing up.
+    RemoveOwnerMark,
     Workload(WorkloadChange),
 }
 
@@ -49,6 +60,9 @@ pub enum WorkloadChange {
     /// Sets the desired update, or withdraws it.
     RequestUpgrade(Option<Update>),
     Pool(Write<MachineConfigPool>),
+    MarkOwner(OwnerMark),
+    Secret(Write<Secret>),
+    MachineConfig(Write<MachineConfig>),
     ConfigMap(Write<ConfigMap>),
     Object(ApiResource, Write<DynamicObject>),
 }

@@ -9,7 +9,9 @@ async fn groups_and_upgrades_go_through_the_topology() -> Result<()> {
     let site = Site::new("class").await?;
     add_hosts(&site, "c-control-plane", 1).await?;
     add_hosts(&site, "c-gpu", 2).await?;
-    site.apply_yaml(&std::fs::read_to_string(repository().join("dist/clusterclass-openshift-metal3.yaml"))?).await?;
+    let class = std::fs::read_to_string(repository().join("dist/clusterclass-openshift-metal3.yaml"))?;
+    // As a user's own class that lacks this variable.
+    site.apply_yaml(&class.replace("/spec/template/spec/kernelArguments", "/spec/template/spec/unused")).await?;
     site.apply(json!({"kind": "Secret", "metadata": {"name": "pull"}, "stringData": {".dockerconfigjson": site.pull_secret("class-password")}})).await?;
     let variables = [("openshiftVersion", "4.20.0"), ("baseDomain", "lab.example"), ("pullSecret", "pull")];
     let topology = json!({

@@ -91,3 +91,71 @@ pub async fn add_hosts(site: &Site, pool: &str, count: usize) -> Result<()> {
     }
     Ok(())
 }
+
+pub async fn installed(name: &str, cluster: &ClusterManifests, machines: usize) -> Result<Site> {
+    let site = Site::new(name).await?;
+    site.apply_cluster(cluster).await?;
+    wait_ready(&site, machines).await?;
+    Ok(site)
+}
+
+pub async fn wait_ready(site: &Site, machines: usize) -> Result<Value> {
+    site.wait_installed("c", machines).await?;
+    site.wait_until("the owner's mark", |_| owner_mark(site).is_some()).await?;
+    site.wait_for(CONTROL_PLANE, "c", |it| it.is("Ready") && it.is("AcceptingHosts")).await
+}
+
+pub const OWNER_MARK: &str = "openshift-agent.cluster.x-k8s.io/owner";
+
+pub fn owner_mark(site: &Site) -> Option<String> {
+    site.workload("c", |it| it.cluster_version.annotation(OWNER_MARK).map(str::to_owned))?
+}
+
+/// Returns the start of an `adopt` command that has it.
+pub async fn save_kubeconfig(site: &Site) -> Result<String> {
+    let kubeconfig = site.get("Secret", "c-kubeconfig").await?.secret("value").context("no kubeconfig")?;
+    Ok(format!("adopt c --workload-kubeconfig {}", write(site, "kubeconfig", &kubeconfig)?))
+}
+
+/// Returns the file's path.
+pub fn write(site: &Site, name: &str, text: &str) -> Result<String> {
+    site.lab.scratch.write(&format!("{}-{name}", site.namespace), text)
+}
+
+/// What a reboot, a wipe, a drain or a replacement would change.
+pub fn vital_signs(site: &Site) -> Value {
+    let hosts = site.simulators(|state| {
+        Vec::from_iter(
+            state
+                .hosts
+                .values()
+                .filter(|it| it.image().is_some())
+                .map(|it| json!([it.hardware.disks, it.record.boots.len()])),
+        )
+    });
+    let node = |node: &Value| json!([node.uid(), node.is("Ready"), node.at("spec.unschedulable")]);
+    json!([hosts, site.workload("c", |it| Vec::from_iter(it.nodes.values().map(node)))])
+}
+
+/// Runs the command again and again, each time killed after its first write, until it ends by itself. Returns the number of runs.
+pub async fn cut_off_after_each_write(site: &Site, arguments: &str) -> Result<usize> {
+    let proxy = std::sync::Arc::new(openshift_agent_lab::providers::ApiProxy::default());
+    let (url, server) = proxy.serve(site.lab).await?;
+    let kubeconfig = write(site, "proxied", &site.api.through(&url)?.kubeconfig())?;
+    let words = Vec::from_iter(
+        format!("{arguments} -n {} --kubeconfig {kubeconfig}", site.namespace).split(' ').map(str::to_owned),
+    );
+    let log = format!("{}-killed.log", site.namespace);
+    for runs in 1..100 {
+        proxy.kill_after_write(1);
+        let process = std::sync::Arc::new(site.lab.scratch.spawn(&log, &program()?, &words, &[])?);
+        proxy.attach(process.clone());
+        let status = process.exited().await?;
+        if !proxy.has_killed() {
+            server.abort();
+            anyhow::ensure!(status.success(), "{}", std::fs::read_to_string(site.lab.scratch.path.join(log))?);
+            return Ok(runs);
+        }
+    }
+    anyhow::bail!("{arguments} never ends")
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use openshift_agent_lab::{Json, Site, kinds};
+use openshift_agent_lab::{Json, Options, Site, kinds, kinds::Metal3Version};
 use serde_json::{Value, json};
 
 use crate::support::{read, substitute, variables};
@@ -43,9 +43,12 @@ async fn apply(site: &Site, flavor: &str) -> Result<()> {
 }
 
 async fn install(flavor: &str, control_planes: usize, workers: usize) -> Result<()> {
-    let site = Site::new("template").await?;
+    let metal3 = if flavor.ends_with("v1beta2") { Metal3Version::V1beta2 } else { Metal3Version::V1beta1 };
+    let site = Site::with_options("template", Options { metal3, ..Options::default() }).await?;
     let mut hosts = BTreeSet::new();
-    for (pool, count) in [("c-control-plane", control_planes), ("c-workers", workers)] {
+    for (pool, count) in
+        [("c-control-plane", control_planes), ("c-arbiter", usize::from(control_planes == 2)), ("c-workers", workers)]
+    {
         for name in (0..count).map(|index| format!("{pool}-{index}")) {
             site.add_host(&name, json!({"metadata": {"labels": {"pool": pool}}})).await?;
             hosts.insert(name);
@@ -56,7 +59,7 @@ async fn install(flavor: &str, control_planes: usize, workers: usize) -> Result<
 
     assert_eq!(site.nodes("c").await?.iter().map(|node| node.name().to_owned()).collect::<BTreeSet<_>>(), hosts);
     for host in site.list("BareMetalHost").await? {
-        assert_eq!(host.text("spec.image.format") == "live-iso", flavor.ends_with("live-iso"));
+        assert_eq!(host.text("spec.image.format") == "live-iso", flavor.contains("live-iso"));
     }
     // A move takes along only what the Cluster owns, so nothing that we make may lack an owner.
     for kind in
@@ -98,6 +101,31 @@ async fn with_workers_by_disk_image() -> Result<()> {
 #[tokio::test]
 async fn with_workers_by_live_iso() -> Result<()> {
     install("-live-iso", 3, 2).await
+}
+
+#[tokio::test]
+async fn with_an_arbiter_by_live_iso_on_metal3s_newer_api() -> Result<()> {
+    install("-arbiter-live-iso-v1beta2", 2, 2).await
+}
+
+#[test]
+fn each_template_can_select_static_addresses_and_has_a_twin_without_v1beta1() -> Result<()> {
+    let values = [VALUES, &[("NMSTATE_SELECTOR", "{matchLabels: {site: c}}")]].concat();
+    for shape in ["", "-single-node", "-compact", "-arbiter"] {
+        for boot in ["", "-live-iso"] {
+            let text = read(&format!("dist/cluster-template{shape}{boot}-v1beta2.yaml"))?;
+            assert!(!text.contains("v1beta1") && !text.contains(" format:") && !text.contains("noCloudProvider"));
+            for object in substitute(&text, &values)? {
+                let config = match object.kind() {
+                    kinds::CONTROL_PLANE => object.at("spec.openshiftAssistedConfigSpec"),
+                    kinds::CONFIG_TEMPLATE => object.at("spec.template.spec"),
+                    _ => continue,
+                };
+                assert_eq!(config.text("nmStateConfigLabelSelector.matchLabels.site"), "c");
+            }
+        }
+    }
+    Ok(())
 }
 
 /// An install from the class is among the providers' tests.

@@ -1,9 +1,11 @@
 //! The real providers, end to end, in the lab.
 
 mod contracts;
+mod day2;
 mod deletion;
 mod disks;
 mod etcd;
+mod fleet;
 mod hosts;
 mod identity;
 mod install;

@@ -9,6 +9,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::foreign::assisted::{Agent, InfraEnv};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, label_value};
+use openshift_agent_api::names::installer_object_name;
 use openshift_agent_runtime::cache::Cache;
 use openshift_agent_runtime::cache::remote::AsyncCache;
 use openshift_agent_runtime::hub::{Hub, WatchScope};
@@ -61,6 +62,10 @@ impl Installer for KubeHosts {
 
     fn hosts(&self, owner: &ControlPlane, trigger: &Trigger) -> Result<Vec<Host>> {
         self.reader.hosts_of_cluster(owner, trigger)
+    }
+
+    fn hosts_named(&self, owner: &ControlPlane, name: &str, trigger: &Trigger) -> Result<Vec<Host>> {
+        self.reader.hosts(owner.namespace(), &super::name_group(&installer_object_name(owner.name()), name), trigger)
     }
 }
 

@@ -43,9 +43,15 @@ struct Reader {
     agents: Arc<Cache<Agent>>,
 }
 
+fn name_group(cluster: &str, host_name: &str) -> String {
+    format!("name/{cluster}/{host_name}")
+}
+
 fn agent_groups(agent: &Agent) -> Vec<String> {
     let cluster = agent.spec.cluster_deployment_name.iter().filter(|cluster| cluster.namespace == agent.namespace());
-    let cluster = cluster.map(|cluster| format!("cluster/{}", cluster.name));
+    let own_name = agent.status.as_ref().map(|status| status.inventory.hostname.as_str());
+    let name = Some(agent.spec.hostname.as_str()).filter(|name| !name.is_empty()).or(own_name).unwrap_or_default();
+    let cluster = cluster.flat_map(|cluster| [format!("cluster/{}", cluster.name), name_group(&cluster.name, name)]);
     cluster.chain(agent.label(INFRA_ENV_LABEL).map(|name| format!("infra-env/{name}"))).collect()
 }
 

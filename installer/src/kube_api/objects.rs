@@ -102,8 +102,11 @@ pub fn configure(install: &mut AgentClusterInstall, request: &ClusterRequest) {
     }
     let (spec, settings, networks) = (&mut install.spec, &request.settings, &request.settings.networks);
     let pods = networks.pods.iter().map(|(cidr, prefix)| PodNetwork { cidr: cidr.to_string(), host_prefix: *prefix });
-    spec.provision_requirements =
-        ProvisionRequirements { control_plane_agents: settings.control_plane_nodes, worker_agents: settings.workers };
+    spec.provision_requirements = ProvisionRequirements {
+        control_plane_agents: settings.control_plane_nodes,
+        arbiter_agents: settings.has_arbiter.then_some(1),
+        worker_agents: settings.workers,
+    };
     spec.networking = InstallNetworking {
         cluster_network: pods.collect(),
         service_network: texts(&networks.services),
@@ -163,7 +166,7 @@ pub fn infra_env(config: &OpenshiftAssistedConfig, request: &DiscoveryRequest) -
 pub fn approve(agent: &mut Agent, assignment: &Assignment) {
     let spec = &mut agent.spec;
     spec.approved = true;
-    spec.role = if assignment.control_plane { "master" } else { "worker" }.to_owned();
+    spec.role = assignment.role.as_str().to_owned();
     spec.hostname = assignment.name.clone().unwrap_or_default();
     spec.installation_disk_id = assignment.disk.clone().unwrap_or_default();
     spec.installer_args = serde_json::json!(assignment.installer_arguments).to_string();

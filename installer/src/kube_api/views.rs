@@ -10,6 +10,7 @@ use openshift_agent_api::foreign::{self, Condition};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_api::untrusted::redact::redact;
 use openshift_agent_runtime::conditions::Wait;
@@ -87,6 +88,7 @@ fn request(deployment: &ClusterDeployment, install: &AgentClusterInstall, releas
             name: deployment.spec.cluster_name.clone(),
             base_domain: deployment.spec.base_domain.clone(),
             control_plane_nodes: spec.provision_requirements.control_plane_agents,
+            has_arbiter: spec.provision_requirements.arbiter_agents > Some(0),
             workers: spec.provision_requirements.worker_agents,
             networks,
             ssh_keys: filled(&spec.ssh_public_key),
@@ -157,7 +159,7 @@ pub fn host(agent: &Agent) -> Host {
     let status = agent.status.as_ref().unwrap_or(&blank);
     let state = states::host_state(&status.debug_info.state);
     let assignment = spec.approved.then(|| Assignment {
-        control_plane: spec.role == "master",
+        role: NodeRole::of_installer(&spec.role),
         name: filled(&spec.hostname),
         disk: filled(&spec.installation_disk_id),
         kept_disks: Vec::new(),

@@ -3,6 +3,7 @@
 //! It is kept as the first key of the host's Ignition override. There both providers see it together with the host's
 //! state, and it goes when the host does. Ignition passes over a key that it does not know.
 
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +62,7 @@ fn is_kept(host: &replies::Host, disk: &str) -> bool {
 pub fn assignment(host: &replies::Host) -> Option<Assignment> {
     let (approval, config) = read(host)?;
     Some(Assignment {
-        control_plane: host.role == "master",
+        role: NodeRole::of_installer(&host.role),
         name: approval.has_name.then(|| host.requested_hostname.clone()),
         disk: approval.disk.map(|_| host.installation_disk_id.clone()),
         kept_disks: approval.kept_disks.into_iter().filter(|disk| is_kept(host, disk)).collect(),

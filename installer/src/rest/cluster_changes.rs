@@ -8,6 +8,7 @@ use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as Control
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::{admin_kubeconfig_name, admin_password_name};
 use openshift_agent_api::stored::record::{Identity, InstallRecord, RecordedRelease};
+use openshift_agent_runtime::manifests;
 use openshift_agent_runtime::{Error, Result, Trigger};
 use reqwest::StatusCode;
 
@@ -127,7 +128,7 @@ impl Executor<'_> {
 
     async fn update(&mut self, request: &ClusterRequest, contents: &Contents) -> Result<()> {
         let id = self.saved.id.clone().ok_or_else(|| Error::stale("the cluster is not registered"))?;
-        let (fields, files) = (contents.fields_hash(&self.saved, request), contents.files_hash(&self.saved, request));
+        let (fields, files) = (contents.fields_hash(&self.saved, request), contents.files_hash(&self.saved));
         self.note(|saved| {
             saved.fields_sent.take_if(|sent| Some(&*sent) != fields.as_ref());
             saved.files_sent.take_if(|sent| Some(&*sent) != files.as_ref());
@@ -143,12 +144,14 @@ impl Executor<'_> {
         if self.saved.files_sent != files {
             self.session.set_install_config(&id, request.settings.install_config.as_deref().unwrap_or("{}")).await?;
             for stored in self.session.manifests(&id).await? {
-                if stored.folder == MANIFEST_FOLDER && !contents.manifests.contains_key(&stored.file_name) {
+                if stored.folder == MANIFEST_FOLDER && !contents.has_manifest(&stored.file_name) {
                     self.session.delete_manifest(&id, &stored.file_name).await?;
                 }
             }
-            for (name, content) in &contents.manifests {
-                self.session.put_manifest(&id, &NewManifest::new(name, content)).await?;
+            for config_map in &contents.config_maps {
+                for (name, content) in &manifests::files(&self.rest.hub, config_map).await? {
+                    self.session.put_manifest(&id, &NewManifest::new(name, content)).await?;
+                }
             }
         }
         self.note(|saved| {

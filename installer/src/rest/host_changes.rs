@@ -100,8 +100,7 @@ impl Executor<'_> {
         let Some(saved) = self.saved.clone().filter(|_| !before.has_started()) else {
             return Err(Error::stale(format!("{} has started to install", before.title())));
         };
-        let Assignment { name, control_plane, made_from, .. } = assignment.clone();
-        let approved = Some(ApprovedHost { id: host.to_owned(), name, control_plane, made_from });
+        let approved = Some(ApprovedHost::new(host, assignment));
         self.save(SavedInfraEnv { approved, ..saved }).await?;
         let key = self.key(host)?;
         self.session.update_host(key, &HostFields::new(assignment, before.assignment.as_ref())).await?;

@@ -309,7 +309,7 @@ impl<'a> HostFields<'a> {
         let had_a_pool = earlier.is_some_and(|earlier| earlier.pool.is_some());
         Self {
             machine_config_pool_name: assignment.pool.as_deref().or(had_a_pool.then_some("")),
-            host_role: if assignment.control_plane { "master" } else { "worker" },
+            host_role: assignment.role.as_str(),
             host_name: assignment.name.as_deref(),
             disks_selected_config: assignment.disk.as_deref().map(|id| [SelectedDisk { id, role: "install" }]),
             disks_skip_formatting: skipped

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
 use openshift_agent_api::meta::{Meta, NAME_LIMIT, bounded_name};
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::fingerprint::Fingerprints;
 use openshift_agent_api::{keys, names};
 use openshift_agent_runtime::hub::Hub;
@@ -16,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::ClusterRequest;
+use crate::host::Assignment;
 
 /// A later format takes another key, which an earlier release reports as unreadable.
 const KEY: &str = "format-1.json";
@@ -109,7 +111,30 @@ pub struct ApprovedHost {
     pub id: String,
     pub name: Option<String>,
     pub control_plane: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_arbiter: bool,
     pub made_from: Option<Fingerprints>,
+}
+
+impl ApprovedHost {
+    pub fn new(id: &str, assignment: &Assignment) -> Self {
+        let Assignment { name, role, made_from, .. } = assignment.clone();
+        Self {
+            id: id.to_owned(),
+            name,
+            control_plane: role != NodeRole::Worker,
+            is_arbiter: role == NodeRole::Arbiter,
+            made_from,
+        }
+    }
+
+    pub fn role(&self) -> NodeRole {
+        match self {
+            Self { is_arbiter: true, .. } => NodeRole::Arbiter,
+            Self { control_plane: true, .. } => NodeRole::Master,
+            _ => NodeRole::Worker,
+        }
+    }
 }
 
 impl Saved for SavedInfraEnv {

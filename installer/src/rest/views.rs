@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::check::network::Networks;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::admin_kubeconfig_name;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::untrusted::redact::redact;
 
 use super::saved::{ApprovedHost, Credentials, SavedCluster};
@@ -103,14 +104,14 @@ pub fn hosts<'a>(hosts: impl IntoIterator<Item = &'a replies::Host>) -> Vec<Host
 }
 
 pub fn joined_host(approved: &ApprovedHost) -> Host {
-    let ApprovedHost { id, name, control_plane, made_from } = approved.clone();
+    let ApprovedHost { id, name, made_from, .. } = approved.clone();
     Host {
         id,
         bound: true,
         given_name: name.clone(),
         state: HostState::Installed,
         stage: "Done".to_owned(),
-        assignment: Some(Assignment { control_plane, name, made_from, ..Default::default() }),
+        assignment: Some(Assignment { role: approved.role(), name, made_from, ..Default::default() }),
         ..Default::default()
     }
 }
@@ -129,13 +130,14 @@ pub fn vips_are_due(wanted: &Networks, cluster: &replies::Cluster) -> bool {
 /// The installer takes every host that it has, and does not know how many are meant.
 pub fn has_exactly_its_hosts(saved: &SavedCluster, cluster: &replies::Cluster) -> bool {
     let ready = cluster.hosts.iter().filter(|host| host.status == "known" && approval::has_its_disks(host));
-    let ready = ready.filter_map(approval::assignment);
-    let (control_plane, workers): (Vec<_>, Vec<_>) = ready.partition(|assignment| assignment.control_plane);
+    let roles = Vec::from_iter(ready.filter_map(approval::assignment).map(|assignment| assignment.role));
+    let has = |role, wanted: i32| usize::try_from(wanted) == Ok(roles.iter().filter(|it| **it == role).count());
     let settings = &saved.request.settings;
     cluster.status == "ready"
-        && control_plane.len() + workers.len() == cluster.hosts.len()
-        && usize::try_from(settings.control_plane_nodes) == Ok(control_plane.len())
-        && usize::try_from(settings.workers) == Ok(workers.len())
+        && roles.len() == cluster.hosts.len()
+        && has(NodeRole::Master, settings.control_plane_nodes)
+        && has(NodeRole::Arbiter, settings.has_arbiter.into())
+        && has(NodeRole::Worker, settings.workers)
 }
 
 #[cfg(test)]

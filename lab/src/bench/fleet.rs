@@ -1,7 +1,11 @@
 //! Many clusters under one pair of providers, each in a namespace of its own name. The Go provider confuses clusters
 //! of the same name, even in different namespaces.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -9,9 +13,10 @@ use serde_json::json;
 
 use super::{Settings, usage::Usage};
 use crate::{
-    ClusterManifests, Json, Lab, Launch, Provider, Site,
+    ClusterManifests, Lab, Launch, Options, Provider, Site,
     json::{base64, random_text},
-    kinds::CONTROL_PLANE,
+    lab::SharedLab,
+    link::Quality,
     process::tail,
     providers::{ApiRequest, Instance},
     sim::View,
@@ -21,24 +26,42 @@ use crate::{
 /// Of the one pull secret that all clusters share.
 pub const REGISTRY_USER: &str = "fleet";
 /// The Go provider polls as seldom as once a minute.
-const PATIENCE: Duration = Duration::from_secs(1800);
+pub const PATIENCE: Duration = Duration::from_secs(1800);
 const QUIET_SPELL: Duration = Duration::from_secs(2);
+const PROBE_EVERY: Duration = Duration::from_millis(250);
 const PROGRESS_STEP: usize = 250;
 
 pub struct Fleet<'a> {
     pub lab: &'static Lab,
     pub providers: Vec<Instance>,
     settings: &'a Settings,
+    /// Last, so that the providers end before their lab.
+    _shared: Arc<SharedLab>,
 }
 
 impl<'a> Fleet<'a> {
-    pub async fn new(lab: &'static Lab, settings: &'a Settings) -> Result<Self> {
-        let mut providers = Vec::new();
+    /// In a lab of its own, which ends with it. The providers are not started.
+    pub async fn new(settings: &'a Settings) -> Result<Self> {
+        Self::behind(settings, Quality::default()).await
+    }
+
+    pub async fn behind(settings: &'a Settings, link: Quality) -> Result<Self> {
+        let mut fleet = Self::without_providers(settings, link, &[])?;
         for (provider, program) in Provider::BOTH.into_iter().zip([&settings.bootstrap, &settings.control_plane]) {
             let program = program.as_ref().map(std::path::absolute).transpose()?;
-            providers.push(Instance::new(lab, provider, Launch { program, ..Default::default() }).await?);
+            fleet.providers.push(Instance::new(fleet.lab, provider, Launch { program, ..Default::default() }).await?);
         }
-        Ok(Self { lab, providers, settings })
+        Ok(fleet)
+    }
+
+    pub fn without_providers(settings: &'a Settings, link: Quality, components: &'static [PathBuf]) -> Result<Self> {
+        let shared =
+            SharedLab::get(Options { apart: "benchmark", site_link: Some(link), components, ..Options::default() })?;
+        Ok(Self { lab: shared.lab, providers: Vec::new(), settings, _shared: shared })
+    }
+
+    pub async fn kill(&self) -> Result<()> {
+        futures::future::try_join_all(self.providers.iter().map(Instance::kill)).await.map(drop)
     }
 
     /// Starts or restarts both.
@@ -108,7 +131,7 @@ impl<'a> Fleet<'a> {
         let original = &installed;
         self.install_on(original, &format!("copy-{}", random_text(10))).await?;
         self.until_quiet().await?;
-        futures::future::try_join_all(self.providers.iter().map(Instance::kill)).await?;
+        self.kill().await?;
         let objects = &original.backup().await?;
         let copy = |number: usize| async move {
             let site = Site::in_fleet(self.lab, "site").await?;
@@ -124,19 +147,20 @@ impl<'a> Fleet<'a> {
     }
 
     async fn install_on(&self, site: &Site, name: &str) -> Result<()> {
-        let Settings { control_planes, workers, step_ms, .. } = *self.settings;
-        site.knobs(|knobs| knobs.pace = Duration::from_millis(step_ms));
+        let Settings { control_planes, workers, .. } = *self.settings;
+        self.apply(site, ClusterManifests::new(name, control_planes, workers), workers).await?;
+        self.wait(site, "the install", |view| site.is_installed(view, name, control_planes + workers)).await
+    }
+
+    pub async fn apply(&self, site: &Site, cluster: ClusterManifests, workers: usize) -> Result<()> {
+        site.knobs(|knobs| {
+            (knobs.pace, knobs.shows_every_stage) = (Duration::from_millis(self.settings.step_ms), true)
+        });
         let login = json!({"auths": {"quay.io": {"auth": base64(format!("{REGISTRY_USER}:password"))}}});
-        let mut manifests = ClusterManifests::new(name, control_planes, workers)
+        let cluster = cluster
             .config(json!({"nodeRegistration": {"kubeletExtraLabels": ["metal3.io/uuid=$METADATA_UUID"]}}))
             .patch("Secret", json!({"data": {".dockerconfigjson": base64(login.to_string())}}));
-        let workers_template = format!("Metal3MachineTemplate/{name}-workers");
-        let templates = [workers_template.as_str(), "OpenshiftAssistedConfigTemplate", "MachineDeployment"];
-        for unused in templates.into_iter().filter(|_| workers == 0) {
-            manifests = manifests.patch(unused, serde_json::Value::Null);
-        }
-        site.apply_cluster(&manifests).await?;
-        self.wait(site, "the install", |view| site.is_installed(view, name, control_planes + workers)).await
+        site.apply_cluster(&if workers == 0 { cluster.without_group() } else { cluster }).await
     }
 
     pub async fn delete(&self, site: &Site) -> Result<()> {
@@ -144,31 +168,33 @@ impl<'a> Fleet<'a> {
         self.wait(site, "the deletion", |_| site.leftovers().is_empty()).await
     }
 
-    /// The time from an edit's reply until the status answers it.
-    pub async fn react(&self, site: &Site) -> Result<Duration> {
-        // This field starts nothing.
-        let edit = json!({"spec": {"version": format!("v1.33.5+{}", random_text(6))}});
-        let name = site.view().all(CONTROL_PLANE).next().context("no control plane")?.name().to_owned();
-        let generation = site.patch(CONTROL_PLANE, &name, edit).await?.number("metadata.generation");
-        let edited = Instant::now();
-        let is_handled = |it: &serde_json::Value| it.number("status.observedGeneration") >= generation;
-        while !site.view().get(CONTROL_PLANE, &name).is_some_and(is_handled) {
-            anyhow::ensure!(edited.elapsed() < PATIENCE, "an edit was never answered");
-            tokio::time::sleep(Duration::from_millis(2)).await;
-        }
-        Ok(edited.elapsed())
+    /// Also returns the longest time that a provider took to answer `/healthz` meanwhile.
+    pub async fn while_probing<T>(&self, work: impl Future<Output = Result<T>>) -> Result<(T, Duration)> {
+        let (client, mut slowest) = (tls::client(&self.lab.ca.pem)?, Duration::ZERO);
+        let probes = async {
+            for instance in self.providers.iter().cycle() {
+                let began = Instant::now();
+                client.get(format!("http://{}/healthz", instance.health)).send().await?;
+                slowest = slowest.max(began.elapsed());
+                tokio::time::sleep(PROBE_EVERY).await;
+            }
+            bail!("there is no provider to probe")
+        };
+        let done = tokio::select! {
+            done = work => done?,
+            failed = probes => return failed,
+        };
+        Ok((done, slowest))
     }
 
-    /// Waits until the providers have asked nothing of the API server for a while, and have all but stopped working.
+    /// Waits until the providers have asked nothing of the API server for a while, and have no work left.
     pub async fn until_quiet(&self) -> Result<()> {
         let calls = || self.providers.iter().map(|it| it.api_proxy.calls()).sum::<usize>();
-        // Reads of the workload clusters show only here.
-        let cpu = || self.usage().map(|usage| usage.cpu).context("a provider has ended");
-        // The Go provider never stops polling.
-        for _ in 0..self.settings.clusters.last().unwrap_or(&0) / 20 + 10 {
-            let (calls_before, cpu_before) = (calls(), cpu()?);
+        for _ in 0..self.settings.clusters.last().unwrap_or(&0) / 20 + 30 {
+            let calls_before = calls();
             tokio::time::sleep(QUIET_SPELL).await;
-            if cpu()? - cpu_before < QUIET_SPELL / 50 && calls() == calls_before {
+            let is_backlog = |line: &String| line.strip_prefix("openshift_agent_backlog ").is_some_and(|it| it != "0");
+            if calls() == calls_before && !self.series().await?.iter().any(is_backlog) {
                 return Ok(());
             }
         }
@@ -176,7 +202,7 @@ impl<'a> Fleet<'a> {
         Ok(())
     }
 
-    async fn wait(&self, site: &Site, what: &str, holds: impl Fn(&View) -> bool) -> Result<()> {
+    pub async fn wait(&self, site: &Site, what: &str, holds: impl Fn(&View) -> bool) -> Result<()> {
         let began = Instant::now();
         while !holds(&site.view()) {
             if began.elapsed() > PATIENCE || self.providers.iter().any(|it| it.unexpected_exit().is_some()) {

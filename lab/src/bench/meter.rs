@@ -22,6 +22,11 @@ fn lookups(fleet: &Fleet) -> usize {
     [REGISTRY_USER, ""].iter().map(|user| fleet.lab.registry.requests_by(user)).sum()
 }
 
+/// With Events, and with those that were refused.
+pub fn writes(requests: &[ApiRequest]) -> usize {
+    requests.iter().filter(|it| !["GET", "WATCH"].contains(&it.verb.as_str())).count()
+}
+
 /// As in `machines/status`.
 fn resource(request: &ApiRequest) -> String {
     let parts: Vec<_> = request.path.split('/').skip(if request.path.starts_with("/apis/") { 4 } else { 3 }).collect();
@@ -48,7 +53,7 @@ impl<'a> Meter<'a> {
         let (usage, requests, seconds) =
             (self.fleet.usage()?, self.fleet.take_requests(), self.began.elapsed().as_secs_f64());
         let (cpu, each) = ((usage.cpu - self.before.cpu).as_secs_f64(), |count: usize| count as f64 / clusters as f64);
-        let writes = requests.iter().filter(|it| !["GET", "WATCH"].contains(&it.verb.as_str())).count();
+        let writes = writes(&requests);
         println!("{title}: {seconds:.0} s");
         println!(
             "  CPU       {cpu:.2} s, {:.1} ms a cluster, {:.2}% of a core",

@@ -4,6 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
+use openshift_agent_lab::{ClusterManifests, Site, kinds::CONTROL_PLANE};
 use openshift_agent_lab::{
     Json, Lab, Launch, Metal3Version, Options, Provider,
     api::path_of,
@@ -39,6 +40,8 @@ struct Arguments {
 enum Command {
     /// Install the sample cluster, list its Nodes and stop
     Demo,
+    /// Install a dozen sites, and upgrade them through a policy until a canary fails
+    DemoFleet,
     /// Run until Ctrl-C, for your own kubectl
     Up,
 }
@@ -56,10 +59,13 @@ fn main() -> Result<()> {
             providers.push(instance);
         }
         // Slow enough to follow.
-        lab.world.namespace(SAMPLE).change(|state| state.knobs.pace = Duration::from_millis(700));
+        lab.world
+            .namespace(SAMPLE)
+            .change(|state| (state.knobs.pace, state.knobs.shows_every_stage) = (Duration::from_millis(700), true));
         let command = async {
             match arguments.command {
                 Command::Demo => demo(lab).await,
+                Command::DemoFleet => demo_fleet(lab).await,
                 Command::Up => up(lab).await,
             }
         };
@@ -96,12 +102,18 @@ fn plugin() -> Result<PathBuf> {
 }
 
 /// Runs the plugin on this program's own terminal.
-async fn show_plugin(kubeconfig: &str, arguments: &str) -> Result<()> {
+async fn run_plugin(lab: &Lab, kubeconfig: &str, arguments: &str) -> Result<std::process::ExitStatus> {
     println!("\n$ {PLUGIN} {arguments}");
     let mut command = tokio::process::Command::new(plugin()?);
     let display = std::env::vars_os().filter(|(name, _)| name == "TERM" || name == "NO_COLOR");
     command.env_clear().envs(display).env("KUBECONFIG", kubeconfig).current_dir(repository()).kill_on_drop(true);
-    let status = command.args(arguments.split(' ')).status().await?;
+    command.env("HTTPS_PROXY", format!("http://{}", lab.forward_proxy.address)).env("NO_PROXY", "127.0.0.1");
+    command.env("SSL_CERT_FILE", lab.scratch.write("lab.crt", &lab.ca.pem)?);
+    Ok(command.args(arguments.split(' ')).status().await?)
+}
+
+async fn show_plugin(lab: &Lab, kubeconfig: &str, arguments: &str) -> Result<()> {
+    let status = run_plugin(lab, kubeconfig, arguments).await?;
     ensure!(status.success(), "{PLUGIN} ended with {status}");
     Ok(())
 }
@@ -117,17 +129,48 @@ async fn supervise(lab: &Lab, providers: &[Instance]) -> Result<()> {
 
 async fn demo(lab: &Lab) -> Result<()> {
     let hub = lab.scratch.write("demo.kubeconfig", &lab.api.kubeconfig())?;
-    show_plugin(&hub, "check -f config/samples/").await?;
+    show_plugin(lab, &hub, "check -f config/samples/").await?;
     show(lab, &hub, "apply -k config/samples/").await?;
     // Its hosts are simulated, so nobody is asked.
-    show_plugin(&hub, &format!("allow-erase {SAMPLE} -n {SAMPLE} --yes")).await?;
-    show_plugin(&hub, &format!("status {SAMPLE} -n {SAMPLE} --watch --timeout 5m")).await?;
+    show_plugin(lab, &hub, &format!("allow-erase {SAMPLE} -n {SAMPLE} --yes")).await?;
+    show_plugin(lab, &hub, &format!("status {SAMPLE} -n {SAMPLE} --watch --timeout 5m")).await?;
 
     let name = format!("{SAMPLE}-kubeconfig");
     let published = lab.world.view(SAMPLE).get("Secret", &name).and_then(|secret| secret.secret("value"));
     let workload = lab.scratch.write("workload.kubeconfig", &published.context("no kubeconfig was published")?)?;
     println!("\nWith the kubeconfig from the Secret {name}:");
     show(lab, &workload, "get nodes").await
+}
+
+async fn demo_fleet(lab: &'static Lab) -> Result<()> {
+    let (hub, site) =
+        (lab.scratch.write("demo.kubeconfig", &lab.api.kubeconfig())?, Site::in_fleet(lab, "edge").await?);
+    let names = Vec::from_iter((1..=12).map(|number| format!("site-{number:02}")));
+    println!(
+        "\nInstalling {} single nodes. The first two are canaries, and the second cannot take the new release.",
+        names.len()
+    );
+    show(lab, &hub, "apply -f config/samples/fleet/policy.yaml").await?;
+    for (number, name) in names.iter().enumerate() {
+        let ring = if number < 2 { "canary" } else { "rest" };
+        site.apply_cluster(&ClusterManifests::new(name, 1, 0).without_group().under_policy("edge", ring)).await?;
+    }
+    site.wait_for_count(CONTROL_PLANE, names.len(), |it| it.is("Ready") && it.has("status.changes.healthySince"))
+        .await?;
+    site.knobs(|knobs| knobs.pace = Duration::from_millis(700));
+    site.cluster_knobs(&names[1], |knobs| knobs.fail_upgrade = true);
+    show_plugin(lab, &hub, "upgrade -A --to 4.20.1 --dry-run").await?;
+    show_plugin(lab, &hub, "upgrade -A --to 4.20.1").await?;
+    site.wait_until("the first canary", |_| site.is_upgrading(&names[0])).await?;
+    run_plugin(lab, &hub, "status --policy edge --watch --timeout 5m").await?;
+    show(lab, &hub, "get oaup").await?;
+    let asked = names
+        .iter()
+        .filter(|name| site.workload(name, |it| it.cluster_version.has("spec.desiredUpdate")) == Some(true))
+        .count();
+    ensure!(asked == 2, "{asked} sites were asked to upgrade");
+    println!("\nThe failed canary has stopped the rollout. The other ten sites were never asked to upgrade.");
+    Ok(())
 }
 
 async fn up(lab: &Lab) -> Result<()> {

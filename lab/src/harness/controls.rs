@@ -22,6 +22,11 @@ impl Site {
         self.simulated.change(change)
     }
 
+    /// They go on once the guard is dropped.
+    pub async fn stop_simulators(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        self.simulated.turn.lock().await
+    }
+
     pub fn knobs(&self, change: impl FnOnce(&mut SiteKnobs)) {
         self.simulators(|state| change(&mut state.knobs));
     }

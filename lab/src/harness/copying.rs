@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::Site;
+use super::{Site, restore::owners_first};
 use crate::json::{Json, base64, random_uuid};
 
 impl Site {
@@ -16,6 +16,7 @@ impl Site {
         let text = serde_json::to_string(objects)?.replace(&original.namespace, &self.namespace);
         // The Nodes are shared, so the Machines keep their ids.
         let text = text.replace(&provider_id(self), &provider_id(original));
+        let text = objects.iter().fold(text, |text, object| text.replace(object.uid(), &random_uuid()));
         // Of two control planes with one cluster ID, the younger would stop.
         let (id, alias) =
             (objects.iter().find_map(|it| it.at("status.clusterID").as_str()).context("no cluster ID")?, random_uuid());
@@ -25,19 +26,10 @@ impl Site {
                 |key: &String| Some((key.clone(), base64(secret.secret(key)?.replace(id, &format!("{id}~{alias}")))));
             secret["data"] = secret.entries("data").filter_map(|(key, _)| redirect(key)).collect();
         }
-        self.recreate(copies.clone()).await?;
-        for mut copy in copies.into_iter().filter(|copy| copy.has("status")) {
-            let mut status = copy["status"].take();
-            reset_generations(&mut status);
-            self.patch(copy.kind(), &format!("{}/status", copy.name()), json!({"status": status})).await?;
+        for mut copy in owners_first(copies)? {
+            json_patch::merge(&mut copy, &json!({"metadata": {"resourceVersion": null}}));
+            self.lab.store(&copy).await?;
         }
         Ok(())
     }
-}
-
-fn reset_generations(status: &mut Value) {
-    if let Some(generation) = status.get_mut("observedGeneration") {
-        *generation = json!(1);
-    }
-    status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten().for_each(reset_generations);
 }

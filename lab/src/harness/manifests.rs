@@ -40,7 +40,8 @@ pub struct ClusterManifests {
 }
 
 impl ClusterManifests {
-    /// OpenShift 4.20.0 from a disk image, with VIPs unless it is a single node.
+    /// OpenShift 4.20.0 from a disk image, with VIPs unless it is a single node. Two nodes get an arbiter, whose
+    /// template is `<name>-arbiter` and whose host is `<name>-arbiter-0`.
     pub fn new(name: &str, control_planes: usize, workers: usize) -> Self {
         Self {
             name: name.into(),
@@ -122,7 +123,7 @@ impl ClusterManifests {
             infrastructure["noCloudProvider"] = json!(true);
         }
         let selector = json!({CLUSTER_LABEL: name});
-        let documents = [
+        let mut documents = vec![
             json!({
                 "kind": "Secret",
                 "metadata": {"name": secret},
@@ -176,6 +177,14 @@ impl ClusterManifests {
                 }),
             ),
         ];
+        if self.control_planes == 2 {
+            let arbiter = format!("{name}-arbiter");
+            let template = json!({"spec": {"infrastructureRef": reference("infrastructure", template_kind, &arbiter)}});
+            for control_plane in documents.iter_mut().filter(|it| it.kind() == CONTROL_PLANE) {
+                control_plane["spec"]["arbiter"] = json!({"machineTemplate": template});
+            }
+            documents.insert(0, document(template_kind, &arbiter, self.machine_template(site, &arbiter)));
+        }
         let installer = json!({"spec": {"installer": {"url": site.installer_url()}}});
         let placed = |it: Value| if self.rest && it.kind() == CONTROL_PLANE { merged(it, &installer) } else { it };
         documents
@@ -217,7 +226,11 @@ impl Site {
     /// Adds the hosts that are missing and applies the manifests. Call it again with other manifests to edit.
     pub async fn apply_cluster(&self, cluster: &ClusterManifests) -> Result<()> {
         let workers = cluster.workers + cluster.spare_workers;
-        let pools = [("cp", "control-plane", cluster.control_planes), ("worker", "workers", workers)];
+        let pools = [
+            ("cp", "control-plane", cluster.control_planes),
+            ("arbiter", "arbiter", usize::from(cluster.control_planes == 2)),
+            ("worker", "workers", workers),
+        ];
         for (role, pool, count) in pools.into_iter().filter(|_| cluster.infrastructure != Infrastructure::Generic) {
             for name in (0..count).map(|index| format!("{}-{role}-{index}", cluster.name)) {
                 let labels = json!({"pool": format!("{}-{pool}", cluster.name)});

@@ -8,6 +8,7 @@ mod moving;
 mod objects;
 mod restore;
 mod snapshot;
+mod upgrades;
 mod waiting;
 
 use std::{collections::HashSet, sync::Arc};
@@ -23,6 +24,7 @@ use crate::{
     Lab, Launch, Options, Provider,
     api::Api,
     json::random_text,
+    lab::SharedLab,
     providers::{ApiRequest, Instance},
     sim::Namespace,
 };
@@ -43,6 +45,8 @@ pub struct Site {
     secrets: Mutex<Vec<String>>,
     /// The names of the Secrets and ConfigMaps that the test applied.
     applied: Mutex<HashSet<String>>,
+    /// Last, so that the providers end before their lab.
+    shared: Option<Arc<SharedLab>>,
 }
 
 impl Site {
@@ -64,8 +68,10 @@ impl Site {
 
     /// As [`Self::unstarted`], in the namespace of exactly this name.
     pub async fn in_namespace(namespace: String, options: Options) -> Result<Self> {
-        let lab = Lab::shared(options)?;
+        let shared = SharedLab::get(options)?;
+        let lab = shared.lab;
         let mut site = Self::bare(lab, lab.api.with_own_connections()?, namespace).await?;
+        site.shared = Some(shared);
         for provider in Provider::BOTH.into_iter().filter(|_| !options.without_providers) {
             let launch = Launch::default().flag(format!("--namespace={}", site.namespace));
             site.providers.push(Instance::new(lab, provider, launch).await?);
@@ -81,7 +87,16 @@ impl Site {
     async fn bare(lab: &'static Lab, api: Api, namespace: String) -> Result<Self> {
         api.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})).await?;
         let (providers, simulated) = (Vec::new(), lab.world.namespace(&namespace));
-        Ok(Self { lab, namespace, api, providers, simulated, secrets: Mutex::default(), applied: Mutex::default() })
+        Ok(Self {
+            lab,
+            namespace,
+            api,
+            providers,
+            simulated,
+            secrets: Mutex::default(),
+            applied: Mutex::default(),
+            shared: None,
+        })
     }
 
     /// Panics in a lab without providers.

@@ -1,6 +1,8 @@
-//! Applies `dist/install.yaml`, or the file that `LAB_INSTALL_YAML` names.
+//! Applies `dist/install.yaml`, the file that `LAB_INSTALL_YAML` names, or another provider's components.
 //!
 //! No Pod runs: the providers run as child processes under its ServiceAccounts.
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -18,12 +20,20 @@ pub struct Account {
     pub token: String,
 }
 
-pub async fn providers(api: &Api) -> Result<Vec<Account>> {
-    let path = std::env::var_os("LAB_INSTALL_YAML").map_or_else(|| repository().join("dist/install.yaml"), Into::into);
-    let text = std::fs::read_to_string(&path).with_context(|| format!("reading {}", path.display()))?;
-    let (mut definitions, mut objects): (Vec<_>, Vec<_>) = parse_yaml(&text)?
+pub async fn providers(api: &Api, components: &[PathBuf]) -> Result<Vec<Account>> {
+    let own = [std::env::var_os("LAB_INSTALL_YAML").map_or_else(|| repository().join("dist/install.yaml"), Into::into)];
+    let mut documents = Vec::new();
+    for path in if components.is_empty() { &own } else { components } {
+        documents.extend(parse_yaml(
+            &std::fs::read_to_string(path).with_context(|| format!("reading {}", path.display()))?,
+        )?);
+    }
+    let needs_a_pod = |it: &Value| {
+        it.text("apiVersion").starts_with("cert-manager.io/") || it.kind().ends_with("WebhookConfiguration")
+    };
+    let (mut definitions, mut objects): (Vec<_>, Vec<_>) = documents
         .into_iter()
-        .filter(|object| !object.text("apiVersion").starts_with("cert-manager.io/"))
+        .filter(|object| !needs_a_pod(object))
         .partition(|object| object.kind() == "CustomResourceDefinition");
     definitions.iter_mut().for_each(without_conversion);
     crds::install(api, definitions).await?;
@@ -34,7 +44,9 @@ pub async fn providers(api: &Api) -> Result<Vec<Account>> {
 
     let mut accounts = Vec::new();
     for provider in Provider::BOTH {
-        let deployment = objects.iter().find(|object| runs(object, provider.binary()));
+        let deployment = objects
+            .iter()
+            .find(|object| object.kind() == "Deployment" && object.name().contains(provider.short_name()));
         let deployment = deployment.with_context(|| format!("no Deployment runs {}", provider.binary()))?;
         let name = deployment.text("spec.template.spec.serviceAccountName");
         let path = api.path("ServiceAccount", deployment.namespace(), name) + "/token";
@@ -43,9 +55,4 @@ pub async fn providers(api: &Api) -> Result<Vec<Account>> {
         accounts.push(Account { provider, namespace, token });
     }
     Ok(accounts)
-}
-
-fn runs(deployment: &Value, binary: &str) -> bool {
-    let containers = deployment.items("spec.template.spec.containers");
-    containers.iter().flat_map(|container| container.texts("command")).any(|word| word.ends_with(binary))
 }

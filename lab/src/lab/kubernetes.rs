@@ -1,16 +1,18 @@
 //! The real etcd, kube-apiserver and kube-controller-manager.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::tool;
+use super::{Options, tool};
 use crate::{
     api::Api,
     json::sha256,
-    kinds::Metal3Version,
     process::{Process, Scratch, free_address},
     tls::{Authority, new_key},
 };
+
+/// After the administrator's token, this makes that of the controller manager, which admission knows by its name.
+const CONTROLLER_MANAGER: &str = "-controller-manager";
 
 fn run(scratch: &Scratch, program: &str, flags: &[&str]) -> Result<Process> {
     let flags: Vec<_> = flags.iter().map(|flag| format!("--{flag}")).collect();
@@ -32,13 +34,21 @@ pub struct ApiServer {
 }
 
 impl ApiServer {
+    pub fn stop(&self) {
+        self.process.lock().take();
+    }
+
     /// Kills the one that runs, if any.
     pub async fn start(&self, scratch: &Scratch, api: &Api) -> Result<()> {
-        self.process.lock().take();
+        self.stop();
         let process = run(scratch, "kube-apiserver", &Vec::from_iter(self.flags.iter().map(String::as_str)))?;
         process.until(|| async { api.read("/readyz").await.is_ok() }).await?;
         *self.process.lock() = Some(process);
         Ok(())
+    }
+
+    pub fn process_id(&self) -> Result<u32> {
+        self.process.lock().as_ref().context("the API server is stopped")?.id()
     }
 
     pub fn is_running(&self) -> bool {
@@ -51,7 +61,7 @@ pub async fn start_api_server(
     scratch: &Scratch,
     ca: &Authority,
     clients: std::net::SocketAddr,
-    metal3: Metal3Version,
+    options: Options,
 ) -> Result<(Api, ApiServer, Process)> {
     let (peers, address) = (free_address()?, free_address()?);
     let etcd = run(
@@ -75,6 +85,8 @@ pub async fn start_api_server(
     let (certificate, key) = ca.issue(&["127.0.0.1"])?;
     let signer = new_key()?;
     let token = sha256(new_key()?.serialize_der());
+    // CBOR saves a seventh of the processor time. A lab apart keeps Kubernetes' default, so that etcd can be read.
+    let stores_cbor = options.apart.is_empty();
     let flags: &[&str] = &[
         &format!("etcd-servers=http://{clients}"),
         "bind-address=127.0.0.1",
@@ -84,7 +96,7 @@ pub async fn start_api_server(
         &format!("tls-cert-file={}", scratch.write("server.crt", &certificate)?),
         &format!("tls-private-key-file={}", scratch.write("server.key", &key)?),
         &format!("client-ca-file={}", scratch.write("clients.crt", &ca.pem)?),
-        &format!("token-auth-file={}", scratch.write("tokens", &format!("{token},admin,admin,system:masters\n"))?),
+        &format!("token-auth-file={}", scratch.write("tokens", &format!("{token},admin,admin,system:masters\n{token}{CONTROLLER_MANAGER},system:kube-controller-manager,kcm,system:masters\n"))?),
         "service-account-issuer=https://kubernetes.default.svc",
         &format!("service-account-key-file={}", scratch.write("signer.pub", &signer.public_key_pem())?),
         &format!("service-account-signing-key-file={}", scratch.write("signer.key", &signer.serialize_pem())?),
@@ -93,10 +105,10 @@ pub async fn start_api_server(
         "enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         "enable-priority-and-fairness=false",
         "profiling=false",
-        "feature-gates=SizeBasedListCostEstimate=false",
+        &format!("feature-gates=SizeBasedListCostEstimate=false,CBORServingAndStorage={stores_cbor}"),
     ];
     let server = ApiServer { flags: flags.iter().map(ToString::to_string).collect(), process: Mutex::default() };
-    let api = Api::new(&format!("https://{address}"), &ca.pem, &token, metal3)?;
+    let api = Api::new(&format!("https://{address}"), &ca.pem, &token, options.metal3)?;
     server.start(scratch, &api).await?;
     Ok((api, server, etcd))
 }
@@ -107,7 +119,7 @@ pub fn start_controller_manager(scratch: &Scratch, api: &Api) -> Result<Process>
         scratch,
         "kube-controller-manager",
         &[
-            &format!("kubeconfig={}", scratch.write("kubeconfig", &api.kubeconfig())?),
+            &format!("kubeconfig={}", scratch.write("kubeconfig", &api.kubeconfig_with_suffix(CONTROLLER_MANAGER))?),
             "controllers=garbage-collector-controller,namespace-controller",
             "leader-elect=false",
             "secure-port=0",

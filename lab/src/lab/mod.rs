@@ -3,6 +3,7 @@
 mod crds;
 mod install;
 mod kubernetes;
+mod shared;
 
 use std::{
     net::SocketAddr,
@@ -10,22 +11,24 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub use install::Account;
+pub use shared::SharedLab;
 
 use crate::{
     api::Api,
     forward_proxy::ForwardProxy,
     json::{Json, base64},
     kinds::{self, Metal3Version},
+    link,
     process::{Process, Scratch, free_address},
     registry::{self, Registry},
     serve::Listener,
     sim::{self, Environment, World},
-    tls::{self, Authority},
+    tls::Authority,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +38,10 @@ pub struct Options {
     pub without_providers: bool,
     /// Tests that give a name here share a lab only with each other, so they may change what all its sites see.
     pub apart: &'static str,
+    /// Of another provider's release, in place of `dist/install.yaml`.
+    pub components: &'static [PathBuf],
+    /// Puts the workload clusters behind a link of this quality, which also counts their traffic.
+    pub site_link: Option<link::Quality>,
 }
 
 pub struct Lab {
@@ -44,6 +51,7 @@ pub struct Lab {
     pub world: Arc<World>,
     pub registry: Arc<Registry>,
     pub forward_proxy: Arc<ForwardProxy>,
+    pub site_traffic: Arc<link::Counter>,
     /// Signs the API server, the registry and the workload clusters. The providers trust it as a system CA.
     pub ca: Authority,
     /// Signs the installer's in-cluster name, in PEM. The providers do not trust it unless told to.
@@ -52,7 +60,7 @@ pub struct Lab {
     pub scratch: Scratch,
     etcd: SocketAddr,
     api_server: kubernetes::ApiServer,
-    programs: Vec<Process>,
+    programs: Mutex<Vec<Process>>,
 }
 
 impl Lab {
@@ -62,18 +70,24 @@ impl Lab {
         let scratch = Scratch::new()?;
         let ca = Authority::new("lab")?;
         let etcd = free_address()?;
-        let (api, api_server, store) = kubernetes::start_api_server(&scratch, &ca, etcd, options.metal3).await?;
+        let (api, api_server, store) = kubernetes::start_api_server(&scratch, &ca, etcd, options).await?;
         crds::install(&api, crds::foreign(options.metal3)?).await?;
-        let accounts = if options.without_providers { Vec::new() } else { install::providers(&api).await? };
-        let programs = vec![store, kubernetes::start_controller_manager(&scratch, &api)?];
+        let accounts =
+            if options.without_providers { Vec::new() } else { install::providers(&api, options.components).await? };
+        let programs = Mutex::new(vec![store, kubernetes::start_controller_manager(&scratch, &api)?]);
 
         let registry = Registry::start(ca.acceptor(registry::HOSTS)?).await?;
         let (installer, workloads) = (Listener::bind().await?, Listener::bind().await?);
+        let site_traffic = Arc::new(link::Counter::default());
+        let workloads_address = match options.site_link {
+            Some(quality) => link::start(workloads.address, quality, site_traffic.clone()).await?,
+            None => workloads.address,
+        };
         let environment = Environment {
             metal3: options.metal3,
             registry: registry.clone(),
             installer_url: format!("http://{}", installer.address),
-            workloads_url: format!("https://{}", workloads.address),
+            workloads_url: format!("https://{workloads_address}"),
             ca: ca.pem.clone(),
             ingress_ca: Authority::new("ingress")?.pem,
         };
@@ -91,6 +105,7 @@ impl Lab {
             world,
             registry,
             forward_proxy,
+            site_traffic,
             ca,
             service_ca: service_ca_pem,
             accounts,
@@ -101,26 +116,10 @@ impl Lab {
         })
     }
 
-    /// The one lab of this process with these options. It has a runtime of its own, since each test's ends with it.
-    pub fn shared(options: Options) -> Result<&'static Self> {
-        type Started = Result<&'static Lab, String>;
-        static LABS: Mutex<Vec<(Options, Started)>> = Mutex::new(Vec::new());
-
-        let start = move || -> Result<&'static Self> {
-            let runtime = Box::leak(Box::new(tokio::runtime::Runtime::new()?));
-            Ok(Box::leak(Box::new(runtime.block_on(Self::start(options))?)))
-        };
-        let mut labs = LABS.lock();
-        let started = match labs.iter().find(|(known, _)| *known == options) {
-            Some((_, started)) => started.clone(),
-            None => {
-                let started = std::thread::spawn(start).join().unwrap_or_else(|_| Err(anyhow!("it panicked")));
-                let started = started.map_err(|error| format!("{error:#}"));
-                labs.push((options, started.clone()));
-                started
-            }
-        };
-        started.map_err(|error| anyhow!("the lab did not start: {error}"))
+    /// Ends etcd, the API server and the controller manager.
+    fn stop(&self) {
+        self.api_server.stop();
+        self.programs.lock().clear();
     }
 
     /// What etcd holds under a key, which shows the API version that an object is stored in.
@@ -136,7 +135,7 @@ impl Lab {
         let parts = ["/registry", group, &plural, object.namespace(), object.name()];
         let key = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("/");
         let entry = json!({"key": base64(key), "value": base64(object.to_string())});
-        let request = tls::client(&self.ca.pem)?.post(format!("http://{}/v3/kv/put", self.etcd));
+        let request = self.api.http.post(format!("http://{}/v3/kv/put", self.etcd));
         Ok(request.json(&entry).send().await?.error_for_status().map(drop)?)
     }
 
@@ -145,9 +144,13 @@ impl Lab {
         self.api_server.start(&self.scratch, &self.api).await
     }
 
+    pub fn api_server_process_id(&self) -> Result<u32> {
+        self.api_server.process_id()
+    }
+
     /// False once etcd, the API server or the controller manager has ended.
     pub fn is_running(&self) -> bool {
-        self.api_server.is_running() && self.programs.iter().all(|program| program.exit_status().is_none())
+        self.api_server.is_running() && self.programs.lock().iter().all(|program| program.exit_status().is_none())
     }
 }
 

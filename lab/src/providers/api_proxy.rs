@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub struct ApiRequest {
-    /// The HTTP method, or `WATCH`.
+    /// The HTTP method, `WATCH`, or `DRY-RUN` for a write that the API server only tries.
     pub verb: String,
     pub path: String,
     pub status: u16,
@@ -32,7 +32,7 @@ pub struct ApiRequest {
 impl ApiRequest {
     /// Leases, Events and access reviews do not count: they say nothing about a cluster's state.
     pub fn is_write(&self) -> bool {
-        !["GET", "WATCH"].contains(&self.verb.as_str())
+        !["GET", "WATCH", "DRY-RUN"].contains(&self.verb.as_str())
             && !["/leases", "/events", "/subjectaccessreviews"].iter().any(|kind| self.path.contains(kind))
     }
 
@@ -162,7 +162,7 @@ impl ApiProxy {
         self.state.lock().watch_delays.push((resource.into(), delay));
     }
 
-    pub(super) fn attach(&self, process: Arc<Process>) {
+    pub fn attach(&self, process: Arc<Process>) {
         self.state.lock().cut_off = false;
         *self.process.lock() = Some(process);
     }
@@ -197,7 +197,11 @@ impl ApiProxy {
 
     async fn forward(self: Arc<Self>, api: Api, request: Request) -> Reply {
         let watch = query(&request, "watch").is_some();
-        let verb = if watch { "WATCH".into() } else { request.method().to_string() };
+        let verb = match query(&request, "dryRun") {
+            Some(_) => "DRY-RUN".into(),
+            None if watch => "WATCH".into(),
+            None => request.method().to_string(),
+        };
         let mut record = ApiRequest { verb, path: request.uri().path().into(), status: 0, message: String::new() };
         let (mut head, body) = request.into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.ok()?;

@@ -36,6 +36,13 @@ impl Provider {
         }
     }
 
+    pub fn short_name(self) -> &'static str {
+        match self {
+            Self::Bootstrap => "bootstrap",
+            Self::ControlPlane => "controlplane",
+        }
+    }
+
     /// In `LAB_PROVIDER_DIR`, or else in the target directory that holds the running test or binary.
     fn path(self) -> Result<PathBuf> {
         let directories = match std::env::var_os("LAB_PROVIDER_DIR") {
@@ -54,6 +61,8 @@ impl Provider {
 pub struct Launch {
     /// In place of the one that was built.
     pub program: Option<PathBuf>,
+    /// It then lacks some of our flags.
+    pub is_go_provider: bool,
     pub flags: Vec<String>,
     pub env: Vec<(String, String)>,
 }
@@ -123,8 +132,8 @@ impl Instance {
         let mut flags = vec![
             format!("--health-probe-bind-address={}", self.health),
             format!("--metrics-bind-address={}", self.metrics),
-            "--webhook-port=0".into(),
         ];
+        flags.extend((!launch.is_go_provider).then(|| "--webhook-port=0".into()));
         flags.extend(launch.flags);
         let env = [self.env.clone(), launch.env].concat();
         let program = launch.program.map_or_else(|| self.provider.path(), Ok)?;
@@ -138,9 +147,13 @@ impl Instance {
 
     /// Restarts the provider with more flags or variables, which stay for later starts.
     pub async fn restart_with(&self, change: impl FnOnce(Launch) -> Launch) -> Result<()> {
-        let launch = change(self.launch.lock().clone());
-        *self.launch.lock() = launch;
+        self.change_launch(change);
         self.start().await
+    }
+
+    pub(crate) fn change_launch(&self, change: impl FnOnce(Launch) -> Launch) {
+        let mut launch = self.launch.lock();
+        *launch = change(launch.clone());
     }
 
     /// SIGTERM, which must lead to a clean exit.

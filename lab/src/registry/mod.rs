@@ -1,6 +1,7 @@
 //! A release registry with token authentication. Every repository holds every release.
 
 mod releases;
+mod update_graph;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,7 +23,7 @@ use crate::{
     serve::{Listener, Reply, Request, header, query, reply},
 };
 
-pub const HOSTS: &[&str] = &["quay.io", "mirror.lab.example", "127.0.0.1"];
+pub const HOSTS: &[&str] = &["quay.io", "api.openshift.com", "mirror.lab.example", "127.0.0.1"];
 
 #[derive(Clone, Debug)]
 pub struct RegistryRequest {
@@ -110,6 +111,10 @@ impl Registry {
 
     fn answer(&self, request: &Request) -> Reply {
         let path = request.uri().path();
+        if path == "/api/upgrades_info/v1/graph" {
+            self.state.lock().admit(request, &query(request, "channel").unwrap_or_default(), "")?;
+            return update_graph::answer(self, request);
+        }
         if path == "/v2/auth" {
             return self.issue_token(request);
         }

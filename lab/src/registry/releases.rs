@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use axum::body::Bytes;
-use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
 use crate::json::sha256;
@@ -122,7 +121,7 @@ impl Catalogue {
 }
 
 fn layer(files: &[(&str, Value)]) -> Result<Vec<u8>> {
-    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    let mut archive = tar::Builder::new(Vec::new());
     for (path, content) in files {
         let content = content.to_string();
         let mut header = tar::Header::new_ustar();
@@ -130,5 +129,14 @@ fn layer(files: &[(&str, Value)]) -> Result<Vec<u8>> {
         header.set_mode(0o444);
         archive.append_data(&mut header, path, content.as_bytes())?;
     }
-    Ok(archive.into_inner()?.finish()?)
+    Ok(gzip(&archive.into_inner()?))
+}
+
+/// The stored objects of earlier releases name these digests. flate2's bytes change with the features of other crates.
+fn gzip(plain: &[u8]) -> Vec<u8> {
+    const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 255];
+    let mut checksum = flate2::Crc::new();
+    checksum.update(plain);
+    let deflated = miniz_oxide::deflate::compress_to_vec(plain, 1);
+    [&HEADER[..], &deflated, &checksum.sum().to_le_bytes(), &checksum.amount().to_le_bytes()].concat()
 }

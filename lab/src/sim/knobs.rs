@@ -9,6 +9,8 @@ use crate::HttpFault;
 pub struct SiteKnobs {
     /// How long each simulated step takes: a boot, a stage, a state.
     pub pace: Duration,
+    /// A host stays in each stage of its install for a step. Otherwise its Agent misses the short ones, as a real one does.
+    pub shows_every_stage: bool,
     /// The installer's controllers and HTTP API stop. Its webhooks are another process, and go on.
     pub installer_down: bool,
     /// How the installer answers a download of the discovery Ignition.
@@ -21,6 +23,8 @@ pub struct SiteKnobs {
     pub has_routes: bool,
     /// Hive's `deleteProtection`: it protects each ClusterDeployment that does not say otherwise.
     pub delete_protection: bool,
+    /// As up to CAPM3 1.13, so that garbage collection can take a host along.
+    pub metal3_machine_owns_host: bool,
     /// A private registry of the installer's own images, which every pull secret must then cover.
     pub required_registry: Option<String>,
 }
@@ -29,12 +33,14 @@ impl Default for SiteKnobs {
     fn default() -> Self {
         Self {
             pace: Duration::from_millis(100),
+            shows_every_stage: false,
             installer_down: false,
             installer_fault: None,
             rest_fault: None,
             image_service: true,
             has_routes: false,
             delete_protection: false,
+            metal3_machine_owns_host: false,
             required_registry: None,
         }
     }
@@ -67,6 +73,8 @@ pub struct ClusterKnobs {
     pub refuse_upgrade: Option<String>,
     /// An accepted upgrade stays `Partial`.
     pub hold_upgrade: bool,
+    /// An accepted upgrade stays `Partial`, and ClusterVersion is `Failing`.
+    pub fail_upgrade: bool,
     /// The workers' pools do not get to the new release.
     pub hold_worker_pools: bool,
     /// The cluster can pull a release only through a mirror set that leads here.

@@ -32,8 +32,8 @@ use crate::{api::Api, kinds::Metal3Version, registry::Registry};
 
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 
-/// Lets a burst of events become one pass.
-const DEBOUNCE: Duration = Duration::from_millis(15);
+/// Lets a burst of events become one pass. Each pass writes, and writes are most of what a test costs.
+const DEBOUNCE: Duration = Duration::from_millis(80);
 
 type Simulator = fn(&View, &mut State, &mut Plan);
 

@@ -1,16 +1,16 @@
 //! An object that can be put away as compressed JSON while nobody reads it.
 
 use std::collections::VecDeque;
-use std::io::Read;
 use std::sync::Arc;
 
-use flate2::Compression;
-use flate2::bufread::{DeflateDecoder, DeflateEncoder};
+// Not through flate2, whose back end changes with the features of other crates.
+use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Key, Result};
 
+const FASTEST: u8 = 1;
 /// So many objects of a kind stay open. Most of a large fleet is settled, and is read once in ten minutes.
 pub(crate) const OPEN_LIMIT: usize = 256;
 
@@ -32,11 +32,6 @@ pub(crate) struct Compressed<K> {
     bytes: Option<Box<[u8]>>,
 }
 
-fn drain(mut stream: impl Read) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes).map(|_| bytes)
-}
-
 impl<K: Serialize + DeserializeOwned> Compressed<K> {
     /// It starts out open.
     pub fn new(object: impl Into<Arc<K>>) -> Self {
@@ -48,20 +43,19 @@ impl<K: Serialize + DeserializeOwned> Compressed<K> {
     }
 
     pub fn open(&mut self) -> Result<Arc<K>> {
-        let unpack = |bytes: &[u8]| std::io::Result::Ok(serde_json::from_slice(&drain(DeflateDecoder::new(bytes))?)?);
+        let unpack = |bytes: &[u8]| serde_json::from_slice(&decompress_to_vec(bytes).ok()?).ok();
         let object = match self.open.take() {
             Some(object) => object,
             None => unpack(self.bytes.as_deref().unwrap_or_default())
                 .map(Arc::new)
-                .map_err(|_| Error::new("a cached object cannot be unpacked"))?,
+                .ok_or_else(|| Error::new("a cached object cannot be unpacked"))?,
         };
         Ok(self.open.insert(object).clone())
     }
 
     /// One that cannot be packed stays open.
     pub fn close(&mut self) {
-        let pack =
-            |object: &K| drain(DeflateEncoder::new(&*serde_json::to_vec(object).ok()?, Compression::fast())).ok();
+        let pack = |object: &K| Some(compress_to_vec(&serde_json::to_vec(object).ok()?, FASTEST));
         // A copy of the exact size, since shrinking in place leaves gaps in the heap.
         self.bytes = self.bytes.take().or_else(|| Some(pack(self.open.as_ref()?)?.as_slice().into()));
         self.open.take_if(|_| self.bytes.is_some());

@@ -1,4 +1,4 @@
-//! Objects that are read by name, such as Secrets. Only those in use are kept; the watch carries metadata alone.
+//! Objects that are read by name, such as Secrets. Only those in use are kept.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -35,8 +35,16 @@ struct Entry<K> {
     version: Option<u64>,
     /// Counts changes, to tell whether one came during a read.
     changes: u64,
+    /// The version in the watch's latest event, unless we have written since.
+    watched: Option<u64>,
     listed: bool,
     readers: Readers,
+}
+
+impl<K> Default for Entry<K> {
+    fn default() -> Self {
+        Self { known: None, version: None, changes: 0, watched: None, listed: false, readers: Readers::default() }
+    }
 }
 
 impl<K> Entry<K> {
@@ -46,7 +54,8 @@ impl<K> Entry<K> {
     }
 
     fn forget(&mut self) {
-        (self.known, self.version, self.changes) = (None, None, self.changes + 1);
+        (self.known, self.version, self.watched) = (None, None, None);
+        self.changes += 1;
     }
 }
 
@@ -59,8 +68,7 @@ impl<K: Kind> LazyCache<K> {
         let key = Key::new(namespace, name);
         let changes = {
             let mut entries = self.entries.lock();
-            let blank = || Entry { known: None, version: None, changes: 0, listed: false, readers: Readers::default() };
-            let entry = entries.entry(key.clone()).or_insert_with(blank);
+            let entry = entries.entry(key.clone()).or_default();
             entry.readers.add(trigger);
             match &mut entry.known {
                 None => entry.changes,
@@ -75,13 +83,20 @@ impl<K: Kind> LazyCache<K> {
             }
         };
         let found = self.endpoint.get(&key).await?.map(Arc::new);
-        self.remember(&mut self.entries.lock(), key, changes, found.clone());
+        self.read(key, changes, found.clone());
         Ok(found)
     }
 
-    /// Does nothing if the entry has changed since it had this count of `changes`.
-    fn remember(&self, entries: &mut HashMap<Key, Entry<K>>, key: Key, changes: u64, object: Option<Arc<K>>) {
-        let Some(entry) = entries.get_mut(&key).filter(|entry| entry.changes == changes) else { return };
+    /// `before` is the entry's count of changes when the read was sent. Another read may have overtaken this one.
+    fn read(&self, key: Key, before: u64, found: Option<Arc<K>>) {
+        let (mut entries, reply) = (self.entries.lock(), found.as_deref().and_then(version));
+        if entries.get(&key).is_some_and(|entry| entry.changes == before && entry.version <= reply) {
+            self.remember(&mut entries, key, found);
+        }
+    }
+
+    fn remember(&self, entries: &mut HashMap<Key, Entry<K>>, key: Key, object: Option<Arc<K>>) {
+        let Some(entry) = entries.get_mut(&key) else { return };
         let exists = object.is_some();
         (entry.version, entry.known) = (object.as_deref().and_then(version), Some(object.map(Compressed::new)));
         if exists {
@@ -97,16 +112,40 @@ impl<K: Kind> LazyCache<K> {
     pub async fn write(&self, write: &Write<K>) -> Result<()> {
         let key = Key::of(write.object());
         let before = self.entries.lock().get(&key).map(|entry| entry.changes);
-        let stored = self.endpoint.send(write).await;
-        let mut entries = self.entries.lock();
-        // A refused write also outdates the entry, since a stale copy is its usual cause. Waking the readers for that
-        // would retry the write without a pause.
-        entries.get_mut(&key).into_iter().for_each(if stored.is_ok() { Entry::outdate } else { Entry::forget });
-        let stored = stored?;
-        if let Some(before) = before {
-            self.remember(&mut entries, key, before + 1, stored.map(Arc::new));
+        match self.endpoint.send(write).await {
+            Ok(stored) => self.written(key, before, stored),
+            Err(error) => {
+                // A stale copy is the usual cause. Waking the readers for that would retry the write without a pause.
+                self.forget(&key);
+                return Err(error);
+            }
         }
         Ok(())
+    }
+
+    /// `before` is the entry's count of changes when the write was sent.
+    fn written(&self, key: Key, before: Option<u64>, stored: Option<K>) {
+        let (mut entries, reply) = (self.entries.lock(), stored.as_ref().and_then(version));
+        let Some(entry) = entries.get_mut(&key) else { return };
+        if reply.is_some() && entry.version == reply {
+            return entry.readers.wake();
+        }
+        let is_overtaken = reply.is_some() && entry.version > reply;
+        let is_last_watched = reply.is_some() && entry.watched == reply;
+        let is_current = !is_overtaken && (before == Some(entry.changes) || is_last_watched);
+        entry.outdate();
+        if is_current {
+            self.remember(&mut entries, key, stored.map(Arc::new));
+        }
+    }
+
+    /// For a change that the watch has yet to show.
+    pub(crate) fn outdate(&self, key: &Key) {
+        self.entries.lock().get_mut(key).into_iter().for_each(Entry::outdate);
+    }
+
+    fn forget(&self, key: &Key) {
+        self.entries.lock().get_mut(key).into_iter().for_each(Entry::forget);
     }
 
     /// To the list at that JSON pointer, in a status that another controller keeps. Fails if `object` is outdated.
@@ -119,7 +158,7 @@ impl<K: Kind> LazyCache<K> {
         let action = format!("add {} to {} {}", condition.type_, self.endpoint.resource.kind, object.name());
         let (api, params) = (self.endpoint.api::<K>(object.namespace()), PatchParams::default());
         let patched = call(&action, DEADLINE, api.patch_status(object.name(), &params, &patch)).await;
-        self.entries.lock().get_mut(&Key::of(object)).into_iter().for_each(Entry::forget);
+        self.forget(&Key::of(object));
         patched.map(drop)
     }
 
@@ -127,28 +166,40 @@ impl<K: Kind> LazyCache<K> {
         self.entries.lock().retain(|_, entry| entry.readers.any());
     }
 
-    pub(crate) async fn follow(&self, changes: impl Stream<Item = Event<Decoded<Metadata>>>) {
+    /// `whole` gives the object of an event, if the watch carries more than its metadata.
+    pub(crate) async fn follow<W: Kind>(
+        &self,
+        changes: impl Stream<Item = Event<Decoded<W>>>,
+        whole: fn(W) -> Option<K>,
+    ) {
         let apply = |event| {
-            self.apply(event);
+            self.apply(event, whole);
             std::future::ready(())
         };
         changes.for_each(apply).await;
     }
 
-    fn apply(&self, event: Event<Decoded<Metadata>>) {
+    fn apply<W: Kind>(&self, event: Event<Decoded<W>>, whole: fn(W) -> Option<K>) {
         let mut entries = self.entries.lock();
         let is_relisted = matches!(event, Event::InitApply(_));
         match event {
             Event::Init => entries.values_mut().for_each(|entry| entry.listed = false),
             Event::InitApply(object) | Event::Apply(object) => {
-                let Some(entry) = entries.get_mut(&Key::of(&object)) else { return };
+                let (key, watched) = (Key::of(&object), version(&object));
+                let Some(entry) = entries.get_mut(&key) else { return };
                 entry.listed = true;
+                // Without a version to compare it with, the event may be older than our own last write.
+                let is_newer = entry.version.is_some() && entry.version < watched;
                 // A relist may go back in time, as after a restore of etcd.
-                if entry.version.is_none()
-                    || entry.version < version(&object)
-                    || (is_relisted && entry.version != version(&object))
-                {
+                if is_newer || entry.version.is_none() || (is_relisted && entry.version != watched) {
                     entry.outdate();
+                    entry.watched = watched;
+                }
+                if is_newer
+                    && let Decoded::Whole(object) = object
+                    && let Some(object) = whole(object)
+                {
+                    self.remember(&mut entries, key, Some(Arc::new(object)));
                 }
             }
             Event::Delete(object) => entries.get_mut(&Key::of(&object)).into_iter().for_each(Entry::outdate),
@@ -157,5 +208,70 @@ impl<K: Kind> LazyCache<K> {
                 entries.values_mut().filter(vanished).for_each(Entry::outdate);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use k8s_openapi::api::core::v1::Secret;
+    use kube::api::ApiResource;
+
+    fn key() -> Key {
+        Key::new("site", "a")
+    }
+
+    fn at(version: u64) -> Secret {
+        let metadata = json!({"name": "a", "namespace": "site", "resourceVersion": version.to_string()});
+        serde_json::from_value(json!({"metadata": metadata})).unwrap()
+    }
+
+    /// It has read the object, and makes no call.
+    fn cache(known: Option<Secret>) -> LazyCache<Secret> {
+        let service =
+            tower::service_fn(|_| std::future::pending::<Result<http::Response<kube::client::Body>, std::io::Error>>());
+        let client = kube::Client::new(service, "site");
+        let cache = LazyCache::new(Endpoint { client, resource: ApiResource::erase::<Secret>(&()) });
+        cache.entries.lock().entry(key()).or_default();
+        cache.remember(&mut cache.entries.lock(), key(), known.map(Arc::new));
+        cache
+    }
+
+    fn known(cache: &LazyCache<Secret>) -> Option<u64> {
+        cache.entries.lock()[&key()].version
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_the_watch_has_overtaken_is_kept_only_if_nothing_newer_was_seen() {
+        for (watched, expected) in [(5, Some(5)), (6, None)] {
+            let cache = cache(None);
+            cache.apply(Event::Apply(Decoded::Whole(at(watched))), |_| None);
+            cache.written(key(), Some(0), Some(at(5)));
+            assert_eq!(known(&cache), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_whole_event_saves_a_read_but_undoes_no_write_of_ours() {
+        let cache = cache(Some(at(4)));
+        for (watched, expected) in [(5, 5), (3, 5)] {
+            cache.apply(Event::Apply(Decoded::Whole(at(watched))), Some);
+            assert_eq!(known(&cache), Some(expected));
+        }
+        cache.written(key(), Some(1), None);
+        cache.apply(Event::Apply(Decoded::Whole(at(6))), Some);
+        assert_eq!(known(&cache), None);
+    }
+
+    #[tokio::test]
+    async fn a_slow_reply_does_not_replace_a_newer_one() {
+        let cache = cache(Some(at(6)));
+        for slow in [Some(at(5)), None] {
+            cache.read(key(), 0, slow.map(Arc::new));
+            assert_eq!(known(&cache), Some(6));
+        }
+        cache.written(key(), Some(0), Some(at(5)));
+        assert_eq!(known(&cache), None);
     }
 }

@@ -4,10 +4,12 @@ mod compressed;
 pub mod crds;
 pub mod lazy;
 pub mod remote;
+#[cfg(test)]
+mod tests;
 pub(crate) mod watch;
 pub(crate) mod watch_status;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
@@ -40,6 +42,13 @@ pub fn across_namespaces(group: &str) -> String {
     format!("{ACROSS_NAMESPACES}{group}")
 }
 
+/// The group of an object whose latest edit has no answer. A new leader turns to those first.
+pub fn unanswered(object: &impl Meta, observed_generation: Option<i64>) -> Option<String> {
+    (object.metadata().generation != observed_generation).then(|| across_namespaces(UNANSWERED))
+}
+
+const UNANSWERED: &str = "unanswered";
+
 /// No object's name begins with it.
 const ACROSS_NAMESPACES: char = '/';
 
@@ -66,7 +75,8 @@ struct State<K> {
     opened: Opened,
     /// While more of a kind is read at a time than stays open, packing it would only cost time.
     is_scanned: bool,
-    groups: HashMap<Key, BTreeSet<Key>>,
+    /// The members are sorted. Most groups have one, for which a `BTreeSet` would take half a kilobyte.
+    groups: HashMap<Key, Vec<Key>>,
     object_readers: HashMap<Key, Readers>,
     group_readers: HashMap<Key, Readers>,
     /// Hears of every change.
@@ -118,6 +128,13 @@ impl<K: Kind> Cache<K> {
         self.state.lock().group(Key::new(namespace, group), trigger)
     }
 
+    /// As [`Self::group`], without decoding an object.
+    pub fn keys_in(&self, namespace: &str, group: &str, trigger: &Trigger) -> Vec<Key> {
+        let (mut state, group) = (self.state.lock(), Key::new(namespace, group));
+        state.group_readers.entry(group.clone()).or_default().add(trigger);
+        state.groups.get(&group).into_iter().flatten().cloned().collect()
+    }
+
     /// Every object that can be read. It registers no interest.
     pub fn all(&self) -> Vec<Arc<K>> {
         let mut state = self.state.lock();
@@ -125,10 +142,27 @@ impl<K: Kind> Cache<K> {
         state.objects.values_mut().filter_map(|stored| stored.object.as_mut().ok()?.open().ok()).collect()
     }
 
+    pub fn object_count(&self) -> usize {
+        self.state.lock().objects.len()
+    }
+
     /// How many objects that can be read are in a group of this name, in all namespaces together.
     pub fn count(&self, group: &str) -> usize {
         let is_member = |it: &&Stored<K>| it.object.is_ok() && it.groups.iter().any(|own| own.name == group);
         self.state.lock().objects.values().filter(is_member).count()
+    }
+
+    /// Each object that is in a group whose name has this start, with the rest of that name. No object is decoded.
+    pub fn memberships(&self, start: &str) -> Vec<(Key, String)> {
+        let state = self.state.lock();
+        let groups =
+            state.groups.iter().filter_map(|(group, members)| Some((group.name.strip_prefix(start)?, members)));
+        groups.flat_map(|(rest, members)| members.iter().map(|key| (key.clone(), rest.to_owned()))).collect()
+    }
+
+    /// While it is, the cache has some objects as they are now, and others as they were.
+    pub fn is_relisting(&self) -> bool {
+        !self.state.lock().unlisted.is_empty()
     }
 
     /// Asks the API server, for a decision that a stale answer would make dangerous.
@@ -178,13 +212,14 @@ impl<K: Kind> Cache<K> {
         Ok(())
     }
 
-    /// Requests a reconcile of every object, now and whenever it changes.
-    pub(crate) fn subscribe(&self, requests: Requests) {
+    /// Requests a reconcile of each object that is [`unanswered`], and of any whenever it changes. Returns them all.
+    pub(crate) fn subscribe(&self, requests: Requests) -> Vec<Key> {
         let mut state = self.state.lock();
-        for key in state.objects.keys() {
+        for key in state.groups.get(&Key::new("", &across_namespaces(UNANSWERED))).into_iter().flatten() {
             requests.send((key.clone(), None)).ok();
         }
         state.subscriber = Some(requests);
+        state.objects.keys().cloned().collect()
     }
 
     pub(crate) fn filled(&self) -> CancellationToken {
@@ -337,17 +372,23 @@ impl<K: Kind> State<K> {
 
     fn replace(&mut self, key: Key, new: Option<Stored<K>>) {
         let old = self.objects.remove(&key);
-        for group in old.iter().flat_map(|old| &old.groups) {
-            self.groups.get_mut(group).map(|members| members.remove(&key));
-            if self.groups.get(group).is_some_and(BTreeSet::is_empty) {
+        let [before, after] = [&old, &new].map(|stored| stored.as_ref().map_or(&[][..], |stored| &stored.groups));
+        for group in before.iter().filter(|group| !after.contains(group)) {
+            let Some(members) = self.groups.get_mut(group) else { continue };
+            if let Ok(place) = members.binary_search(&key) {
+                members.remove(place);
+            }
+            if members.is_empty() {
                 self.groups.remove(group);
             }
         }
-        for group in new.iter().flat_map(|new| &new.groups) {
-            self.groups.entry(group.clone()).or_default().insert(key.clone());
+        for group in after {
+            let members = self.groups.entry(group.clone()).or_insert_with(|| Vec::with_capacity(1));
+            if let Err(place) = members.binary_search(&key) {
+                members.insert(place, key.clone());
+            }
         }
-        let groups = old.iter().chain(&new).flat_map(|stored| &stored.groups);
-        let readers = groups.filter_map(|group| self.group_readers.remove(group));
+        let readers = before.iter().chain(after).filter_map(|group| self.group_readers.remove(group));
         readers.chain(self.object_readers.remove(&key)).for_each(|readers| readers.wake());
         if let Some(subscriber) = &self.subscriber {
             subscriber.send((key.clone(), None)).ok();
@@ -363,136 +404,4 @@ fn content_hash<K: Kind>(object: &mut Decoded<K>) -> Option<u64> {
     let json = serde_json::to_vec(object);
     object.meta_mut().resource_version = version;
     Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(json.ok()?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::controller::trigger::for_test;
-    use openshift_agent_api::foreign::capi::Machine;
-
-    fn machine(name: &str, cluster: &str, version: u64) -> Machine {
-        let metadata = serde_json::json!({"name": name, "namespace": "site", "resourceVersion": version.to_string()});
-        serde_json::from_value(serde_json::json!({"metadata": metadata, "spec": {"clusterName": cluster}})).unwrap()
-    }
-
-    fn state() -> State<Machine> {
-        State::new("Machine".to_owned(), |machine| vec![machine.spec.cluster_name.clone()])
-    }
-
-    fn members(state: &mut State<Machine>, cluster: &str) -> Vec<String> {
-        let members = state.group(Key::new("site", cluster), &for_test().0).unwrap();
-        members.iter().map(|machine| machine.name().to_owned()).collect()
-    }
-
-    fn decoded(state: &State<Machine>) -> usize {
-        state.objects.values().filter(|stored| stored.object.as_ref().unwrap().is_open()).count()
-    }
-
-    #[test]
-    fn a_late_event_does_not_undo_our_write() {
-        let mut state = state();
-        state.written(machine("a", "new", 5));
-        state.apply(Event::Apply(Decoded::Whole(machine("a", "old", 3))));
-        state.apply(Event::Delete(Decoded::Whole(machine("a", "old", 4))));
-        assert_eq!((members(&mut state, "new"), members(&mut state, "old")), (vec!["a".to_owned()], vec![]));
-    }
-
-    #[test]
-    fn a_late_reply_does_not_bring_a_deleted_object_back() {
-        let mut state = state();
-        state.apply(Event::Delete(Decoded::Whole(machine("a", "edge", 6))));
-        state.written(machine("a", "edge", 5));
-        assert!(state.objects.is_empty());
-    }
-
-    #[test]
-    fn a_late_event_does_not_undo_our_deletion() {
-        let mut state = state();
-        state.written(machine("a", "edge", 5));
-        state.deleted(&machine("a", "edge", 5));
-        state.apply(Event::Apply(Decoded::Whole(machine("a", "edge", 5))));
-        assert!(state.objects.is_empty());
-        state.apply(Event::Delete(Decoded::Whole(machine("a", "edge", 6))));
-        assert!(state.gone.is_empty());
-    }
-
-    #[test]
-    fn a_new_version_with_the_same_content_is_kept_and_wakes_nobody() {
-        let (mut state, (trigger, mut woken)) = (state(), for_test());
-        state.written(machine("a", "edge", 1));
-        state.group(Key::new("site", "edge"), &trigger).unwrap();
-        state.apply(Event::Apply(Decoded::Whole(machine("a", "edge", 2))));
-        assert!(woken.try_recv().is_err());
-        assert_eq!(version(&*state.read(Key::new("site", "a")).unwrap().unwrap()), Some(2));
-        state.apply(Event::Apply(Decoded::Whole(machine("a", "other", 3))));
-        assert!(woken.try_recv().is_ok());
-    }
-
-    #[test]
-    fn a_large_fleet_is_read_whole_and_little_of_it_stays_decoded() {
-        let (mut state, numbers) = (state(), 0..3 * OPEN_LIMIT);
-        for version in [1, 2] {
-            let made = |number: usize| machine(&number.to_string(), &format!("{number}-{version}"), version);
-            numbers.clone().for_each(|number| state.apply(Event::Apply(Decoded::Whole(made(number)))));
-            assert_eq!(decoded(&state), OPEN_LIMIT);
-            for number in numbers.clone() {
-                let group = state.group(Key::new("site", &format!("{number}-{version}")), &for_test().0);
-                assert_eq!(group, Ok(vec![Arc::new(made(number))]));
-            }
-            assert_eq!(decoded(&state), OPEN_LIMIT);
-        }
-    }
-
-    #[test]
-    fn a_relist_takes_older_versions_unless_we_have_written_since_it_began() {
-        let mut state = state();
-        ["restored", "written"]
-            .iter()
-            .for_each(|name| state.apply(Event::Apply(Decoded::Whole(machine(name, "lost", 9)))));
-        state.apply(Event::Init);
-        state.written(machine("written", "new", 5));
-        ["restored", "written"]
-            .iter()
-            .for_each(|name| state.apply(Event::InitApply(Decoded::Whole(machine(name, "old", 3)))));
-        state.apply(Event::InitDone);
-        assert_eq!(
-            ["old", "new", "lost"].map(|cluster| members(&mut state, cluster).join(" ")),
-            ["restored", "written", ""]
-        );
-    }
-
-    #[test]
-    fn a_relist_wakes_the_readers_of_what_vanished_meanwhile() {
-        let (mut state, (trigger, mut woken)) = (state(), for_test());
-        state.written(machine("kept", "edge", 1));
-        state.written(machine("lost", "edge", 2));
-        state.group(Key::new("site", "edge"), &trigger).unwrap();
-        state.apply(Event::Init);
-        state.apply(Event::InitApply(Decoded::Whole(machine("kept", "edge", 1))));
-        assert!(woken.try_recv().is_err());
-        state.apply(Event::InitDone);
-        assert!(woken.try_recv().is_ok());
-        assert_eq!(members(&mut state, "edge"), ["kept"]);
-    }
-
-    #[test]
-    fn a_large_cluster_stays_decoded_only_until_the_next_sweep() {
-        let mut state = state();
-        (0..2 * OPEN_LIMIT).for_each(|number| state.written(machine(&number.to_string(), "large", 1)));
-        assert_eq!((members(&mut state, "large").len(), decoded(&state)), (2 * OPEN_LIMIT, 2 * OPEN_LIMIT));
-        state.end_scan();
-        (0..2 * OPEN_LIMIT).for_each(|number| state.written(machine(&format!("other-{number}"), "other", 1)));
-        assert_eq!(decoded(&state), OPEN_LIMIT);
-    }
-
-    #[test]
-    fn an_object_that_cannot_be_read_fails_the_group_that_its_labels_put_it_in() {
-        use openshift_agent_api::foreign::assisted::Agent;
-        let mut state = State::new("Agent".to_owned(), |it: &Agent| Vec::from_iter(it.label("of").map(str::to_owned)));
-        let json = r#"{"metadata": {"name": "a", "namespace": "site", "labels": {"of": "env"}}, "spec": 7}"#;
-        state.apply(Event::Apply(serde_json::from_str(json).unwrap()));
-        let error = state.group(Key::new("site", "env"), &for_test().0).unwrap_err();
-        assert!(error.to_string().starts_with("Agent a cannot be read"), "{error}");
-    }
 }

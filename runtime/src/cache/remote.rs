@@ -139,6 +139,17 @@ impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> AsyncCach
         }
     }
 
+    /// Brings an answer up to date with our own write, and leaves its age. If `amend` gives nothing, it is forgotten.
+    pub fn amend(&self, question: &Q, amend: impl FnOnce(&A) -> Option<A>) {
+        if let Some(entry) = self.state.lock().entries.get_mut(question).filter(|entry| !entry.running)
+            && let Some(amended) = entry.answer.as_ref().and_then(|answer| amend(answer.as_ref().ok()?))
+        {
+            entry.answer = Some(Ok(amended));
+            return entry.readers.wake();
+        }
+        self.forget(question);
+    }
+
     /// Drops an answer that our own write has outdated, and any read that is still under way.
     pub fn forget(&self, question: &Q) {
         if let Some(entry) = self.state.lock().entries.get_mut(question) {
@@ -276,5 +287,18 @@ mod tests {
         cache.get("q", None, &trigger, || async { Ok(2) });
         woken.recv().await;
         assert_eq!(cache.get("q", None, &trigger, || async { Ok(3) }), Some(Ok(2)));
+    }
+
+    #[tokio::test]
+    async fn an_answer_is_amended_but_not_brought_back_once_it_is_forgotten() {
+        let (cache, (trigger, mut woken)) = (AsyncCache::new(Duration::ZERO), for_test());
+        let get = || cache.get("q", None, &trigger, || async { Ok(1) });
+        get();
+        woken.recv().await;
+        cache.amend(&"q", |old| Some(old + 1));
+        assert_eq!(get(), Some(Ok(2)));
+        cache.forget(&"q");
+        cache.amend(&"q", |_| Some(3));
+        assert_eq!(get(), None);
     }
 }

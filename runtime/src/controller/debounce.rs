@@ -31,6 +31,11 @@ impl Urgency {
     }
 }
 
+/// By `status.observedGeneration`, which the CRDs give a default below 1. An object's creation is no edit.
+pub fn answers_an_edit(before: Option<i64>, after: Option<i64>) -> bool {
+    before.is_some_and(|generation| generation > 0) && before != after
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Debounce {
     held_since: Option<Instant>,
@@ -95,5 +100,11 @@ mod tests {
         let written = (0..3600).filter(|second| debounce.hold(Urgency::Progress, at(*second), 0).is_none());
         assert_eq!(written.count(), 49);
         assert_eq!(debounce.hold(Urgency::Soon, at(3600), 0), None);
+    }
+
+    #[test]
+    fn the_first_status_answers_no_edit() {
+        let answers = [None, Some(-1), Some(0), Some(1), Some(2)].map(|before| answers_an_edit(before, Some(2)));
+        assert_eq!(answers, [false, false, false, true, false]);
     }
 }

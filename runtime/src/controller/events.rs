@@ -50,7 +50,8 @@ pub(crate) async fn publish(client: &Client, object: &impl Resource<DynamicType 
         reporting_instance: Some(std::env::var("HOSTNAME").unwrap_or_else(|_| FIELD_MANAGER.to_owned())),
         ..Default::default()
     };
-    let events = Api::<kubernetes::Event>::namespaced(client.clone(), object.namespace());
+    let namespace = object.meta().namespace.as_deref().unwrap_or("default");
+    let events = Api::<kubernetes::Event>::namespaced(client.clone(), namespace);
     if let Err(error) = call("record an Event", DEADLINE, events.create(&PostParams::default(), &event)).await {
         tracing::warn!("{error}");
     }

@@ -3,6 +3,7 @@
 pub(crate) mod backoff;
 pub mod debounce;
 pub mod events;
+mod lanes;
 pub mod limiter;
 pub mod plan;
 pub(crate) mod queue;
@@ -58,6 +59,14 @@ pub trait Reconciler: Send + Sync + 'static {
 
     /// Decides nothing, but for how the installer is made to carry a change out.
     fn apply(&self, seen: &Self::Observed, step: &Self::Step) -> impl Future<Output = Result<()>> + Send;
+
+    /// Another controller of the same manager. It runs while this one does.
+    fn companion(&self) -> impl Future<Output = anyhow::Result<()>> {
+        std::future::pending()
+    }
+
+    /// Adds the metrics that name objects, which only an authorised scraper gets.
+    fn register_private_metrics(&self, _registry: &mut prometheus_client::registry::Registry) {}
 
     fn conditions(status: &mut Self::Status) -> &mut Vec<Condition>;
 

@@ -1,6 +1,6 @@
 //! How a change finds the reconciles that read the changed thing.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use tokio::sync::mpsc;
@@ -18,11 +18,12 @@ pub struct Trigger(Arc<Target>);
 struct Target {
     key: Key,
     requests: Requests,
+    pause: OnceLock<Duration>,
 }
 
 impl Trigger {
     pub(crate) fn new(key: Key, requests: Requests) -> Self {
-        Self(Arc::new(Target { key, requests }))
+        Self(Arc::new(Target { key, requests, pause: OnceLock::new() }))
     }
 
     /// For a read that no reconcile depends on.
@@ -32,6 +33,15 @@ impl Trigger {
 
     pub fn wake_at(&self, time: Instant) {
         self.0.request(Some(time));
+    }
+
+    /// The next reconcile of this object, whatever asks for it, starts no sooner than so long after this one.
+    pub fn pause_afterwards(&self, pause: Duration) {
+        self.0.pause.set(pause).ok();
+    }
+
+    pub(crate) fn pause(&self) -> Option<Duration> {
+        self.0.pause.get().copied()
     }
 
     /// A longer pause than a day ends early, and the reconcile then asks for the rest.
@@ -54,7 +64,13 @@ pub(crate) struct Readers(Vec<Weak<Target>>);
 impl Readers {
     pub fn add(&mut self, trigger: &Trigger) {
         let reader = Arc::downgrade(&trigger.0);
-        self.0.retain(|known| known.strong_count() > 0 && !known.ptr_eq(&reader));
+        if self.0.last().is_some_and(|last| last.ptr_eq(&reader)) {
+            return;
+        }
+        // Tidying only before the list would grow keeps this cheap for a thing that hundreds of hosts read.
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|known| known.strong_count() > 0 && !known.ptr_eq(&reader));
+        }
         self.0.push(reader);
     }
 

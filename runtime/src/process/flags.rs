@@ -1,5 +1,6 @@
 //! The command line that both managers share. It takes every flag of the Go provider.
 
+use crate::shard::Shard;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -21,6 +22,10 @@ pub struct Flags {
     /// Handle only this namespace. Default: all.
     #[arg(long, default_value = "", hide_default_value = true)]
     pub namespace: String,
+
+    /// Handle a share of the namespaces: 2/4 is the second of four shards. Default: all.
+    #[arg(long, conflicts_with = "namespace")]
+    pub shard: Option<Shard>,
 
     /// Handle only objects whose label cluster.x-k8s.io/watch-filter has this value.
     #[arg(long, default_value = "", hide_default_value = true)]
@@ -47,6 +52,10 @@ pub struct Flags {
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true")]
     pub metrics_secure: bool,
+
+    /// Where the metrics that name clusters are served, over HTTPS, to whoever may get /metrics. 0 for nowhere.
+    #[arg(long, default_value = "0")]
+    pub diagnostics_address: String,
 
     /// Offer HTTP/2 on the HTTPS servers.
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true)]

@@ -37,6 +37,13 @@ impl Candidate {
         Self { leases, name, identity, seen: None, has_rival: false, renewed: Instant::now() }
     }
 
+    /// Starts the clock on a Lease that a crashed leader has left, so that it runs out while the caches fill.
+    pub async fn look(&mut self) {
+        if let Ok(Some(lease)) = self.read().await {
+            self.seen = Some((lease.metadata.resource_version, Instant::now()));
+        }
+    }
+
     pub async fn win(&mut self) {
         tracing::info!("waiting for Lease {}", self.name);
         while !self.claim().await.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default() {

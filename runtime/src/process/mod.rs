@@ -1,7 +1,9 @@
 //! The life of a manager process.
 
+mod diagnostics;
 pub mod flags;
 mod go_provider;
+mod health;
 mod leader;
 mod logging;
 mod metrics;
@@ -82,7 +84,8 @@ fn connect(flags: &Flags) -> anyhow::Result<Client> {
 
 /// Shards that split a fleet by namespace or label each elect their own leader.
 fn lease_name(name: &str, flags: &Flags) -> String {
-    match format!("{}/{}", flags.namespace, flags.watch_filter).as_str() {
+    let namespaces = flags.shard.map_or_else(|| flags.namespace.clone(), |shard| shard.to_string());
+    match format!("{namespaces}/{}", flags.watch_filter).as_str() {
         "/" => name.to_owned(),
         shard => format!("{name}-{}", short_hash(shard.as_bytes())),
     }
@@ -98,18 +101,14 @@ async fn manage<P: Reconciler>(
     let own_namespace = flags.own_namespace.as_deref().unwrap_or(client.default_namespace());
     let leases = Api::namespaced(client.clone(), own_namespace);
     let mut candidate = flags.leader_elect.then(|| Candidate::new(leases, lease_name(name, flags)));
-    let hub = Arc::new(Hub::new(client.clone(), flags.namespace.clone(), flags.watch_filter.clone()));
+    let hub = Arc::new(Hub::new(client.clone(), flags));
     let mut registry = Registry::with_prefix("openshift_agent");
     let reconciler = Arc::new(build(hub.clone(), &mut registry)?);
     let go_provider = GoProvider::watch(hub.clone());
 
     let metrics = Metrics::register(&mut registry);
     let ready = CancellationToken::new();
-    let health = servers::serve(
-        servers::bind(&flags.health_probe_bind_address)?,
-        None,
-        servers::health(ready.clone(), hub.clone()),
-    );
+    let health = health::serve(servers::bind(&flags.health_probe_bind_address)?, ready.clone(), hub.clone());
     let secured = |directory| tls::follow(hub.clone(), directory, flags.enable_http2);
     let webhook_listener = servers::bind(&flags.webhook_address())?;
     let tls = webhook_listener.as_ref().map(|_| secured(Some(flags.webhook_cert_dir.clone()))).transpose()?;
@@ -119,7 +118,16 @@ async fn manage<P: Reconciler>(
     let scrapes =
         servers::serve(servers::bind(&flags.metrics_bind_address)?, tls, servers::metrics(Arc::new(registry)));
 
+    let mut private = Registry::with_prefix("openshift_agent");
+    reconciler.register_private_metrics(&mut private);
+    let listener = servers::bind(&flags.diagnostics_address)?;
+    let tls = listener.as_ref().map(|_| secured(None)).transpose()?;
+    let diagnostics =
+        servers::serve(listener, tls, diagnostics::authorised(servers::metrics(Arc::new(private)), client.clone()));
     let lead = async {
+        if let Some(candidate) = &mut candidate {
+            candidate.look().await;
+        }
         hub.filled().await;
         ready.cancel();
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "{name} is ready");
@@ -140,6 +148,7 @@ async fn manage<P: Reconciler>(
         ended = lead => ended?,
         ended = health => ended?,
         ended = scrapes => ended?,
+        ended = diagnostics => ended?,
         ended = conversions => ended?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -164,7 +173,7 @@ async fn act<P: Reconciler>(
         let work = async {
             match &sign {
                 Some(sign) => stand_still(&reconciler, sign).await,
-                None => control(&reconciler, client, metrics).await,
+                None => tokio::try_join!(control(&reconciler, client, metrics), reconciler.companion()).map(drop),
             }
         };
         tokio::select! {
@@ -189,7 +198,12 @@ async fn stand_still<P: Reconciler>(reconciler: &Arc<P>, sign: &str) -> anyhow::
             reported.map_or(ReconcileOutcome::Failed, |()| ReconcileOutcome::Done(Default::default()))
         }
     };
-    queue::run(|requests| reconciler.objects().subscribe(requests), run, |_| ()).await
+    queue::run(reconciler.objects(), run, |_| ()).await
+}
+
+/// For a [`Reconciler::companion`]. The metrics of reconciles leave its own out.
+pub async fn control_beside<P: Reconciler>(reconciler: &Arc<P>, client: &Client) -> anyhow::Result<()> {
+    control(reconciler, client, &Metrics::register(&mut Registry::default())).await
 }
 
 async fn control<P: Reconciler>(reconciler: &Arc<P>, client: &Client, metrics: &Metrics) -> anyhow::Result<()> {
@@ -208,5 +222,5 @@ async fn control<P: Reconciler>(reconciler: &Arc<P>, client: &Client, metrics: &
         };
         timed.instrument(span)
     };
-    queue::run(|requests| reconciler.objects().subscribe(requests), run, |count| metrics.set_backlog(count)).await
+    queue::run(reconciler.objects(), run, |count| metrics.set_backlog(count)).await
 }

@@ -1,4 +1,4 @@
-//! Listeners, and the health and metrics routes.
+//! Listeners, and the route of the metrics.
 
 use std::net::{Ipv6Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -9,9 +9,6 @@ use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum_server::tls_rustls::RustlsConfig;
 use prometheus_client::registry::Registry;
-use tokio_util::sync::CancellationToken;
-
-use crate::hub::Hub;
 
 /// Binds an address as Go writes it: `host:port`, or `:port` for every interface. `0` means no server.
 pub(crate) fn bind(address: &str) -> anyhow::Result<Option<TcpListener>> {
@@ -27,20 +24,6 @@ pub(crate) fn bind(address: &str) -> anyhow::Result<Option<TcpListener>> {
     let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
     listener.set_nonblocking(true)?;
     Ok(Some(listener))
-}
-
-pub(crate) fn health(ready: CancellationToken, hub: Arc<Hub>) -> Router {
-    let answer = |fault: Option<String>| match fault {
-        None => (StatusCode::OK, "ok".to_owned()),
-        Some(fault) => (StatusCode::SERVICE_UNAVAILABLE, fault),
-    };
-    let watched = hub.clone();
-    let liveness = async move || answer(watched.frozen_cache());
-    let readiness = async move || {
-        let filling = || hub.failing_watch().unwrap_or_else(|| "the caches are filling".to_owned());
-        answer((!ready.is_cancelled()).then(filling))
-    };
-    Router::new().route("/healthz", get(liveness)).route("/readyz", get(readiness))
 }
 
 pub(crate) fn metrics(registry: Arc<Registry>) -> Router {

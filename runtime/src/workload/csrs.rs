@@ -16,8 +16,8 @@ impl Workload {
     }
 
     /// Fails if the request has changed since it was read, so that no other of its name is approved.
-    pub async fn approve(&self, request: &CertificateSigningRequest, message: &str) -> Result<()> {
-        let approved = json!({"type": "Approved", "status": "True", "reason": "MachineJoining", "message": message});
+    pub async fn approve(&self, request: &CertificateSigningRequest, reason: &str, message: &str) -> Result<()> {
+        let approved = json!({"type": "Approved", "status": "True", "reason": reason, "message": message});
         let patch = Patch::Merge(json!({
             "metadata": {"resourceVersion": request.metadata.resource_version},
             "status": {"conditions": [approved]},

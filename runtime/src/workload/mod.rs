@@ -19,6 +19,7 @@ use kube::{Client, Resource};
 use openshift_agent_api::check::text;
 use openshift_agent_api::foreign::openshift::ClusterVersion;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::stored::owner_mark::OwnerMark;
 use openshift_agent_api::untrusted::response_budget::ResponseBudget;
 use openshift_agent_connect::kubernetes;
 use serde_json::Value;
@@ -48,13 +49,7 @@ pub fn kubeconfig(secret: &Secret) -> Option<&[u8]> {
 pub fn parse(kubeconfig: &[u8]) -> Result<Kubeconfig, String> {
     let parsed = Kubeconfig::from_yaml(&text::decode(kubeconfig)?).ok();
     let parsed = parsed.filter(|parsed| !parsed.clusters.is_empty()).ok_or("is no kubeconfig")?;
-    let mut users = parsed.auth_infos.iter().filter_map(|user| user.auth_info.as_ref());
-    let mut clusters = parsed.clusters.iter().filter_map(|cluster| cluster.cluster.as_ref());
-    let reaches_out = users.any(|user| {
-        let files = [&user.token_file, &user.client_certificate, &user.client_key];
-        user.exec.is_some() || user.auth_provider.is_some() || files.iter().any(|file| file.is_some())
-    });
-    if reaches_out || clusters.any(|cluster| cluster.certificate_authority.is_some()) {
+    if kubernetes::reaches_out(&parsed) {
         return Err("names a program or a file. Only inline credentials are accepted".to_owned());
     }
     Ok(parsed)
@@ -111,6 +106,15 @@ impl Workload {
         }
     }
 
+    /// For whoever writes. `token` is that of the install record.
+    pub async fn connect_as_owner(secret: &Secret, cluster_id: &str, token: Option<&str>) -> Result<Self> {
+        let cluster = Self::connect(secret, cluster_id).await?;
+        match OwnerMark::of_another(&cluster.version, token) {
+            Some(mark) => Err(Error::new(format!("control plane {} has adopted the cluster", mark.control_plane))),
+            None => Ok(cluster),
+        }
+    }
+
     pub(crate) async fn unverified(secret: &Secret) -> Result<Self> {
         let mut cluster = Self { client: client(secret)?, version: ClusterVersion::default() };
         let version = cluster.get(CLUSTER_VERSION).await?;
@@ -123,12 +127,15 @@ impl Workload {
         self.find(&ApiResource::erase::<K>(&()), "", name).await
     }
 
-    pub async fn merge<K: Kind + Resource<DynamicType = ()>>(&self, name: &str, patch: &Value) -> Result<()> {
+    /// Returns the object as it is afterwards.
+    pub async fn merge<K: Kind + Resource<DynamicType = ()>>(&self, name: &str, patch: &Value) -> Result<K> {
         let action = format!("update {} {name} in the cluster", K::kind(&()));
         let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..Default::default() };
-        call(&action, DEADLINE, Api::<K>::all(self.client.clone()).patch(name, &params, &Patch::Merge(patch))).await?;
+        let merged =
+            call(&action, DEADLINE, Api::<K>::all(self.client.clone()).patch(name, &params, &Patch::Merge(patch)))
+                .await?;
         tracing::info!("updated {} {name} in the cluster", K::kind(&()));
-        Ok(())
+        Ok(merged)
     }
 
     /// Fails if the object has changed since it was read.

@@ -42,7 +42,7 @@ fn is_usable(location: &Location, network: &IpNet) -> Result<(), String> {
 
 impl Install<'_> {
     pub fn nodes(&self) -> i32 {
-        self.settings.control_plane_nodes.saturating_add(self.settings.workers)
+        self.settings.hosts()
     }
 
     /// The spec's networks, which also have to pass the installer's own rules.

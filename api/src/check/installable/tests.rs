@@ -141,7 +141,7 @@ fn what_the_installer_would_refuse_of_a_host_is_named() {
 fn a_manifest_needs_a_name_and_a_syntax_that_the_installer_takes() {
     let cause = |name: &str, content: &str| {
         let files = [(name.to_owned(), content.to_owned())].into();
-        manifests::check([("extra", &files)]).pop().map(|fault| fault.cause).unwrap_or_default()
+        manifests::check([("extra", &manifests::faults(&files))]).pop().map(|fault| fault.cause).unwrap_or_default()
     };
     for (name, content, expected) in [
         ("a", "a: 1", "must end in"),
@@ -160,6 +160,7 @@ fn a_manifest_needs_a_name_and_a_syntax_that_the_installer_takes() {
         assert_eq!(cause(name, content), "", "{name}");
     }
     let files = [("a.yaml".to_owned(), "a: 1".to_owned())].into();
+    let files = manifests::faults(&files);
     assert!(manifests::check([("one", &files), ("two", &files)])[0].cause.contains("ConfigMap one too"));
 }
 

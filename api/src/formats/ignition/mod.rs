@@ -38,6 +38,16 @@ impl Override {
         Ok(Self(config))
     }
 
+    /// Both in one config. Where they name the same path, unit, disk or user, this one's fields win.
+    pub fn above(&self, other: &Self) -> Result<Self, String> {
+        let mut config = other.0.clone();
+        overlay(&mut config, &self.0);
+        let newest =
+            [self, other].map(|it| it.0.pointer("/ignition/version").and_then(Value::as_str)).into_iter().max();
+        overlay(&mut config, &json!({"ignition": {"version": newest}}));
+        Self::parse(&config.to_string())
+    }
+
     /// What Ignition would pass over, such as a misspelt field or one of Butane's.
     pub fn unused_fields(&self) -> Vec<String> {
         let warnings = ignition_config::Config::parse_str(&self.0.to_string()).map(|(_, warnings)| warnings);
@@ -58,6 +68,30 @@ impl Override {
             twice
                 .map_or(Ok(()), |list| Err(format!("repeats an entry in {list} of the user {:?}", field(user, "name"))))
         })
+    }
+}
+
+/// Merges as Ignition does: the entries of a list are matched by what identifies them.
+fn overlay(base: &mut Value, above: &Value) {
+    const IDENTIFIERS: [&str; 6] = ["device", "path", "name", "number", "label", "source"];
+    let identity = |entry: &Value| {
+        IDENTIFIERS.iter().find_map(|key| entry.get(key).filter(|id| **id != 0)).unwrap_or(entry).clone()
+    };
+    match (base, above) {
+        (Value::Object(base), Value::Object(above)) => {
+            above.iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
+        }
+        (Value::Array(base), Value::Array(above)) => {
+            let own = base.len();
+            for entry in above {
+                match base.iter_mut().take(own).find(|known| identity(known) == identity(entry)) {
+                    Some(known) => overlay(known, entry),
+                    None => base.push(entry.clone()),
+                }
+            }
+        }
+        (_, Value::Null) => {}
+        (base, above) => *base = above.clone(),
     }
 }
 

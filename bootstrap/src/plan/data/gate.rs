@@ -27,6 +27,9 @@ pub fn resume(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>
 }
 
 pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) -> Result<(), Refusal> {
+    if let Some((reason, message)) = join.joining.record.why_machines_are_frozen() {
+        return Err(Wait::new(reason, message).into());
+    }
     spare_paused_pool(join, settings)?;
     let Some(metal3) = &join.joining.metal3 else { return consent::before_boot(join, None) };
     let spec = &metal3.machine.spec;
@@ -47,6 +50,7 @@ pub fn open(join: &JoinContext, settings: &HostSettings, steps: &mut Vec<Step>) 
         let message = format!("BareMetalHost {} is {other}, but spec.cpuArchitecture is {architecture}", host.name());
         return Err(Wait::new(Reason::ArchitectureMismatch, message).into());
     }
+    crate::plan::host::own_settings::of(host, spec, &settings.node)?;
     DiskRules::of(join).before_boot(host, spec)?;
     consent::before_boot(join, Some(host))?;
     match spec.automated_cleaning_mode {

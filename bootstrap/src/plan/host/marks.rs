@@ -15,6 +15,7 @@ use openshift_agent_runtime::write::Write;
 use serde_json::json;
 
 use super::detach;
+use super::{orphan, protect};
 use crate::observed::Observed;
 use crate::observed::metal3::{PAUSED_BY_US, is_paused_by_us};
 use crate::plan::step::Step;
@@ -37,7 +38,8 @@ fn metal3_machine(seen: &Observed) -> Option<&Metal3Machine> {
 fn is_claimed(seen: &Observed, host: &BareMetalHost) -> bool {
     let own = seen.machine.as_ref().and_then(|machine| machine.spec.infrastructure_ref.as_ref());
     let is_named = metal3_machine(seen).is_some_and(|machine| machine.host_name() == Some(host.name()));
-    own.is_some_and(|own| host.consumer() == Some(&own.name)) && (is_named || host.spec.image.is_some())
+    own.is_some_and(|own| host.consumer() == Some(&own.name))
+        && (is_named || host.spec.image.is_some() || host.has_flag(keys::ORPHAN))
 }
 
 pub fn claimed_host(seen: &Observed) -> Option<&BareMetalHost> {
@@ -122,6 +124,10 @@ pub fn needs_pause(seen: &Observed, machine: &Metal3Machine) -> bool {
 }
 
 fn update_machine(seen: &Observed, machine: &mut Metal3Machine) {
+    protect::update_machine(seen, machine);
+    if orphan::is_under_way(seen) {
+        return orphan::update_machine(machine);
+    }
     // Otherwise it is the gate that ends the pause.
     if is_paused_by_us(machine) && (machine.is_deleting() || claimed_host(seen).is_some()) {
         annotate(&mut machine.metadata, keys::PAUSED, None);
@@ -153,8 +159,14 @@ pub fn plan_machine(seen: &Observed) -> Vec<Step> {
 
 pub fn plan_hosts(seen: &Observed) -> Vec<Step> {
     let update = |host: &mut BareMetalHost| {
-        detach::update(seen, host, is_claimed(seen, host));
-        if is_claimed(seen, host) {
+        let is_claimed = is_claimed(seen, host);
+        // Another Machine's config has the say over a host that has moved on.
+        if is_claimed || host.spec.consumer_ref.is_none() {
+            detach::update(seen, host, is_claimed);
+            orphan::update_host(seen, host, is_claimed);
+            protect::update_host(seen, host, is_claimed);
+        }
+        if is_claimed {
             update_claimed(seen, host);
         } else if is_reserved_in_vain(seen, host) {
             give_back(host);

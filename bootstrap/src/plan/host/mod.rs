@@ -6,4 +6,7 @@ pub mod data_ready;
 mod detach;
 pub mod disks;
 pub mod marks;
+pub mod orphan;
+pub mod own_settings;
+mod protect;
 pub mod replacement;

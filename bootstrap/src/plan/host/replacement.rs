@@ -7,6 +7,7 @@ use openshift_agent_api::control_plane::condition::NODES_HAVE_MACHINES;
 use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::reason::Reason;
 use openshift_agent_installer::capabilities::InstallerCapabilities;
 use openshift_agent_runtime::conditions::{self, Wait};
 
@@ -42,10 +43,17 @@ fn known_wait(seen: &Observed, Replacement { template, supply }: &Replacement) -
     };
     // Its own host is free by the time that the replacement needs one.
     let consumer = machine.spec.infrastructure_ref.as_ref().map(|it| it.name.as_str());
-    let own = seen.metal3.hosts.iter().filter(|host| host.consumer() == consumer && host.matches(&spec.host_selector));
-    let own = own.filter(|host| !host.is_excluded());
+    let in_use = || seen.metal3.hosts.iter().filter(|host| host.consumer() == consumer);
+    let own = in_use().filter(|host| host.matches(&spec.host_selector) && !host.is_excluded());
     let free = choose::eligible(supply.free_hosts.iter(), spec, (machine, control_plane.name()));
     let verdicts: Vec<_> = own.chain(free).map(|host| judge(host)).collect();
+    if let Some(host) = in_use().find(|host| verdicts.is_empty() && !host.matches(&spec.host_selector)) {
+        let (template, host) = (template.name(), host.name());
+        let message = format!(
+            "the hostSelector of Metal3MachineTemplate {template} matches neither BareMetalHost {host} nor a free host"
+        );
+        return Some(Wait::new(Reason::NoMatchingHost, message));
+    }
     verdicts.iter().all(Result::is_err).then(|| verdicts.into_iter().find_map(Result::err)).flatten()
 }
 

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use openshift_agent_api::check::bare_metal_host::OwnSettings;
 use openshift_agent_api::check::host::{self, HostSettings, NodeSettings};
 use openshift_agent_api::check::labels;
+use openshift_agent_api::control_plane_machines::role_of;
 use openshift_agent_api::disks;
 use openshift_agent_api::foreign::metal3::UUID_LABEL;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::{Assignment, Host, HostChange, HostState, Medium};
 use openshift_agent_runtime::conditions::Wait;
 
-use super::{identity, metadata};
+use super::identity;
+use crate::observed::metadata;
 use crate::on_host;
 use crate::plan::context::JoinContext;
 use crate::plan::host::consent::{self, Refusal};
@@ -68,7 +72,7 @@ fn assignment(
     settings: &HostSettings,
     late_edits: &[String],
 ) -> Result<Assignment, Refusal> {
-    let (node, variables) = (&settings.node, metadata::variables(join, &settings.node)?);
+    let (node, variables) = (&settings.node, metadata::variables(join.joining, &settings.node)?);
     let disks = DiskRules::of(join).at_approval(join, host, settings.install_disk.as_deref())?;
     // Metal3 has already written a disk image by now.
     let is_unwritten = join.joining.metal3.is_none() || join.joining.medium() == Medium::LiveIso;
@@ -78,19 +82,29 @@ fn assignment(
     }
     let asked_name = node.name.as_ref().zip(variables.as_ref()).map(|(name, variables)| name.resolve(variables));
     let current = host::fingerprints(&join.config.spec, join.config.all_annotations());
+    let own =
+        match join.joining.metal3.as_ref().and_then(|metal3| Some((metal3.host.as_deref()?, &metal3.machine.spec))) {
+            Some((bare_metal_host, machine)) => crate::plan::host::own_settings::of(bare_metal_host, machine, node)?,
+            None => {
+                OwnSettings { ignition: node.ignition.clone(), installer_arguments: node.installer_arguments.clone() }
+            }
+        };
     let mut additions = on_host::installed(node, variables.as_ref());
     if join.joining.needs_machine_config_ca() {
         additions.trust(machine_config_ca(join)?);
     }
     Ok(Assignment {
-        control_plane: join.machine.is_control_plane(),
+        role: match join.machine.is_control_plane() {
+            true => role_of(join.machine, &join.joining.control_plane),
+            false => NodeRole::Worker,
+        },
         name: Some(identity::name(join, host, asked_name.filter(|name| !name.is_empty()))?),
         disk: disks.install.map(|disk| disk.id.clone()),
         kept_disks: disks.kept.iter().map(|disk| disk.id.clone()).collect(),
-        installer_arguments: node.installer_arguments.clone(),
+        installer_arguments: own.installer_arguments,
         node_labels: node_labels(join, node, variables.as_ref())?,
         pool: node.pool.clone(),
-        ignition: additions.beneath(node.ignition.as_ref()),
+        ignition: additions.beneath(own.ignition.as_ref()),
         made_from: Some(late_edits.iter().fold(current, |given, name| given.with(name, &"an earlier value"))),
     })
 }

@@ -6,7 +6,8 @@ use openshift_agent_api::common::filled;
 use openshift_agent_api::config::NodeTaint;
 use openshift_agent_api::meta::Meta;
 
-use super::{approval, metadata};
+use super::approval;
+use crate::observed::metadata;
 use crate::plan::context::JoinContext;
 use crate::plan::step::Step;
 
@@ -22,7 +23,7 @@ pub fn plan(join: &JoinContext, settings: Option<&HostSettings>, steps: &mut Vec
     };
     // A spec that has become invalid since the approval must not keep the Node from its Machine.
     let node_settings = settings.map(|settings| settings.node.clone()).unwrap_or_default();
-    let variables = metadata::variables(join, &node_settings).ok().flatten();
+    let variables = metadata::variables(join.joining, &node_settings).ok().flatten();
     let mut labels = approval::node_labels(join, &node_settings, variables.as_ref()).unwrap_or_default();
     labels.retain(|key, _| !node.labels.contains_key(key));
     let wanted = match (&node_settings.provider_id, &variables, &join.joining.metal3) {

@@ -5,7 +5,6 @@ mod approval;
 pub mod csrs;
 mod identity;
 mod link;
-mod metadata;
 mod template;
 
 use openshift_agent_api::check::{self, Problems, host::HostSettings, installable};

@@ -4,6 +4,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::rules::Rule;
@@ -15,7 +16,9 @@ use crate::observed::machines::{DeletionStage, RemediationRequest};
 pub struct Input<'a> {
     pub now: Timestamp,
     pub cluster_id: String,
+    /// Without the arbiter.
     pub replicas: usize,
+    pub has_arbiter: bool,
     pub max_surge: usize,
     pub limits: Remediation,
     pub failure_domains: Vec<&'a str>,
@@ -37,6 +40,7 @@ pub struct Input<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct MachineState<'a> {
     pub name: &'a str,
+    pub is_arbiter: bool,
     /// The name that its Node has, had or will have.
     pub node: Option<&'a str>,
     pub created: Timestamp,
@@ -59,7 +63,7 @@ pub struct MachineState<'a> {
 /// Machines are named by their position.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    Add,
+    Add(NodeRole),
     Delete(usize),
     Drain(usize),
     /// The Node goes with it, or the etcd operator would add the member again.
@@ -69,7 +73,7 @@ pub enum Action {
     },
     RemoveNode(String),
     Release(usize),
-    /// Pauses the control plane's MachineConfigPool, or lets it go on.
+    /// Pauses the control plane's MachineConfigPools, or lets them go on.
     PausePool(bool),
 }
 
@@ -118,7 +122,7 @@ impl Decision {
     fn ends_with(&mut self, topic: Topic, attempt: Result<Action, Blocked>, input: &Input) -> bool {
         match attempt {
             Ok(action) => {
-                self.needs_confirmation = action != Action::Add && input.enforces(Rule::ConfirmFirst);
+                self.needs_confirmation = !matches!(action, Action::Add(_)) && input.enforces(Rule::ConfirmFirst);
                 self.action = Some(action);
                 true
             }
@@ -135,6 +139,10 @@ impl Decision {
 }
 
 impl MachineState<'_> {
+    pub fn role(&self) -> NodeRole {
+        if self.is_arbiter { NodeRole::Arbiter } else { NodeRole::Master }
+    }
+
     pub fn is_staying(&self) -> bool {
         self.stage == DeletionStage::NotDeleted
     }
@@ -145,13 +153,30 @@ impl<'a> Input<'a> {
         self.machines.iter().filter(|machine| machine.is_staying())
     }
 
-    pub fn is_rolling(&self) -> bool {
-        self.staying().any(|machine| machine.needs_rollout)
+    pub fn machines_of(&self, role: NodeRole) -> impl Iterator<Item = &MachineState<'a>> {
+        self.machines.iter().filter(move |machine| machine.role() == role)
     }
 
-    /// The most Machines that there may be at present, those being deleted included.
-    pub fn ceiling(&self) -> usize {
-        self.replicas + if self.is_rolling() { self.max_surge } else { 0 }
+    pub fn staying_of(&self, role: NodeRole) -> impl Iterator<Item = &MachineState<'a>> {
+        self.machines_of(role).filter(|machine| machine.is_staying())
+    }
+
+    pub fn wanted(&self, role: NodeRole) -> usize {
+        if role == NodeRole::Arbiter { self.has_arbiter.into() } else { self.replicas }
+    }
+
+    pub fn is_rolling(&self, role: NodeRole) -> bool {
+        self.staying_of(role).any(|machine| machine.needs_rollout)
+    }
+
+    /// The most Machines of a role that there may be at present, those being deleted included. Each role has hosts
+    /// of its own, and so a surge of its own.
+    pub fn ceiling(&self, role: NodeRole) -> usize {
+        self.wanted(role) + if self.is_rolling(role) { self.max_surge } else { 0 }
+    }
+
+    pub fn needs_replacement(&self, machine: &MachineState) -> bool {
+        self.staying_of(machine.role()).filter(|other| other.name != machine.name).count() < self.wanted(machine.role())
     }
 
     /// True if the management cluster alone shows that something is to be done.
@@ -159,15 +184,17 @@ impl<'a> Input<'a> {
         let has_work = |machine: &MachineState| {
             self.is_leaving(machine) || machine.needs_rollout || machine.remediation_request.is_some()
         };
-        self.machines.len() != self.replicas || self.machines.iter().any(has_work) || self.has_leaving_nodes(membership)
+        NodeRole::OF_CONTROL_PLANE.into_iter().any(|role| self.machines_of(role).count() != self.wanted(role))
+            || self.machines.iter().any(has_work)
+            || self.has_leaving_nodes(membership)
     }
 
     /// False for a deleted Machine that is held for good, and so changes nothing in the cluster.
     pub fn is_leaving(&self, machine: &MachineState) -> bool {
-        let needs_replacement = self.staying().count() < self.replicas;
         let is_irreplaceable =
             |etcd: &EtcdSnapshot| etcd.has_machine_api && Membership { input: self, etcd }.votes(machine);
-        let is_held_for_good = self.frozen.is_some() || (needs_replacement && self.etcd.is_some_and(is_irreplaceable));
+        let is_held_for_good =
+            self.frozen.is_some() || (self.needs_replacement(machine) && self.etcd.is_some_and(is_irreplaceable));
         !(machine.is_staying() || (machine.stage == DeletionStage::Held && is_held_for_good))
     }
 

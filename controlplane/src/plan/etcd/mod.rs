@@ -16,12 +16,10 @@ mod scale;
 #[cfg(test)]
 mod tests;
 
-use decide::{Action, Blocked, Decision, Input, Topic};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::annotate;
 use openshift_agent_runtime::conditions::Wait;
 use openshift_agent_runtime::write::Write;
-use report::Report;
 
 use super::{machines, pools};
 use crate::context::Context;
@@ -29,13 +27,17 @@ use crate::observed::Observed;
 use crate::observed::workload::WorkloadSnapshot;
 use crate::plan::effects::{Effects, RecordChange};
 use crate::plan::step::{Step, WorkloadChange};
+use decide::{Action, Blocked, Decision, Input, Topic};
+use report::Report;
 
 /// `installer` is why the installer takes no host.
 pub fn plan(cx: Context, installer: Option<&Wait>, out: &mut Effects) -> Report {
     let invalid = (!cx.spec.problems.is_empty()).then(|| cx.spec.problems.to_string());
     let join_blocker =
         invalid.or(installer.map(|wait| wait.message.clone())).map(|cause| format!("no host could join: {cause}"));
-    let input = input::of(cx, join_blocker.as_deref());
+    let frozen = cx.record.why_machines_are_frozen().map(|(_, message)| message);
+    let mut input = input::of(cx, frozen.as_deref().or(join_blocker.as_deref()));
+    input.frozen = input.frozen.or(frozen.as_deref());
     let mut membership = cx.record.membership.clone();
     let mut decision = Decision::default();
     if cx.is_single_node() {
@@ -48,17 +50,20 @@ pub fn plan(cx: Context, installer: Option<&Wait>, out: &mut Effects) -> Report 
         .joining_machines
         .retain(|name| cx.record.pending_machines.contains(name) || is_still_joining(&input, name));
     if input.is_adding {
-        machines::add(cx, 0, out);
+        machines::create_pending(cx, out);
     }
     match &decision.action {
-        Some(Action::Add) => {
-            for name in machines::add(cx, 1, out) {
+        Some(Action::Add(role)) => {
+            for name in machines::name_new(cx, *role, 1, out) {
                 remediation::name_replacement(&input, &mut membership, &name);
                 membership.joining_machines.push(name);
             }
         }
         Some(action) => {
             let steps = steps_of(cx, action, &input);
+            if matches!(action, Action::Drain(_)) && cx.control_plane.spec.is_orphaned_on_deletion() {
+                out.steps.push(Step::ConfirmSiteStays { deployment: None });
+            }
             let expected = input.etcd.filter(|_| decision.needs_confirmation && !steps.is_empty());
             out.steps.extend(expected.map(|etcd| Step::Workload(WorkloadChange::Confirm(etcd.clone()))));
             out.steps.extend(steps);
@@ -99,7 +104,7 @@ fn steps_of(cx: Context, action: &Action, input: &Input) -> Vec<Step> {
     let remove_node = |node: &String| [WorkloadChange::RemoveNode(node.clone()), remove_secrets(node)];
     let (mut changes, mut write) = (Vec::new(), None);
     match action {
-        Action::Add => {}
+        Action::Add(_) => {}
         // The one gate for deleting a Machine of an installed cluster. Without its hooks, Cluster API would take its
         // host away before its etcd member.
         Action::Delete(position) => {
@@ -112,8 +117,8 @@ fn steps_of(cx: Context, action: &Action, input: &Input) -> Vec<Step> {
         }
         Action::RemoveNode(node) => changes.extend(remove_node(node)),
         Action::PausePool(is_wanted) => {
-            let pool = cx.seen.snapshot().and_then(WorkloadSnapshot::control_plane_pool);
-            changes.extend(pool.and_then(|pool| pools::pause(pool, *is_wanted)));
+            let pools = cx.seen.snapshot().into_iter().flat_map(WorkloadSnapshot::control_plane_pools);
+            changes.extend(pools.filter_map(|pool| pools::pause(pool, *is_wanted)));
         }
         Action::Release(position) => {
             changes.extend(input.machines.get(*position).and_then(|machine| machine.node).map(remove_secrets));

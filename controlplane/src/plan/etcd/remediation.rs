@@ -1,5 +1,6 @@
 //! Machines that a health check or the user has marked, and the limits on replacing them.
 
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{MembershipRecord, RemediationRecord};
 
 use super::decide::{Action, Blocked, Input, MachineState, Membership};
@@ -16,7 +17,8 @@ pub fn prune(input: &Input, membership: &mut MembershipRecord) {
     membership.remediations.retain(|remediation| {
         !machine(&remediation.machine).is_some_and(|it| it.is_staying() && it.remediation_request.is_none())
     });
-    let is_full = input.machines.len() >= input.ceiling();
+    let is_full =
+        NodeRole::OF_CONTROL_PLANE.into_iter().all(|role| input.machines_of(role).count() >= input.ceiling(role));
     membership
         .remediations
         .iter_mut()

@@ -93,6 +93,9 @@ impl<'a> Membership<'a> {
         }
         let member = self.member_of(machine).filter(|_| self.input.enforces(Rule::MemberBeforeHost));
         member.map_or(Ok(()), |member| self.may_remove(member))?;
+        if machine.stage < DeletionStage::Released {
+            self.leaves_an_api_server(machine)?;
+        }
         let underway =
             |what: &str| Blocked::Underway(format!("waiting until Cluster API has {what} Machine {}", machine.name));
         let node = machine.node.and_then(|name| self.etcd.node(name));

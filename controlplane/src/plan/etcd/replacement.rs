@@ -13,8 +13,12 @@ use crate::observed::machines::MachineObjects;
 
 /// Why the replacement of this Machine would wait for the user, or may.
 pub fn wait<'a>(seen: &Observed, objects: &'a MachineObjects) -> Option<&'a str> {
-    let template =
-        seen.control_plane.spec.machine_template.infrastructure().filter(|it| it.kind == metal3::TEMPLATE_KIND)?;
+    let template = seen
+        .control_plane
+        .spec
+        .machine_template_of(objects.role)
+        .infrastructure()
+        .filter(|it| it.kind == metal3::TEMPLATE_KIND)?;
     let config = objects
         .config
         .as_ref()

@@ -69,6 +69,14 @@ pub fn of(cx: Context, input: &Input, membership: &MembershipRecord, decision: D
     let too_many = (cx.is_single_node() && !asks_for_one).then(|| {
         "the cluster was installed as a single node, and cannot grow. Set spec.replicas to 1 again".to_owned()
     });
+    let other_topology = match (cx.has_arbiter(), cx.control_plane.spec.arbiter.is_some()) {
+        (true, false) => Some(super::input::ARBITER_MISSING.to_owned()),
+        (false, true) if !cx.is_single_node() => Some(format!(
+            "the cluster was installed without an arbiter. Remove spec.arbiter, and set spec.replicas to {} again",
+            input.replicas
+        )),
+        _ => None,
+    };
     let too_few = (!cx.is_single_node() && asks_for_one).then(|| {
         let advice = format!("Set spec.replicas to {} again", input.replicas);
         format!("a cluster that was installed with several nodes cannot become a single node. {advice}")
@@ -76,15 +84,16 @@ pub fn of(cx: Context, input: &Input, membership: &MembershipRecord, decision: D
     let next = leaving.clone().or(why(&decision, Topic::ScaleUp)).or(why(&decision, Topic::ScaleDown));
     let is_unsteady = !cx.is_single_node() && (input.machines.len() < 3 || !input.is_steady(membership));
     Report {
-        scale_up: too_many.or(why(&decision, Topic::ScaleUp)),
-        is_scale_up_refused: is_refused(&decision, Topic::ScaleUp),
+        scale_up: too_many.or(other_topology.clone()).or(why(&decision, Topic::ScaleUp)),
+        is_scale_up_refused: other_topology.is_some() || is_refused(&decision, Topic::ScaleUp),
         is_scale_down_refused: too_few.is_some()
+            || other_topology.is_some()
             || is_refused(&decision, Topic::ScaleDown)
             || deleted().any(|(position, _)| is_refused(&decision, Topic::Removal(position))),
         joining: sentences(
             membership.joining_machines.iter().map(|name| format!("Machine {name} does not vote in etcd yet")),
         ),
-        scale_down: leaving.or(too_few).or(why(&decision, Topic::ScaleDown)),
+        scale_down: leaving.or(other_topology).or(too_few).or(why(&decision, Topic::ScaleDown)),
         rollout: rollout(cx, input, next),
         remediation: remediation(cx, input, membership, &decision),
         is_acting: decision.action.is_some(),

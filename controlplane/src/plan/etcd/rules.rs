@@ -1,8 +1,10 @@
 //! The safety rules. Each has a name, so that a test can waive it and see the harm.
 
 use super::decide::{Action, Blocked, Input, MachineState, Membership};
-use crate::observed::etcd::{EtcdMember, PoolPause};
+use crate::observed::etcd::EtcdMember;
 use crate::observed::machines::{DeletionStage, RemediationRequest};
+use crate::observed::workload::API_SERVER;
+use openshift_agent_api::role::NodeRole;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
@@ -14,6 +16,8 @@ pub enum Rule {
     /// A healthy etcd member says nothing of the API server next to it.
     OthersServe,
     TwoRemain,
+    /// Arbiters can hold a quorum that no API server is left to use.
+    LastApiServer,
     /// With two Nodes left, OpenShift's own guard lets the machine-config operator reboot one.
     PausePool,
     OneAtATime,
@@ -99,14 +103,14 @@ impl Membership<'_> {
         })
     }
 
-    /// Keeps the pool paused from just before etcd shrinks to two voting members until it has three again.
+    /// Keeps the pools paused from just before etcd shrinks to two voting members until it has three again.
     pub fn guard_last_two(self, remove_orphan: Option<&Result<Action, Blocked>>) -> Option<Action> {
         let is_swept = |member: &&EtcdMember| matches!(remove_orphan, Some(Ok(Action::RemoveMember { id, .. })) if *id == member.id);
         let swept = self.etcd.members.iter().filter(is_swept).filter(|member| !member.is_learner).count();
         let leaving =
             self.machines().filter(|(_, machine)| machine.stage > DeletionStage::Held && self.votes(machine)).count();
         let wanted = self.etcd.voters() < 3 + swept + leaving && self.input.enforces(Rule::PausePool);
-        let is_due = self.etcd.pool == if wanted { PoolPause::Running } else { PoolPause::Ours };
+        let is_due = if wanted { self.etcd.pool.is_running() } else { self.etcd.pool.is_ours() };
         is_due.then_some(Action::PausePool(wanted))
     }
 
@@ -123,6 +127,27 @@ impl Membership<'_> {
             }
         });
         self.check(Rule::OthersServe, fault.map(|fault| Blocked::Deferred(format!("waiting until {fault} is ready"))))
+    }
+
+    /// A node that is down serves nothing, so it may always go. One whose kubelet alone is down still serves.
+    pub fn leaves_an_api_server(self, machine: &MachineState) -> Result<(), Blocked> {
+        let ready_node = |machine: &MachineState| {
+            machine.node.and_then(|name| self.etcd.node(name)).filter(|node| node.ready_since.is_some())
+        };
+        let mut others = self.input.machines_of(NodeRole::Master).filter(|other| other.name != machine.name);
+        // Both may be on their way out. A drain stops no API server, so a leaving voter lets a learner go, or another
+        // that has begun to leave.
+        let goes_first = machine.stage > DeletionStage::Held || !self.votes(machine);
+        let stays_longer =
+            |other: &MachineState| other.stage <= DeletionStage::Held || (goes_first && self.holds_up_quorum(other));
+        let is_last = self.input.has_arbiter
+            && !machine.is_arbiter
+            && (ready_node(machine).is_some() || self.holds_up_quorum(machine))
+            && !others.any(|other| {
+                stays_longer(other) && ready_node(other).is_some_and(|node| !node.lacks.contains(&&API_SERVER))
+            });
+        let message = "it has the cluster's last API server. Waiting until another control-plane node runs one";
+        self.check(Rule::LastApiServer, is_last.then(|| Blocked::Deferred(message.to_owned())))
     }
 
     pub fn revisions_have_converged(self) -> Result<(), Blocked> {
@@ -169,8 +194,7 @@ impl Membership<'_> {
         self.is_not_frozen()?;
         self.is_accounted_for(machine)?;
         let others = || self.input.machines.iter().filter(|other| other.name != machine.name);
-        let needs_replacement = others().filter(|other| other.is_staying()).count() < self.input.replicas;
-        if self.votes(machine) && needs_replacement {
+        if self.votes(machine) && self.input.needs_replacement(machine) {
             let wait =
                 machine.replacement_wait.map(|wait| Blocked::Deferred(format!("its replacement would wait: {wait}")));
             self.check(Rule::Replaceable, self.can_admit().or(wait))?;
@@ -190,6 +214,7 @@ impl Membership<'_> {
             self.check(Rule::OneAtATime, other.map(Blocked::Deferred))?;
         }
         self.member_of(machine).map_or(Ok(()), |member| self.may_remove(member))?;
+        self.leaves_an_api_server(machine)?;
         if self.is_healthy(machine) { self.others_serve(machine) } else { Ok(()) }
     }
 }

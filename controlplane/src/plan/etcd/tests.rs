@@ -2,6 +2,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{MembershipRecord, RemediationRecord};
 
 use super::decide::*;
@@ -73,7 +74,7 @@ fn a_rollout_adds_first_with_a_surge_and_deletes_first_without() {
     let mut input = input(&etcd);
     assert_eq!(next(&input), None);
     input.machines[1].needs_rollout = true;
-    assert_eq!(next(&input), Some(Action::Add));
+    assert_eq!(next(&input), Some(Action::Add(NodeRole::Master)));
     assert_eq!(next(&Input { max_surge: 0, ..input.clone() }), Some(Action::Delete(1)));
     assert_eq!(next(&Input { max_surge: 0, join_blocker: Some("a bad spec"), ..input.clone() }), None);
     assert_eq!(next(&Input { is_upgrade_asked: true, ..input.clone() }), None);
@@ -155,7 +156,7 @@ fn a_host_that_is_never_freed_is_named_and_its_successor_uses_the_surge() {
     };
     assert_eq!(
         [decision(29, 1).action, decision(30, 1).action, decision(30, 0).action],
-        [None, Some(Action::Add), None]
+        [None, Some(Action::Add(NodeRole::Master)), None]
     );
     assert!(decision(30, 0).blocked(Topic::Removal(2)).unwrap().message().contains("BareMetalHost s/h"));
 }
@@ -177,4 +178,65 @@ fn a_deletion_that_is_held_for_good_starts_nothing_and_counts_as_no_change() {
         assert_eq!(decide(&input, &mut membership).action.is_none(), is_held);
         assert_eq!((input.is_steady(&membership), input.is_leaving(&input.machines[0])), (is_held, !is_held));
     }
+}
+
+/// `a` and `b` are the two nodes, and the rest are arbiters.
+fn with_arbiter(etcd: &EtcdSnapshot) -> Input<'_> {
+    let mut input = Input { replicas: 2, has_arbiter: true, ..input(etcd) };
+    input.machines.iter_mut().skip(2).for_each(|machine| machine.is_arbiter = true);
+    input
+}
+
+#[test]
+fn each_role_is_replaced_by_its_own() {
+    let (whole, grown, two) = (etcd(3, &[]), etcd(4, &[]), EtcdSnapshot { pool: PoolPause::Ours, ..etcd(2, &[]) });
+    assert_eq!(next(&with_arbiter(&whole)), None);
+    assert_eq!(next(&with_arbiter(&two)), Some(Action::Add(NodeRole::Arbiter)));
+    for (outdated, role) in [(1, NodeRole::Master), (2, NodeRole::Arbiter)] {
+        let mut input = with_arbiter(&whole);
+        input.machines[outdated].needs_rollout = true;
+        assert_eq!(next(&input), Some(Action::Add(role)));
+    }
+    let mut input = with_arbiter(&grown);
+    (input.machines[0].has_delete_annotation, input.machines[0].needs_rollout) = (true, true);
+    assert_eq!(next(&input), Some(Action::Delete(2)));
+}
+
+#[test]
+fn two_pools_are_paused_and_released_together() {
+    for (size, wanted) in [(2, true), (3, false)] {
+        let etcd = EtcdSnapshot { pool: PoolPause::Partly, ..etcd(size, &[]) };
+        assert_eq!(next(&with_arbiter(&etcd)), Some(Action::PausePool(wanted)));
+    }
+}
+
+#[test]
+fn the_last_api_server_stays_although_arbiters_hold_the_quorum() {
+    let etcd = etcd(3, &[]);
+    let mut input = with_arbiter(&etcd);
+    (input.machines[0].stage, input.machines[1].is_arbiter) = (DeletionStage::Held, true);
+    let decision = decide(&input, &mut MembershipRecord::default());
+    assert!(decision.blocked(Topic::Removal(0)).unwrap().message().contains("last API server"));
+    assert_eq!(decision.action, Some(Action::Add(NodeRole::Master)));
+}
+
+#[test]
+fn a_surge_without_a_host_gives_way_to_the_other_roles_replacement() {
+    let etcd = EtcdSnapshot { pool: PoolPause::Ours, ..etcd(2, &[]) };
+    let mut input = with_arbiter(&etcd);
+    (input.machines[1].is_arbiter, input.machines[1].needs_rollout) = (true, true);
+    input.machines.push(MachineState { name: "surge", is_arbiter: true, ..Default::default() });
+    assert_eq!(next(&input), Some(Action::Delete(2)));
+    input.machines.pop();
+    assert_eq!(next(&input), Some(Action::Add(NodeRole::Master)));
+}
+
+#[test]
+fn the_last_api_server_stays_although_its_kubelet_is_down() {
+    let mut etcd = etcd(3, &[]);
+    (etcd.nodes[0].ready_since, etcd.nodes[1].lacks) = (None, vec![&crate::observed::workload::API_SERVER]);
+    let mut input = with_arbiter(&etcd);
+    input.machines[0].remediation_request = Some(RemediationRequest::HealthCheck);
+    let decision = decide(&input, &mut MembershipRecord::default());
+    assert!(decision.blocked(Topic::Remediation(0)).unwrap().message().contains("last API server"));
 }

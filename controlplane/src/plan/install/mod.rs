@@ -5,6 +5,7 @@ pub mod failure;
 pub mod import;
 mod preflight;
 mod prepare;
+pub mod reinstall;
 pub mod restart;
 mod run;
 mod running_cluster;

@@ -7,6 +7,7 @@ use openshift_agent_api::control_plane::condition::READY;
 use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_installer::cluster::ClusterView;
 use openshift_agent_installer::host::{Host, HostState};
 use openshift_agent_runtime::conditions::{self, Wait};
@@ -20,7 +21,10 @@ fn check_consent(cx: Context, machines: &[&MachineObjects]) -> Result<(), Wait> 
     let mut disks = Vec::from_iter(machines.iter().filter_map(|objects| would_erase(objects)));
     disks.sort_unstable();
     let Some(missing) = missing_consent(cx.cluster, cx.seen.now).filter(|_| !disks.is_empty()) else { return Ok(()) };
-    let mut message = format!("the hosts do not boot, because {missing}. The install would erase {}", disks.join("; "));
+    let mut message = format!(
+        "the hosts do not boot, because {missing}. If a cluster runs on them, run clusterctl-openshift adopt instead. The install would erase {}",
+        disks.join("; ")
+    );
     let others = machines.iter().filter(|objects| would_erase(objects).is_none());
     message.extend(others.filter_map(|objects| why_unready(objects, &cx.seen.hosts)).map(|why| format!(". {why}")));
     Err(Wait::new(Reason::WaitingForEraseConsent, message))
@@ -35,14 +39,20 @@ pub fn check(cx: Context, view: &ClusterView, settings: &ClusterSettings) -> Res
 
     let mut causes = Vec::from_iter(machines.iter().filter_map(|objects| why_unready(objects, hosts)));
     let ready = machines.len() - causes.len();
-    let (present, wanted) =
-        ((count(cx.seen.machines.len()), count(workers.len())), (settings.control_plane_nodes, settings.workers));
+    let (present, wanted) = (
+        (count(cx.seen.machines_of(NodeRole::Master).count()), count(workers.len())),
+        (settings.control_plane_nodes, settings.workers),
+    );
     if present != wanted {
         causes.push(format!(
             "{} of {} control-plane Machines and {} of {} workers exist",
             present.0, wanted.0, present.1, wanted.1
         ));
         causes.extend(spec::version_ahead(cx).into_iter().chain(spec::missing_templates(cx.seen)));
+    }
+    let arbiters = cx.seen.machines_of(NodeRole::Arbiter).count();
+    if arbiters != usize::from(settings.has_arbiter) {
+        causes.push(format!("{arbiters} of {} arbiters exist", usize::from(settings.has_arbiter)));
     }
     if causes.is_empty() {
         let is_expected =
@@ -53,7 +63,7 @@ pub fn check(cx: Context, view: &ClusterView, settings: &ClusterSettings) -> Res
         );
     }
     if !causes.is_empty() {
-        let expected = settings.control_plane_nodes.saturating_add(settings.workers);
+        let expected = settings.hosts();
         // The cluster's own validations mostly repeat that hosts are missing, until all have reported.
         let have_all_reported = count(hosts.len()) >= expected && hosts.iter().all(|host| !host.macs.is_empty());
         causes.extend(cluster_validations(view).filter(|_| have_all_reported));

@@ -87,10 +87,17 @@ pub fn prepare(cx: Context, out: &mut Effects) -> Result<(), NotReady> {
         ClusterRequest { settings: settings.clone(), release_image: release.image.clone(), pull_secret, manifests };
     let view = ensure_installer_cluster(cx, request, &release, out);
     if !matches!(view, Err(NotReady::NeedsNewCluster)) && !matches!(cx.seen.installer, Presence::Conflict(_)) {
-        machines::scale_before_install(cx, settings.control_plane_nodes, out);
+        machines::scale_before_install(cx, settings, out);
         machines::replace_outdated_workers(cx, out);
     }
     preflight::check(cx, view?, settings)?;
+    if cx.control_plane.spec.hold_installation == Some(true) {
+        return Err(Wait::new(
+            Reason::InstallationOnHold,
+            "all hosts are ready. To start the install, unset spec.holdInstallation",
+        )
+        .into());
+    }
     if out.steps.is_empty() { Ok(()) } else { Err(applying_an_edit().into()) }
 }
 

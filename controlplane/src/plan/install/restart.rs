@@ -1,6 +1,7 @@
-//! Clears away an install that never completed, for another try or for an edit that the installer cannot take.
+//! Clears an install away: for another try, for an edit that the installer cannot take, or for a reinstall.
 
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::names::password_copy_name;
 use openshift_agent_api::reason::Reason;
 use openshift_agent_api::stored::record::{InstallRecord, Phase};
 use openshift_agent_installer::cluster::{ClusterChange, Presence};
@@ -29,13 +30,19 @@ pub fn plan(cx: Context, out: &mut Effects) -> (Wait, InstallFindings) {
         out.steps.push(Step::Installer(ClusterChange::Remove));
         remaining.push(removal_title(&seen.installer));
     } else {
-        // The installer would reuse the old kubeconfig, until the end of the next install.
-        for secret in kubeconfigs::own(seen) {
+        // The installer would reuse the old credentials, until the end of the next install.
+        let passwords = [seen.admin_password_name.clone(), password_copy_name(cx.control_plane.name())];
+        let passwords = passwords
+            .iter()
+            .filter_map(|name| seen.secrets.get(name))
+            .filter(|it| crate::context::ownership::is_ours(seen, it));
+        for secret in kubeconfigs::own(seen).chain(passwords) {
             out.steps.extend(Write::delete(secret).map(Step::Secret));
             remaining.push(format!("Secret {}", secret.name()));
         }
     }
-    let cause = cx.record.failure.as_ref().map_or("an edit needs it", |failure| &failure.cause);
+    let asked = if cx.record.is_reinstall { "spec.reinstall asks for it" } else { "an edit needs it" };
+    let cause = cx.record.failure.as_ref().map_or(asked, |failure| &failure.cause);
     let message = format!("starting again ({cause}). Waiting for the removal of {}", remaining.join(", "));
     (Wait::new(Reason::Restarting, message), InstallFindings { is_cleared: remaining.is_empty(), ..Default::default() })
 }

@@ -31,8 +31,8 @@ fn refusal(all: &[RunningCluster], consent: Option<&str>) -> Option<Wait> {
         false => "",
     };
     let message = format!(
-        "a cluster already runs at this site, so no host is booted: {}.{mix_up} To keep it, restore the management \
-         cluster's backup. {advice}{}",
+        "a cluster already runs at this site, so no host is booted: {}.{mix_up} To keep it, run \
+         clusterctl-openshift adopt, or restore the management cluster's backup. {advice}{}",
         Vec::from_iter(all.iter().map(describe)).join("; "),
         other.unwrap_or_default()
     );

@@ -5,14 +5,17 @@ use kube::api::{DynamicObject, TypeMeta};
 use openshift_agent_api::common::{ContractRef, TemplateMeta};
 use openshift_agent_api::config::{self, OpenshiftAssistedConfig};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
+use openshift_agent_api::control_plane_machines::role_of;
+use openshift_agent_api::control_plane_machines::{config_contents, config_metadata, machine_metadata};
 use openshift_agent_api::foreign::capi::{Bootstrap, Machine, MachineSpec};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, add_finalizer, annotate, label_value, owner_reference};
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_runtime::secrets::own;
 use serde::{Deserialize, Serialize};
 
-use crate::context::machines::{config_contents, config_metadata, machine_metadata};
 use crate::observed::machines::InfrastructureTemplate;
+use crate::observed::machines::Pending;
 
 /// Cluster API's own default, which it would otherwise put back after each of our writes.
 const NODE_DELETION_SECONDS: i32 = 10;
@@ -52,8 +55,9 @@ pub fn propagate(target: &mut ObjectMeta, mut given: TemplateMeta, control_plane
 
 /// The fields of a Machine that change without replacing it.
 pub fn update_machine(machine: &mut Machine, control_plane: &ControlPlane, cluster: &str) {
-    let template = &control_plane.spec.machine_template;
-    propagate(&mut machine.metadata, machine_metadata(control_plane), control_plane, cluster);
+    let role = role_of(machine, control_plane);
+    let template = control_plane.spec.machine_template_of(role);
+    propagate(&mut machine.metadata, machine_metadata(control_plane, role), control_plane, cluster);
     own(&mut machine.metadata, &owner_reference(control_plane, true));
     let mut deletion = template.timeouts().cloned().unwrap_or_default();
     deletion.node_deletion_timeout_seconds.get_or_insert(NODE_DELETION_SECONDS);
@@ -63,8 +67,8 @@ pub fn update_machine(machine: &mut Machine, control_plane: &ControlPlane, clust
     spec.min_ready_seconds = Some(0);
 }
 
-pub fn update_config(config: &mut OpenshiftAssistedConfig, control_plane: &ControlPlane) {
-    let (spec, overrides) = config_contents(control_plane);
+pub fn update_config(config: &mut OpenshiftAssistedConfig, role: NodeRole, control_plane: &ControlPlane) {
+    let (spec, overrides) = config_contents(control_plane, role);
     config.spec = spec;
     for key in keys::IGNITION_OVERRIDES {
         annotate(&mut config.metadata, key, overrides.get(key).map(String::as_str));
@@ -81,15 +85,19 @@ fn new_metadata(name: &str, control_plane: &ControlPlane) -> ObjectMeta {
     }
 }
 
-pub fn new_config(name: &str, control_plane: &ControlPlane, cluster: &str) -> OpenshiftAssistedConfig {
+pub fn new_config(
+    Pending { name, role, .. }: &Pending,
+    control_plane: &ControlPlane,
+    cluster: &str,
+) -> OpenshiftAssistedConfig {
     let mut config = OpenshiftAssistedConfig { metadata: new_metadata(name, control_plane), ..Default::default() };
-    propagate(&mut config.metadata, config_metadata(control_plane), control_plane, cluster);
-    update_config(&mut config, control_plane);
+    propagate(&mut config.metadata, config_metadata(control_plane, *role), control_plane, cluster);
+    update_config(&mut config, *role, control_plane);
     config
 }
 
 pub fn new_infrastructure(
-    name: &str,
+    Pending { name, role, .. }: &Pending,
     template: &InfrastructureTemplate,
     control_plane: &ControlPlane,
     cluster: &str,
@@ -102,7 +110,7 @@ pub fn new_infrastructure(
         annotations: Some(own.annotations),
         ..new_metadata(name, control_plane)
     };
-    propagate(&mut metadata, machine_metadata(control_plane), control_plane, cluster);
+    propagate(&mut metadata, machine_metadata(control_plane, *role), control_plane, cluster);
     annotate(&mut metadata, keys::CLONED_FROM_NAME, Some(template.object.name()));
     annotate(&mut metadata, keys::CLONED_FROM_GROUP_KIND, Some(&template.group_kind()));
     annotate(&mut metadata, keys::TEMPLATE_REVISION, Some(&template.revision()));
@@ -111,7 +119,7 @@ pub fn new_infrastructure(
 }
 
 pub fn new_machine(
-    name: &str,
+    Pending { name, role, .. }: &Pending,
     template: &InfrastructureTemplate,
     control_plane: &ControlPlane,
     cluster: &str,
@@ -126,7 +134,7 @@ pub fn new_machine(
         ..Default::default()
     };
     let mut machine = Machine { metadata: new_metadata(name, control_plane), spec, status: None };
-    annotate(&mut machine.metadata, "bmac.agent-install.openshift.io/role", Some("master"));
+    annotate(&mut machine.metadata, "bmac.agent-install.openshift.io/role", Some(role.as_str()));
     // Deleted before Cluster API has added this, the Machine would go at once, and leave its parts behind.
     add_finalizer(&mut machine.metadata, keys::MACHINE_FINALIZER);
     update_machine(&mut machine, control_plane, cluster);

@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
+use openshift_agent_api::control_plane_machines::{config_metadata, machine_metadata};
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
@@ -11,7 +12,6 @@ use openshift_agent_runtime::write::Write;
 
 use super::{desired, hooks};
 use crate::context::Context;
-use crate::context::machines::{config_metadata, machine_metadata};
 use crate::observed::machines::MachineObjects;
 use crate::plan::effects::Effects;
 use crate::plan::status::health;
@@ -30,8 +30,9 @@ pub fn plan(cx: Context, out: &mut Effects) {
     }
     // An install waits for these, so a label that another project's object refuses must not come before them.
     out.steps.extend(cx.seen.live_machines().filter_map(|objects| config_edit(cx, objects)).map(Step::Config));
-    for (resource, stored) in cx.seen.live_machines().filter_map(|objects| objects.infrastructure.as_ref()) {
-        let given = machine_metadata(control_plane);
+    for objects in cx.seen.live_machines() {
+        let Some((resource, stored)) = &objects.infrastructure else { continue };
+        let given = machine_metadata(control_plane, objects.role);
         let edit = Write::edit(stored, |own| desired::propagate(&mut own.metadata, given, control_plane, cluster));
         out.steps.extend(edit.map(|edit| Step::Infrastructure(resource.clone(), edit)));
     }
@@ -46,13 +47,13 @@ fn config_edit(cx: Context, objects: &MachineObjects) -> Option<Write<OpenshiftA
     Write::edit(objects.config.as_ref()?, |config| {
         desired::propagate(
             &mut config.metadata,
-            config_metadata(cx.control_plane),
+            config_metadata(cx.control_plane, objects.role),
             cx.control_plane,
             cx.cluster.name(),
         );
         // A mistake in the spec must not cost a host that has already booted.
         if can_change && cx.spec.problems.is_empty() {
-            desired::update_config(config, cx.control_plane);
+            desired::update_config(config, objects.role, cx.control_plane);
         }
     })
 }

@@ -17,6 +17,7 @@ use super::manifests::{self, RegistrySources};
 use crate::context::Context;
 use crate::observed::mirror_objects::{CERTIFICATES, IMAGE_CONFIG};
 use crate::observed::workload::WorkloadSnapshot;
+use crate::plan::changes::{is_of_mirrors, repair, start};
 use crate::plan::effects::Effects;
 use crate::plan::step::{Step, WorkloadChange};
 
@@ -63,6 +64,16 @@ pub fn send(
         changes.extend(write.map(|write| WorkloadChange::Object(object.resource(), write)));
     }
     if !changes.is_empty() {
+        // The release that the cluster cannot pull may be on the new mirror, and its upgrade has been admitted.
+        let is_for_release = cx.record.requested_upgrade.is_some() && snapshot.version.refusal().is_some();
+        let has_failed = cx.record.started_change.as_ref().is_some_and(|started| is_of_mirrors(&started.name))
+            && crate::plan::pools::status::condition(snapshot).reason == Reason::PoolDegraded;
+        let (what, change) = ("the edit of the mirrors", super::pending_change(cx));
+        match change {
+            Some(_) if is_for_release => repair(cx, what, None, out)?,
+            Some(_) if has_failed => repair(cx, what, change, out)?,
+            _ => start(cx, what, change, out)?,
+        }
         out.steps.extend(changes.into_iter().map(Step::Workload));
         return Err(pending("writing them"));
     }

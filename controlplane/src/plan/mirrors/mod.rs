@@ -35,7 +35,13 @@ fn publish(cx: Context, own: &Mirrors, out: &mut Effects) -> Result<(Mirrors, Mi
         ensure_config_map(cx, &mirrors_name(cx.control_plane.name()), files.collect(), out)?;
     }
     let origin = origin(cx.seen, cx.record).map(str::to_owned);
-    let record = MirrorRecord { any: !mirrors.is_empty(), origin, applied: revision(&mirrors), ..Default::default() };
+    let record = MirrorRecord {
+        any: !mirrors.is_empty(),
+        origin,
+        applied: revision(&mirrors),
+        followed: crate::context::mirrors::followed(cx.seen),
+        ..Default::default()
+    };
     Ok((mirrors, record))
 }
 
@@ -69,13 +75,28 @@ pub fn plan(cx: Context, is_changing_members: bool, out: &mut Effects) -> Result
     let (mirrors, wanted) = publish(cx, own, out)?;
     let known = cx.record.mirrors.clone().unwrap_or_else(|| wanted.clone());
     let is_edited = known.applied != wanted.applied;
-    out.record.push(RecordChange::Mirrors(MirrorRecord { any: wanted.any, origin: wanted.origin.clone(), ..known }));
+    let followed = if is_edited { known.followed } else { wanted.followed.clone() };
+    // Once the record has this, a missing ConfigMap counts as lost.
+    let is_published = known.any || cx.seen.config_maps.contains_key(&mirrors_name(cx.control_plane.name()));
+    out.record.push(RecordChange::Mirrors(MirrorRecord {
+        any: wanted.any && is_published,
+        origin: wanted.origin.clone(),
+        followed,
+        ..known
+    }));
     if is_edited {
         let blocked_sources = edit::send(cx, &mirrors, is_changing_members, out)?;
         out.record.push(RecordChange::Mirrors(MirrorRecord { blocked_sources, ..wanted }));
         out.record.push(RecordChange::SettingConfirmed(FIELD));
     }
     Ok(())
+}
+
+/// The edit of the management cluster's mirrors that this cluster has yet to take, under an upgrade policy.
+pub fn pending_change(cx: Context) -> Option<String> {
+    let wanted = crate::context::mirrors::followed(cx.seen)?;
+    let is_new = cx.record.mirrors.as_ref()?.followed.as_ref() != Some(&wanted) && are_edited(cx);
+    is_new.then(|| crate::context::turn::mirrors_change(&wanted))
 }
 
 /// The parts of the user's file that do not reach the cluster.

@@ -4,16 +4,25 @@ pub mod start;
 
 use openshift_agent_api::formats::version::Architecture;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::role::NodeRole;
+use openshift_agent_api::stored::owner_mark::OwnerMark;
 use openshift_agent_api::stored::record::{Identity, InstallRecord, Phase, RecordedRelease, Topology};
 
 use super::install::failure;
+use crate::WorkloadSnapshot;
+use crate::context::credentials;
 use crate::context::lifecycle::{self, Evidence, InstallFindings, Transition};
 use crate::context::{Context, evidence, kubeconfigs, spec, upgrade_path};
+use crate::observed::machines::pending_role;
+use crate::observed::workload::LinkedNode;
 
 /// The record with all that this pass has observed. The features plan from it.
 pub fn learn(cx: Context) -> InstallRecord {
     let mut record = cx.record.clone();
     record.pending_machines.retain(|name| cx.seen.machines.iter().all(|objects| objects.machine.name() != name));
+    if cx.control_plane.spec.arbiter.is_none() && record.phase == Phase::Discovering {
+        record.pending_machines.retain(|name| pending_role(name, cx.control_plane) != NodeRole::Arbiter);
+    }
     if cx.cluster.is_deleting() || matches!(record.phase, Phase::Discovering | Phase::Restarting) {
         return record;
     }
@@ -21,9 +30,15 @@ pub fn learn(cx: Context) -> InstallRecord {
     if record.start.is_none() && record.phase != Phase::Failed {
         start::rebuild(cx, &mut record);
     }
+    credentials::fill_in(cx, &mut record.credentials);
     if !cx.is_installed() {
         record.seen_complete |= cx.seen.snapshot().is_some_and(|snapshot| snapshot.version.running().is_some());
         return record;
+    }
+    if let Some(snapshot) = cx.seen.snapshot() {
+        // Only `adopt` clears this. The other owner may have handed the cluster back, and our spec is out of date.
+        record.is_owned_elsewhere |= OwnerMark::of_another(&snapshot.version, record.owner_token.as_deref()).is_some();
+        record.nodes_of_lost_machines = nodes_of_lost_machines(cx, snapshot);
     }
     record.release = running_release(cx).or(record.release);
     if record.topology() == Some(Topology::HighlyAvailable) {
@@ -38,10 +53,27 @@ pub fn advance(cx: Context, findings: InstallFindings, record: &mut InstallRecor
         Some(Transition::Start) => {
             record.start = Some(start::from_spec(cx));
             record.started_by = Some(cx.control_plane.uid().to_owned());
+            credentials::fill_in(cx, &mut record.credentials);
         }
+        Some(Transition::Reinstall) => record.started_by = Some(cx.control_plane.uid().to_owned()),
         Some(Transition::Fail) => record.failure = Some(failure::observe(cx)),
         _ => {}
     }
+}
+
+fn nodes_of_lost_machines(cx: Context, snapshot: &WorkloadSnapshot) -> Vec<String> {
+    let is_known = |node: &LinkedNode| {
+        cx.record.membership.leaving_nodes.contains(&node.name)
+            || cx.seen.all_machines().any(|it| it.machine.spec.provider_id.as_ref() == Some(&node.provider_id))
+    };
+    // The record is an annotation, and the names only serve a message.
+    snapshot
+        .nodes_of_lost_machines
+        .iter()
+        .filter(|node| !is_known(node))
+        .take(20)
+        .map(|node| node.name.clone())
+        .collect()
 }
 
 fn identity(cx: Context) -> Option<Identity> {

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use openshift_agent_api::check::arbiter;
 use openshift_agent_api::check::cluster::ClusterSettings;
 use openshift_agent_api::check::text;
 use openshift_agent_api::common::filled;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::{InstallRecord, SavedInstall, Start};
 use serde_json::{Map, Value, json};
 
@@ -22,6 +24,7 @@ pub fn from_spec(cx: Context) -> Start {
         cluster_name: filled(&config.cluster_name).unwrap_or(cx.cluster.name()).to_owned(),
         base_domain: config.base_domain.clone(),
         single_node: spec.replicas == Some(1),
+        has_arbiter: spec.arbiter.is_some(),
         settings: install_fingerprints(cx.seen, cx.cluster),
         unknown: BTreeSet::new(),
     }
@@ -33,14 +36,24 @@ pub fn rebuild(cx: Context, record: &mut InstallRecord) {
     if let Some(saved) = kubeconfigs::saved_install(cx.seen).filter(is_own) {
         record.start = Some(saved.start);
         record.mirrors = saved.mirrors;
+        record.credentials = saved.credentials;
+        record.owner_token = record.owner_token.take().or(saved.owner_token);
         return;
     }
     let mut start = from_spec(cx);
-    start.unknown = start.settings.names().map(str::to_owned).collect();
+    if !std::mem::take(&mut record.is_spec_from_cluster) {
+        start.unknown = start.settings.names().map(str::to_owned).collect();
+    }
     match cx.seen.installer.view().filter(|view| !view.is_import) {
         Some(view) => correct_by_installer(cx, &mut start, &view.stored.settings),
         None if cx.seen.machines.is_empty() => {}
-        None => start.single_node = cx.seen.machines.iter().filter(|it| it.machine.has_bootstrap_data()).count() == 1,
+        None => {
+            let booted = |role| cx.seen.machines_of(role).filter(|it| it.machine.has_bootstrap_data()).count();
+            let (masters, arbiters) = (booted(NodeRole::Master), booted(NodeRole::Arbiter));
+            start.single_node = masters + arbiters == 1;
+            // An arbiter that is being replaced may have no Machine.
+            start.has_arbiter = arbiters > 0 || (start.has_arbiter && masters == 2);
+        }
     }
     record.start = Some(start);
 }
@@ -58,6 +71,7 @@ fn correct_by_installer(cx: Context, start: &mut Start, installed: &ClusterSetti
     start.cluster_name.clone_from(&installed.name);
     start.base_domain.clone_from(&installed.base_domain);
     start.single_node = installed.control_plane_nodes == 1;
+    start.has_arbiter = installed.has_arbiter;
 }
 
 /// The settings that the installer has as they were given: whether the spec still agrees, and the installer's value.
@@ -79,7 +93,7 @@ fn copied_settings(cx: Context, start: &Start, installed: &ClusterSettings) -> [
         ("spec.config.proxy", text::proxy(&asked.proxy) == text::proxy(&installed.proxy), json!(installed.proxy)),
         (
             "spec.config.diskEncryption",
-            asked.disk_encryption == installed.disk_encryption,
+            arbiter::disk_encryption(&cx.control_plane.spec) == installed.disk_encryption,
             json!(installed.disk_encryption),
         ),
         (
@@ -107,6 +121,7 @@ fn confirmed_settings(asked: &ClusterSettings, installed: &ClusterSettings) -> V
         ("spec.config.externalPlatform", asked.external_platform == installed.external_platform),
         ("spec.config.capabilities", has_same("capabilities")),
         ("spec.config.fips", has_same("fips")),
+        ("spec.config.cpuPartitioningMode", has_same("cpuPartitioningMode")),
         ("spec.config.featureSet", has_same("featureSet")),
         ("spec.config.featureGates", has_same("featureGates")),
         (keys::INSTALL_CONFIG_OVERRIDE, ours == theirs),

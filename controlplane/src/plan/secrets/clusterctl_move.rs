@@ -66,7 +66,8 @@ pub fn plan(cx: Context, out: &mut Effects) {
     let secrets = seen.named_secrets().into_iter().filter_map(|name| seen.secrets.get(name));
     out.steps.extend(secrets.filter_map(|secret| Write::edit(secret, mark)).map(Step::Secret));
     out.steps.extend(seen.config_maps.values().filter_map(|map| Write::edit(map, mark)).map(Step::ConfigMap));
-    if let Some(Ok(template)) = &seen.template {
+    out.steps.extend(seen.manifests.values().filter_map(|map| Write::edit(map, mark)).map(Step::Manifests));
+    for template in seen.template.iter().chain(&seen.arbiter_template).flatten() {
         out.steps.extend(
             Write::edit(&template.object, mark).map(|edit| Step::Infrastructure(template.resource.clone(), edit)),
         );

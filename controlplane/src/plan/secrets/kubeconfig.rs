@@ -7,6 +7,7 @@ use openshift_agent_api::keys;
 use openshift_agent_api::meta::{Meta, annotate, owner_reference};
 use openshift_agent_api::names::kubeconfig_secret_name;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_api::stored::record::{Phase, SavedInstall};
 use openshift_agent_installer::cluster::{Presence, Stage};
 use openshift_agent_runtime::conditions::Wait;
@@ -167,5 +168,6 @@ fn ensure_admin_secrets(cx: Context, out: &mut Effects) {
 /// The annotation for the published kubeconfig.
 fn saved_install(cx: Context) -> Option<String> {
     let (cluster_id, start) = (cx.record.cluster_id()?.to_owned(), cx.record.start.clone()?);
-    Some(json!(SavedInstall { cluster_id, start, mirrors: cx.record.mirrors.clone() }).to_string())
+    let InstallRecord { mirrors, credentials, owner_token, .. } = cx.record.clone();
+    Some(json!(SavedInstall { cluster_id, start, mirrors, credentials, owner_token }).to_string())
 }

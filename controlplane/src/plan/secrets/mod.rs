@@ -2,6 +2,7 @@
 
 pub mod clusterctl_move;
 pub mod kubeconfig;
+pub mod rotation;
 
 use std::collections::BTreeMap;
 

@@ -7,24 +7,28 @@ use openshift_agent_api::reason::Reason;
 use openshift_agent_api::stored::record::Phase;
 use openshift_agent_runtime::conditions::Wait;
 
+use crate::context::credentials;
 use crate::context::{Context, spec};
 use crate::plan::mirrors;
 
-/// `unsent_mirrors` is why an installed cluster does not have its mirrors. The first cause gives the reason.
-pub fn unapplied(cx: Context, unsent_mirrors: Option<&Wait>) -> Option<Wait> {
+/// `pending` is what the features of an installed cluster wait for. The first cause gives the reason.
+pub fn unapplied(cx: Context, pending: &[Wait]) -> Option<Wait> {
     let mut waits = Vec::new();
     if !cx.spec.problems.is_empty() {
         waits.push(Wait::new(Reason::InvalidSpec, cx.spec.problems.to_string()));
     }
     waits.extend(spec::version_ahead(cx).map(|message| Wait::new(Reason::InvalidSpec, message)));
+    let windows = crate::context::turn::check_window(&cx.control_plane.spec, cx.seen.now, "").err();
+    waits.extend(windows.filter(|wait| wait.reason == Reason::InvalidSpec && cx.is_installed()));
     waits.extend(spec::missing_templates(cx.seen).map(|message| Wait::new(Reason::ConfigTemplateMissing, message)));
     let mut edits = spec::late_edits(cx);
     let has_new_mirrors = edits.extract_if(.., |field| field == mirrors::FIELD).count() > 0;
+    edits.retain(|field| field != credentials::SSH_FIELD || credentials::edited_ssh_keys(cx).is_none());
     waits.extend(too_late(cx, edits));
     if cx.record.phase == Phase::Installing {
         waits.extend(deferred(cx, has_new_mirrors));
     }
-    waits.extend(unsent_mirrors.cloned());
+    waits.extend_from_slice(pending);
     waits.extend(without_effect(cx));
     if let Some(start) = cx.record.start.as_ref().filter(|start| !start.unknown.is_empty()) {
         let names = Vec::from_iter(start.unknown.iter().map(String::as_str)).join(", ");
@@ -45,6 +49,9 @@ fn too_late(cx: Context, mut edits: Vec<String>) -> Option<Wait> {
     let has_fewer = installing.is_some_and(|view| asked.replicas < Some(view.stored.settings.control_plane_nodes));
     if has_fewer || start.single_node != (asked.replicas == Some(1)) {
         edits.push("spec.replicas".to_owned());
+    }
+    if start.has_arbiter != asked.arbiter.is_some() {
+        edits.push("spec.arbiter".to_owned());
     }
     let will_roll_out = !start.single_node && asked.rollout.as_ref().is_some_and(|rollout| rollout.strategy.is_some());
     if !will_roll_out {
@@ -67,6 +74,7 @@ fn deferred(cx: Context, has_new_mirrors: bool) -> impl Iterator<Item = Wait> {
         (cx.record.release_image.as_deref() != filled(&asked.release_image), "spec.releaseImage"),
         (spec::has_new_pull_secret(cx), "the pull secret"),
         (has_new_mirrors, mirrors::FIELD),
+        (credentials::edited_ssh_keys(cx).is_some(), credentials::SSH_FIELD),
     ];
     edits.into_iter().filter(|(is_edited, _)| *is_edited).map(|(_, what)| {
         Wait::new(Reason::WaitingForInstall, format!("the change to {what} waits for the end of the install"))
@@ -79,11 +87,11 @@ fn without_effect(cx: Context) -> Vec<Wait> {
     waits.extend(
         overruled.filter(|found| !found.is_empty()).map(|found| Wait::new(Reason::NoEffect, found.to_string())),
     );
-    if cx.is_installed() && cx.control_plane.spec.cluster_to_wipe().is_some_and(|id| Some(id) == cx.record.cluster_id())
-    {
+    let had_logins = cx.record.credentials.pull_secret.as_ref().is_some_and(|sent| !sent.entries.is_empty());
+    if had_logins && cx.spec.pull_secret.is_some() && credentials::pull_secret(cx).is_none() {
         waits.push(Wait::new(
             Reason::NoEffect,
-            "spec.reinstall: a cluster that this control plane manages is never wiped",
+            "spec.config.pullSecretRef has no login now, so the cluster keeps its own",
         ));
     }
     waits

@@ -5,17 +5,19 @@ use openshift_agent_api::control_plane::condition::{AVAILABLE, COMPONENTS_HEALTH
 use openshift_agent_api::foreign;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_runtime::conditions::{self, false_, true_, unknown};
 
 use crate::context::Context;
 use crate::observed::etcd::EtcdSnapshot;
 use crate::observed::machines::MachineObjects;
+use crate::observed::workload::components_of;
 use crate::observed::workload::{COMPONENTS, Component, WorkloadSnapshot};
 
 const MEMBER_HEALTHY: &str = "EtcdMemberHealthy";
 
-fn machine_condition_types() -> impl Iterator<Item = &'static str> {
-    COMPONENTS.into_iter().map(|component| component.condition).chain([MEMBER_HEALTHY])
+fn machine_condition_types(role: NodeRole) -> impl Iterator<Item = &'static str> {
+    components_of(role).iter().map(|component| component.condition).chain([MEMBER_HEALTHY])
 }
 
 fn verdict(type_: &str, faults: impl Iterator<Item = String>) -> Condition {
@@ -75,7 +77,7 @@ fn outage(snapshot: &WorkloadSnapshot) -> Option<String> {
     };
     if !has_quorum {
         Some("etcd has no quorum of healthy members".to_owned())
-    } else if snapshot.nodes.iter().all(|node| node.ready_since.is_none()) {
+    } else if snapshot.nodes.iter().all(|node| node.is_arbiter || node.ready_since.is_none()) {
         Some("no control-plane Node is ready".to_owned())
     } else {
         COMPONENTS.into_iter().find(is_down).map(|it| format!("no pod {}* in {} is ready", it.prefix, it.namespace))
@@ -100,13 +102,21 @@ pub fn of_control_plane(cx: Context, before: &[Condition]) -> [Condition; 3] {
             return types.map(|type_| conditions::find(before, type_).cloned().unwrap_or_else(|| waiting(type_)));
         }
     };
-    let joined = || cx.seen.live_machines().filter(|it| it.machine.has_joined()).filter_map(|it| cx.seen.node_of(it));
+    let joined = || {
+        cx.seen
+            .live_machines()
+            .filter(|it| it.machine.has_joined())
+            .filter_map(|it| Some((it.role, cx.seen.node_of(it)?)))
+    };
     let etcd = etcd_condition(ETCD_HEALTHY, snapshot, |etcd| {
-        let without_member =
-            joined().filter(|node| etcd.member_on(node).is_none()).filter_map(|node| member_fault(etcd, node));
+        let without_member = joined()
+            .map(|(_, node)| node)
+            .filter(|node| etcd.member_on(node).is_none())
+            .filter_map(|node| member_fault(etcd, node));
         etcd.members.iter().filter_map(|member| member.fault()).chain(without_member).collect()
     });
-    let pods = joined().flat_map(|node| COMPONENTS.map(|component| pod_condition(snapshot, component, node)));
+    let pods = joined()
+        .flat_map(|(role, node)| components_of(role).iter().map(|component| pod_condition(snapshot, component, node)));
     let mut faults: Vec<_> = pods.filter(|pod| !conditions::is_true(pod)).map(|pod| pod.message).collect();
     faults.dedup();
     [
@@ -120,20 +130,24 @@ pub fn of_control_plane(cx: Context, before: &[Condition]) -> [Condition; 3] {
 }
 
 pub fn of_machine(cx: Context, objects: &MachineObjects) -> Vec<Condition> {
-    let all = |condition: &dyn Fn(&str) -> Condition| machine_condition_types().map(condition).collect();
+    let all = |condition: &dyn Fn(&str) -> Condition| machine_condition_types(objects.role).map(condition).collect();
     match (&cx.seen.workload, cx.seen.node_of(objects).filter(|_| objects.machine.has_joined())) {
         _ if objects.machine.is_deleting() => {
             all(&|type_| false_(type_, Reason::Deleting, "the Machine is being deleted"))
         }
         (Some(Ok(snapshot)), Some(node)) => {
             let etcd = etcd_condition(MEMBER_HEALTHY, snapshot, |etcd| Vec::from_iter(member_fault(etcd, node)));
-            COMPONENTS.into_iter().map(|component| pod_condition(snapshot, component, node)).chain([etcd]).collect()
+            components_of(objects.role)
+                .iter()
+                .map(|component| pod_condition(snapshot, component, node))
+                .chain([etcd])
+                .collect()
         }
         (Some(Ok(_)), None) => all(&|type_| unknown(type_, Reason::InspectionFailed, "the Machine has no Node yet")),
         (Some(Err(_)), _) => all(&|type_| unknown(type_, Reason::ConnectionDown, "the cluster's API does not answer")),
         (None, _) => {
-            let stored =
-                machine_condition_types().filter_map(|it| foreign::condition(objects.machine.conditions(), it));
+            let stored = machine_condition_types(objects.role)
+                .filter_map(|it| foreign::condition(objects.machine.conditions(), it));
             let keep = |it: &foreign::Condition| Condition {
                 status: it.status.clone(),
                 reason: it.reason.clone(),

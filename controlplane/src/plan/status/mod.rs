@@ -1,5 +1,6 @@
 //! A control plane's status, from what the features report.
 
+mod certificates;
 mod edits;
 pub mod health;
 mod machines;
@@ -7,6 +8,8 @@ mod nodes;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::control_plane::ArbiterStatus;
+use openshift_agent_api::control_plane::condition::KUBELET_CERTIFICATES_VALID;
 use openshift_agent_api::control_plane::condition::{
     ACCEPTING_HOSTS, AVAILABLE, CERTIFICATES_AVAILABLE, DELETING, INITIALIZED, INSTALLED, KUBECONFIG_AVAILABLE,
     KUBERNETES_VERSION_AVAILABLE, MACHINES_READY, READY, ROLLING_OUT, SCALING_DOWN, SCALING_UP, SPEC_APPLIED,
@@ -18,6 +21,7 @@ use openshift_agent_api::control_plane::{
 use openshift_agent_api::day2::LastRemediation;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::Phase;
 use openshift_agent_api::{foreign, keys};
 use openshift_agent_installer::cluster::Stage;
@@ -40,8 +44,9 @@ pub struct Day2 {
     /// Why no host can be added at present.
     pub installer: Option<Wait>,
     pub etcd: etcd::report::Report,
-    /// Why the cluster does not have its mirrors.
-    pub mirrors: Option<Wait>,
+    pub changes: Option<openshift_agent_api::day2::ChangesStatus>,
+    /// Why edits of the spec have not reached the cluster.
+    pub unapplied: Vec<Wait>,
     /// `None` until the cluster has answered.
     pub upgrade: Option<upgrade::Report>,
 }
@@ -76,7 +81,7 @@ fn without_cluster(seen: &Observed, before: ControlPlaneStatus, wait: &Wait) -> 
             .chain([false_(DELETING, Reason::NotDeleting, ""), conditions::paused(false)])
             .collect(),
         install: Some(InstallStatus { stage: "Pending".to_owned(), percent: 0, attempt: 1 }),
-        replicas: Some(count(seen.machines.len())),
+        replicas: Some(count(seen.machines_of(NodeRole::Master).count())),
         observed_generation: before.observed_generation,
         ..Default::default()
     }
@@ -96,7 +101,7 @@ pub fn managed(cx: Context, Reports { kubeconfig, install, day2 }: Reports) -> C
         from_wait(INITIALIZED, not_initialized.as_ref()),
         from_wait(KUBECONFIG_AVAILABLE, kubeconfig.as_ref().err()),
         kubernetes_version(cx, install.as_ref()),
-        match edits::unapplied(cx, day2.as_ref().and_then(|day2| day2.mirrors.as_ref())) {
+        match edits::unapplied(cx, day2.as_ref().map_or(&[], |day2| &day2.unapplied)) {
             Some(wait) if wait.reason == Reason::RecordRebuilt => unknown(SPEC_APPLIED, wait.reason, &wait.message),
             wait => from_wait(SPEC_APPLIED, wait.as_ref()),
         },
@@ -124,21 +129,33 @@ pub fn managed(cx: Context, Reports { kubeconfig, install, day2 }: Reports) -> C
         }
     }
     let mut upgrade = None;
+    let mut changes = None;
     if let Some(day2) = day2 {
+        changes = day2.changes;
         let report = day2.upgrade.unwrap_or_else(|| last_word_on_upgrade(cx, &before));
         upgrade = report.status;
         all.extend(report.conditions);
         all.push(from_wait(ACCEPTING_HOSTS, day2.installer.as_ref()));
         all.extend(etcd::replacement::condition(cx.seen));
-        all.extend(nodes::condition(cx.seen, &before.conditions));
+        all.extend(nodes::condition(cx, &before.conditions));
+        all.extend(certificates::of_kubelets(cx.seen));
     }
+    all.extend(certificates::of_kubeconfig(cx));
+    all.extend(super::orphan::condition(cx));
     all.insert(0, ready(cx, &all));
 
-    let with = |type_| {
-        Some(count(cx.seen.machines.iter().filter(|it| foreign::is_true(it.machine.conditions(), type_)).count()))
+    let with = |role, type_| {
+        count(cx.seen.machines_of(role).filter(|it| foreign::is_true(it.machine.conditions(), type_)).count())
     };
+    let arbiter = cx.has_arbiter().then(|| ArbiterStatus {
+        replicas: count(cx.seen.machines_of(NodeRole::Arbiter).count()),
+        ready_replicas: with(NodeRole::Arbiter, "Ready"),
+        available_replicas: with(NodeRole::Arbiter, "Available"),
+        up_to_date_replicas: with(NodeRole::Arbiter, "UpToDate"),
+    });
+    let but_arbiter = if cx.has_arbiter() { format!(",!{}", keys::ARBITER) } else { String::new() };
     let release = cx.record.release.as_ref();
-    let replicas = Some(count(cx.seen.machines.len()));
+    let replicas = Some(count(cx.seen.machines_of(NodeRole::Master).count()));
     let version =
         release.map(|release| release.kubernetes_version.clone()).filter(|it| !it.is_empty()).or(before.version);
     ControlPlaneStatus {
@@ -146,21 +163,33 @@ pub fn managed(cx: Context, Reports { kubeconfig, install, day2 }: Reports) -> C
         initialization: is_initialized.then_some(ControlPlaneInitialization { control_plane_initialized: Some(true) }),
         install: Some(install_status(cx)),
         upgrade,
+        changes,
         last_remediation: last_remediation(cx),
+        console_url: console_url(cx, before.console_url),
         cluster_id: cx.record.cluster_id().filter(|_| cx.is_installed()).map(str::to_owned),
         distribution_version: release
             .filter(|_| cx.is_installed())
             .map(|it| it.version.clone())
-            .or(before.distribution_version),
+            .or(before.distribution_version.filter(|_| cx.record.phase != Phase::Restarting)),
         versions: version.iter().map(|version| VersionStatus { version: version.clone(), replicas }).collect(),
         version,
-        selector: Some(format!("{}={},{}", keys::CLUSTER_NAME, cx.cluster.name(), keys::CONTROL_PLANE)),
+        selector: Some(format!("{}={},{}{but_arbiter}", keys::CLUSTER_NAME, cx.cluster.name(), keys::CONTROL_PLANE)),
+        arbiter,
         replicas,
-        ready_replicas: with("Ready"),
-        available_replicas: with("Available"),
-        up_to_date_replicas: with("UpToDate"),
+        ready_replicas: Some(with(NodeRole::Master, "Ready")),
+        available_replicas: Some(with(NodeRole::Master, "Available")),
+        up_to_date_replicas: Some(with(NodeRole::Master, "UpToDate")),
         observed_generation: before.observed_generation,
     }
+}
+
+fn console_url(cx: Context, before: Option<String>) -> Option<String> {
+    let start = cx.record.start.as_ref().filter(|_| cx.is_installed())?;
+    let Some(snapshot) = cx.seen.snapshot() else { return before };
+    snapshot
+        .version
+        .has_console()
+        .then(|| format!("https://console-openshift-console.apps.{}.{}", start.cluster_name, start.base_domain))
 }
 
 fn install_status(cx: Context) -> InstallStatus {
@@ -206,9 +235,14 @@ fn last_remediation(cx: Context) -> Option<LastRemediation> {
 
 /// Repeats the first of the conditions that show the cluster to differ from its spec.
 fn ready(cx: Context, all: &[Condition]) -> Condition {
+    if let Some((reason, message)) = cx.record.why_machines_are_frozen() {
+        return false_(READY, reason, &message);
+    }
     let unmet = |type_| conditions::find(all, type_).filter(|part| !conditions::is_true(part));
     let running = |type_| conditions::find(all, type_).filter(|part| conditions::is_true(part));
-    let basics = [INSTALLED, KUBECONFIG_AVAILABLE, AVAILABLE, MACHINES_READY].into_iter().find_map(unmet);
+    let basics = [INSTALLED, KUBECONFIG_AVAILABLE, KUBELET_CERTIFICATES_VALID, AVAILABLE, MACHINES_READY]
+        .into_iter()
+        .find_map(unmet);
     let unready =
         |change: &Condition| Condition { type_: READY.to_owned(), status: "False".to_owned(), ..change.clone() };
     // A size that the cluster cannot have also makes other fields look invalid.
@@ -216,8 +250,9 @@ fn ready(cx: Context, all: &[Condition]) -> Condition {
     if let Some(refused) = refused.filter(|_| basics.is_none()) {
         return unready(refused);
     }
-    let invalid =
-        unmet(SPEC_APPLIED).filter(|part| part.reason == Reason::InvalidSpec || part.reason == Reason::MirrorsPending);
+    let needs_attention =
+        [Reason::InvalidSpec, Reason::MirrorsPending, Reason::CredentialsPending, Reason::ReinstallBlocked];
+    let invalid = unmet(SPEC_APPLIED).filter(|part| needs_attention.iter().any(|reason| part.reason == *reason));
     // An upgrade of ours goes on even if the spec is reverted. One that someone else has started is not our concern.
     let is_upgrading =
         !upgrade_path::is_reached(&cx.control_plane.spec, cx.record) || cx.record.requested_upgrade.is_some();

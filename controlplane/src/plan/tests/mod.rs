@@ -1,6 +1,7 @@
 //! The safety rules, checked over every combination of the facts that they depend on.
 
 mod identity;
+mod reinstall;
 mod status;
 
 use std::sync::Arc;
@@ -121,6 +122,7 @@ impl World {
         let annotations =
             Value::from_iter(self.phase.map(|phase| (keys::INSTALL_RECORD, self.record(phase).to_annotation())));
         let member = |name: &str| MachineObjects {
+            role: openshift_agent_api::role::NodeRole::Master,
             machine: object(json!({
                 "metadata": {"name": name, "uid": name},
                 "spec": {

@@ -1,5 +1,6 @@
 //! Upgrades in place, through ClusterVersion: by digest, and past OpenShift's own checks only if forced.
 
+mod recommendation;
 mod signatures;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,12 @@ use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::{self, Wait};
 
 use super::pools;
+use crate::context::turn;
 use crate::context::upgrade_path::{digest, is_due, is_forced, is_reached, refusal};
 use crate::context::{Context, spec};
 use crate::observed::upgrade_progress;
 use crate::observed::workload::WorkloadSnapshot;
+use crate::plan::changes;
 use crate::plan::effects::{Effects, RecordChange};
 use crate::plan::step::{Step, WorkloadChange};
 
@@ -29,8 +32,10 @@ pub struct Report {
 #[derive(Clone, Copy)]
 pub struct EarlierChanges {
     pub are_members_changing: bool,
-    /// The new release may be only on the new mirror.
-    pub are_mirrors_pending: bool,
+    /// The version is then that of the next cluster.
+    pub is_reinstall_pending: bool,
+    /// Why edited mirrors have not reached the cluster. The new release may be only on those.
+    pub mirrors: Option<Reason>,
 }
 
 /// What the record says of our own request, which tells it from one that someone else has made.
@@ -62,6 +67,7 @@ pub fn plan(cx: Context, earlier: EarlierChanges, out: &mut Effects) -> Option<R
     let status = (!conditions::is_true(&workers)).then(|| UpgradeStatus {
         version: snapshot.version.applying().map(|entry| entry.version.clone()),
         percent: progress.percent,
+        failing: (progress.is_failing || workers.reason == Reason::PoolDegraded).then_some(true),
         waiting_for: progress.waiting_for,
         worker_pools: pools::status::all(snapshot),
     });
@@ -91,6 +97,10 @@ fn next_step(
                 out.steps.push(Step::Workload(WorkloadChange::RequestUpgrade(None)));
                 return Err(in_progress(format!("withdrawing the upgrade to {}", asked.version)));
             }
+            if let Some(cause) = why_refused_request_ends(cx, cluster, asked) {
+                out.steps.push(Step::Workload(WorkloadChange::RequestUpgrade(None)));
+                return Err(cause);
+            }
         }
         Some(asked) if !is_wanted(&asked.image) => {
             own.image = None;
@@ -104,11 +114,31 @@ fn next_step(
         None => own.image = None,
     }
     let Some(update) = wanted? else { return progress(cx, cluster, own).map_or(Ok(()), Err) };
-    if cluster.outstanding().is_none() && cluster.applying().is_none() {
-        may_start(snapshot, earlier, update.force).inspect_err(|_| own.image = None)?;
+    let change = turn::wanted_release(&cx.control_plane.spec);
+    match (cluster.outstanding(), cluster.applying()) {
+        (None, None) => {
+            let start = recommendation::check(cx, cluster, &update)
+                .and_then(|()| may_start(snapshot, earlier, update.force))
+                .and_then(|()| changes::start(cx, &format!("the upgrade to {}", update.version), Some(change), out));
+            start.inspect_err(|_| own.image = None)?;
+        }
+        // Only an upgrade that is stuck is overtaken.
+        (None, Some(_)) => {
+            recommendation::check(cx, cluster, &update)?;
+            turn::check_repair(cx, &format!("the upgrade to {}", update.version))?;
+        }
+        (Some(_), _) => {}
     }
     signatures::send(cx, snapshot, out).map_err(failed)?;
     Err(request(update, cluster, own, out))
+}
+
+/// A request that the cluster has refused would start whenever the cause is gone.
+fn why_refused_request_ends(cx: Context, cluster: &ClusterVersion, asked: &Update) -> Option<Wait> {
+    cluster.refusal().filter(|_| cluster.applying().is_none())?;
+    let advice =
+        || recommendation::check(cx, cluster, asked).err().filter(|it| it.reason == Reason::UpdateNotRecommended);
+    turn::check(cx, "the refused upgrade", None).err().or_else(advice)
 }
 
 /// `None` unless a release is being applied.
@@ -131,7 +161,8 @@ fn wanted_update(cx: Context, cluster: &ClusterVersion, out: &mut Effects) -> Re
     let target = cx.spec.target.as_ref().ok_or_else(|| failed(problems.to_string()))?;
     if !is_due(asked, cx.record, &target.version, cluster) {
         let refusal = refusal(asked, &target.version, cluster).filter(|_| cluster.applying().is_none());
-        return refusal.map_or(Ok(None), |cause| Err(failed(cause)));
+        return refusal
+            .map_or(Ok(None), |cause| Err(failed(cause + &recommendation::path_advice(cx, &running.version))));
     }
     if cx.spec.release_request(cx.seen, cx.record).is_none() {
         return Err(Wait::new(Reason::UpgradeImageUnavailable, problems.to_string()));
@@ -177,14 +208,21 @@ fn answer(cluster: &ClusterVersion, whose: &str) -> Option<Wait> {
 
 /// The cluster itself would start, and then be stuck. `oc adm upgrade` makes such checks too.
 fn may_start(snapshot: &WorkloadSnapshot, earlier: EarlierChanges, is_forced: bool) -> Result<(), Wait> {
+    if earlier.is_reinstall_pending {
+        return Err(in_progress("waiting for the reinstall. See the condition SpecApplied"));
+    }
     if earlier.are_members_changing {
         return Err(Wait::new(
             Reason::UpgradeInProgress,
             "waiting until no control-plane Machine is joining or leaving",
         ));
     }
-    if earlier.are_mirrors_pending && !is_forced {
-        return Err(in_progress("waiting until the cluster has the edited mirrors. See the condition SpecApplied"));
+    if let Some(reason) = earlier.mirrors.filter(|_| !is_forced) {
+        let reason = if reason == Reason::MirrorsPending { Reason::UpgradeInProgress } else { reason };
+        return Err(Wait::new(
+            reason,
+            "waiting until the cluster has the edited mirrors. See the condition SpecApplied",
+        ));
     }
     let failing = snapshot
         .version

@@ -135,6 +135,39 @@ fn only_a_stuck_upgrade_is_overtaken_and_only_by_a_later_patch() {
     );
 }
 
+/// The tests' clock is at the start of a day.
+fn outside_its_window(version: &str) -> Value {
+    json!({"distributionVersion": version, "maintenanceWindows": [{"start": "12:00", "durationMinutes": 60}]})
+}
+
+#[test]
+fn a_stuck_upgrade_is_overtaken_only_in_a_window() {
+    let stuck = cluster(&["~4.21.0", "4.20.0"], Value::Null, json!([{"type": "Failing", "status": "True"}]));
+    let outcome = outcome(outside_its_window("4.21.1"), stuck, vec![], Some("release@sha256:4.21.0"));
+    assert_eq!(outcome.requests, []);
+    assert!(outcome.says(UPGRADE_COMPLETED).contains("OutsideMaintenanceWindow"));
+}
+
+#[test]
+fn a_refused_request_is_withdrawn_when_its_window_closes_or_it_is_no_longer_recommended() {
+    let refused = |risks: Value| {
+        let refusal =
+            json!([{"type": "ReleaseAccepted", "status": "False", "reason": "PreconditionChecks", "message": NEW}]);
+        let mut cluster = json!(cluster(&["4.20.0"], json!({"version": "4.20.1", "image": NEW}), refusal));
+        cluster["status"]["conditionalUpdates"] = risks;
+        serde_json::from_value(cluster).unwrap()
+    };
+    let requests = |spec, risks| outcome(spec, refused(risks), vec![], Some(NEW)).requests;
+    assert_eq!(requests(to("4.20.1", ""), json!([])), []);
+    assert_eq!(requests(outside_its_window("4.20.1"), json!([])), [None]);
+    let risky = json!([{
+        "release": {"version": "4.20.1", "image": NEW},
+        "risks": [{"name": "Leak", "message": "It leaks.", "url": "https://example.com"}],
+        "conditions": [{"type": "Recommended", "status": "False"}],
+    }]);
+    assert_eq!(requests(to("4.20.1", ""), risky), [None]);
+}
+
 #[test]
 fn what_an_administrator_did_on_the_cluster_is_not_undone() {
     let stuck = cluster(&["~4.21.0", "4.20.0"], Value::Null, json!([{"type": "Failing", "status": "True"}]));

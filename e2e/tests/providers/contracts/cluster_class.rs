@@ -110,6 +110,50 @@ async fn each_variable_reaches_its_field_and_a_group_can_have_its_own() -> Resul
 }
 
 #[tokio::test]
+async fn the_variables_of_a_sites_surroundings_reach_the_control_plane_and_the_workers() -> Result<()> {
+    let site = Site::unstarted("surroundings", Options::default()).await?;
+    let variables = json!({
+        "upgradePolicy": "edge",
+        "updateChannel": "stable-4.20",
+        "updateServiceURL": "http://127.0.0.1:1/graph",
+        "acceptRisks": ["Leak"],
+        "maintenanceWindows": [{"days": ["Sun"], "start": "01:00", "durationMinutes": 60}],
+        "staticAddresses": {"site": NAME},
+        "machineNetworks": [{"cidr": "192.0.2.0/24"}],
+        "ntpSources": ["ntp.lab.example"],
+        "proxy": {"httpProxy": "http://proxy.lab.example:3128"},
+        "extraManifests": [{"name": "tuning"}],
+        "kernelArguments": [{"value": "nosmt"}],
+    });
+    apply_sample(&site, |cluster| set_variables(cluster, variables.clone())).await?;
+    let group = site.wait_for_count("MachineDeployment", 1, |_| true).await?.remove(0);
+    let workers = site.get(CONFIG_TEMPLATE, group.text("spec.template.spec.bootstrap.configRef.name")).await?;
+    let control_plane = site.get(CONTROL_PLANE, NAME).await?;
+    for (variable, field) in [
+        ("upgradePolicy", "upgrade.policyRef.name"),
+        ("updateChannel", "upgrade.channel"),
+        ("updateServiceURL", "upgrade.updateServiceURL"),
+        ("acceptRisks", "upgrade.acceptRisks"),
+        ("maintenanceWindows", "maintenanceWindows"),
+        ("machineNetworks", "config.networking.machineNetwork"),
+        ("proxy", "config.proxy"),
+        ("extraManifests", "config.manifestsConfigMapRefs"),
+    ] {
+        assert_eq!(control_plane["spec"].at(field), &variables[variable]);
+    }
+    for (variable, field) in [
+        ("staticAddresses", "nmStateConfigLabelSelector.matchLabels"),
+        ("ntpSources", "additionalNTPSources"),
+        ("proxy", "proxy"),
+        ("kernelArguments", "kernelArguments"),
+    ] {
+        let configs = [control_plane.at("spec.openshiftAssistedConfigSpec"), workers.at("spec.template.spec")];
+        assert_eq!(configs.map(|config| config.at(field)), [&variables[variable]; 2]);
+    }
+    site.finish().await
+}
+
+#[tokio::test]
 async fn a_template_may_be_incomplete_but_not_wrong() -> Result<()> {
     let site = Site::unstarted("template", Options::default()).await?;
     let apply = |spec: Value| {

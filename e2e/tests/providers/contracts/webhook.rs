@@ -83,6 +83,8 @@ async fn manifests_of_the_older_versions_install_and_an_edit_through_them_loses_
         (true, true, 3)
     );
     assert_eq!((read.text("spec.machineTemplate.nodeDrainTimeout"), read.has("spec.installRetries")), ("1m30s", false));
+    let refusal = site.api.patch(&format!("{older}/c"), &spec(json!({"replicas": 2}))).await.unwrap_err();
+    assert_mentions(&refusal.message, &["only v1alpha3"]);
     site.api.patch(&format!("{older}/c"), &spec(json!({"machineTemplate": {"nodeDrainTimeout": "2m"}}))).await?;
     site.wait_for_count("Machine", 3, |machine| machine.number("spec.deletion.nodeDrainTimeoutSeconds") == 120).await?;
     assert_eq!(site.get(CONTROL_PLANE, "c").await?.number("spec.installRetries"), 2);

@@ -2,3 +2,5 @@
 
 mod blocked;
 mod cluster;
+mod orphan;
+mod protect;

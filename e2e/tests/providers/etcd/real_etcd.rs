@@ -82,3 +82,18 @@ async fn three_become_five_and_three_again() -> Result<()> {
     site.assert_installed_once(5);
     finish(site, etcd).await
 }
+
+#[tokio::test]
+async fn two_nodes_and_their_arbiter_are_rolled() -> Result<()> {
+    let site = installed("etcd-arbiter", &two_and_an_arbiter(0), 3).await?;
+    for (host, pool) in [("c-cp-2", "c-control-plane"), ("c-arbiter-1", "c-arbiter")] {
+        site.add_host(host, json!({"metadata": {"labels": {"pool": pool}}})).await?;
+    }
+    let (etcd, old) = (RealEtcd::start(&site, "c").await?, site.uids("Machine").await?);
+    site.edit("c", roll(1, "new")).await?;
+    assert_eq!(wait_replaced(&site, &old).await?, (3, 4));
+    for (name, host) in site.hosts() {
+        assert!(host.installs.iter().all(|install| (install.role == "arbiter") == name.contains("arbiter")), "{name}");
+    }
+    finish(site, etcd).await
+}

@@ -107,26 +107,7 @@ async fn a_site_installs_takes_a_new_mirror_upgrades_and_gains_a_worker() -> Res
 #[tokio::test]
 async fn the_management_clusters_mirror_sets_are_fixed_at_the_install_unless_a_cluster_says_otherwise() -> Result<()> {
     let site = Site::unstarted("hub-mirrors", Options { apart: "mirror sets", ..Options::default() }).await?;
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let definition = json!({
-        "group": "config.openshift.io", "scope": "Cluster", "names": {"kind": "ImageDigestMirrorSet", "plural": "imagedigestmirrorsets"},
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-    });
-    let name = "imagedigestmirrorsets.config.openshift.io";
-    site.apply(json!({"kind": "CustomResourceDefinition", "metadata": {"name": name}, "spec": definition})).await?;
-    let rules =
-        |path: &str| spec(json!({"imageDigestMirrors": [{"source": OCP, "mirrors": [format!("{MIRROR}/{path}")]}]}));
-    let (sets, set) = (
-        "/apis/config.openshift.io/v1/imagedigestmirrorsets",
-        json!({"apiVersion": "config.openshift.io/v1", "kind": "ImageDigestMirrorSet", "metadata": {"name": "hub"}}),
-    );
-    let created = || async { Ok(site.api.post(sets, &merged(set.clone(), &rules("first"))).await.ok()) };
-    openshift_agent_lab::process::poll("the kind to be served", created).await?;
-    site.api
-        .create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "openshift-config"}}))
-        .await?;
-    let metadata = json!({"name": "user-ca-bundle", "namespace": "openshift-config"});
-    site.api.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"ca-bundle.crt": site.lab.ca.pem}})).await?;
+    hub_mirrors::create(&site, "first").await?;
     site.start_providers().await?;
 
     let opt_out = annotation("openshift-agent.cluster.x-k8s.io/hub-mirrors", "false");
@@ -142,7 +123,7 @@ async fn the_management_clusters_mirror_sets_are_fixed_at_the_install_unless_a_c
     assert_eq!(infra_env.text("spec.additionalTrustBundle").trim(), site.lab.ca.pem.trim());
     assert_mentions(&cluster_mirrors(&site, "c"), &["5000/first"]);
 
-    site.api.patch(&format!("{sets}/hub"), &rules("second")).await?;
+    hub_mirrors::edit(&site, "second").await?;
     site.apply_cluster(&ClusterManifests::new("later", 1, 0)).await?;
     site.wait_ready("later", 1).await?;
     assert_mentions(&cluster_mirrors(&site, "later"), &["5000/second"]);

@@ -41,7 +41,8 @@ async fn a_provider_keeps_to_its_namespace() -> Result<()> {
     let own = format!("/namespaces/{}/", site.namespace);
     for request in Provider::BOTH.into_iter().flat_map(|provider| site.provider(provider).api_proxy.requests()) {
         // The Go provider's Deployments and Leases are looked for by name, wherever they are.
-        let shared = ["customresourcedefinitions", "clusterimagesets", "v1/deployments", "v1/leases"];
+        let shared =
+            ["customresourcedefinitions", "clusterimagesets", "upgradepolicies", "v1/deployments", "v1/leases"];
         let is_shared = shared.iter().any(|it| request.path.contains(it));
         assert!(is_shared || request.path.contains(&own), "{request:?}");
     }
@@ -123,6 +124,33 @@ async fn two_shards_lead_side_by_side_and_each_writes_only_to_its_own_cluster() 
         assert_eq!(instance.unexpected_exit(), None);
     }
     assert_eq!(leases.len(), 4, "{leases:?}");
+    site.finish().await
+}
+
+#[tokio::test]
+async fn of_two_shards_of_the_namespaces_exactly_one_installs_a_cluster() -> Result<()> {
+    let site = Site::unstarted("hashed", Options::default()).await?;
+    let mut instances = Vec::new();
+    for shard in ["1/2", "2/2"] {
+        for provider in Provider::BOTH {
+            // The filter keeps them from the clusters of other tests.
+            let launch = Launch::default().flag(format!("--shard={shard}")).flag("--watch-filter=hashed");
+            let instance = Instance::new(site.lab, provider, launch.flag("--leader-elect")).await?;
+            instance.start().await?;
+            instances.push((shard, instance));
+        }
+    }
+    let labelled = json!({"metadata": {"labels": {"cluster.x-k8s.io/watch-filter": "hashed"}}});
+    install(&site, &cluster(1, 0).patch("Cluster", labelled.clone()).patch(CONTROL_PLANE, labelled), 1).await?;
+    let (mut leases, mut writers) = (std::collections::BTreeSet::new(), Vec::new());
+    for (shard, instance) in &instances {
+        leases.insert(held_lease(instance).await?);
+        if instance.api_proxy.writes().iter().any(|write| write.path.contains(&site.namespace)) {
+            writers.push(*shard);
+        }
+    }
+    assert_eq!(leases.len(), 4, "{leases:?}");
+    assert!(matches!(writers[..], [bootstrap, control_plane] if bootstrap == control_plane), "{writers:?}");
     site.finish().await
 }
 

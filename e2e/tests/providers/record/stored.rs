@@ -31,9 +31,13 @@ async fn carry_on(point: Point, is_over_rest: bool) -> Result<()> {
     let messages = site.simulators(|state| state.provider_conditions.clone());
     let tells_of_an_edit = |message: &&String| ["changed", "edit", "outdated"].iter().any(|it| message.contains(it));
     assert_eq!(messages.iter().find(tells_of_an_edit), None);
+    let is_marked =
+        || site.workload("c", |it| it.cluster_version.annotation("openshift-agent.cluster.x-k8s.io/owner").is_some());
+    site.wait_until("the owner's mark", |_| is_marked() == Some(true)).await?;
     let requests = site.workload("c", |workload| workload.requests.clone()).unwrap_or_default();
     let changes_config = |request: &&String| !request.starts_with("GET") && request.contains("/config.openshift.io/");
-    assert_eq!(requests.iter().find(changes_config), None);
+    let the_mark = "PATCH /apis/config.openshift.io/v1/clusterversions/version";
+    assert_eq!(Vec::from_iter(requests.iter().filter(changes_config)), [the_mark]);
 
     site.wait_for_count("Metal3Machine", nodes + workers, |it| it.text("spec.automatedCleaningMode") == "disabled")
         .await?;

@@ -5,10 +5,16 @@ use openshift_agent_lab::{Options, process::poll, tls};
 use crate::support::members::*;
 use crate::support::*;
 
+const OWNER_MARK: &str = "openshift-agent.cluster.x-k8s.io/owner";
+
 #[tokio::test]
 async fn a_write_that_the_workload_cluster_refuses_is_reported_and_backs_off() -> Result<()> {
     let site = installed("refusing", &single(), 1).await?;
+    // The owner's mark is a patch of the same object, with a backoff of its own.
+    let is_marked = || site.workload("c", |it| it.cluster_version.annotation(OWNER_MARK).is_some()) == Some(true);
+    site.wait_until("the owner's mark", |_| is_marked()).await?;
     site.cluster_knobs("c", |knobs| knobs.refuse_writes = Some("the policy freeze denied the request"));
+    site.workload("c", |workload| workload.requests.clear());
     let refused = || {
         let requests = site.workload("c", |workload| workload.requests.clone()).unwrap_or_default();
         requests.iter().filter(|request| request.starts_with("PATCH") && request.contains("clusterversions")).count()

@@ -8,6 +8,10 @@ pub fn three() -> ClusterManifests {
     ClusterManifests::new("c", 3, 0)
 }
 
+pub fn two_and_an_arbiter(workers: usize) -> ClusterManifests {
+    ClusterManifests::new("c", 2, workers)
+}
+
 pub fn replicas(count: usize) -> Value {
     spec(json!({"replicas": count}))
 }

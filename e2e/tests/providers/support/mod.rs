@@ -3,6 +3,7 @@
 pub mod bystander;
 pub mod go_provider;
 pub mod hosts;
+pub mod hub_mirrors;
 pub mod members;
 pub mod rules;
 

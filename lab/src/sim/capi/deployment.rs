@@ -44,7 +44,9 @@ pub(super) fn template_hash(owner: &Value) -> String {
 
 fn reconcile(view: &View, deployment: &Value, sets: &[&Value], plan: &mut Plan) {
     let hash = template_hash(deployment);
-    let name = format!("{}-{hash}", deployment.name());
+    let current = sets.iter().find(|set| template_hash(set) == hash);
+    let name = current.map_or_else(|| format!("{}-{hash}", deployment.name()), |set| set.name().to_owned());
+    let hash = current.and_then(|set| set.label("machine-template-hash")).unwrap_or(&hash);
     let replicas = deployment.number("spec.replicas");
     let outdated = sets.iter().copied().filter(|set| set.name() != name);
     let kept = if deployment.text("spec.rollout.strategy.type") == "OnDelete" {

@@ -14,12 +14,27 @@ use crate::{
     },
 };
 
+const LONG_STAGES: [&str; 3] = ["Writing image to disk", "Rebooting", "Joined"];
+
 pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
+    let is_under_way = |row: &HostRow| ["installing", "installing-in-progress"].contains(&row.state);
     let row = &state.installer.hosts[index];
-    if !["installing", "installing-in-progress"].contains(&row.state) || !plan.waited(row.since, 1) {
+    if !is_under_way(row) || !plan.waited(row.since, 1) {
         return;
     }
-    let row = row.clone();
+    loop {
+        let before = state.installer.hosts[index].stage;
+        enter_next_stage(view, state, index, plan);
+        let row = &state.installer.hosts[index];
+        let stays = state.knobs.shows_every_stage || row.current_stage().is_some_and(|it| LONG_STAGES.contains(&it));
+        if stays || row.stage == before || !is_under_way(row) {
+            return;
+        }
+    }
+}
+
+fn enter_next_stage(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
+    let row = state.installer.hosts[index].clone();
     let Some(cluster) = row.cluster.as_ref().and_then(|name| state.installer.clusters.get(name)) else { return };
     let knobs = state.knobs_of(&cluster.capi_name);
     let Some(host) = state.hosts.get(&row.host).filter(|host| host.still_runs(row.boot)) else { return };
@@ -56,7 +71,7 @@ pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
     // Over REST, the installer hears no more of a day-2 host once it reboots.
     if row.day2 && next == "Rebooting" && state.installer.rest.infra_envs.contains_key(&row.infra_env) {
         if let Some(workload) = state.workloads.get_mut(&cluster.openshift_id) {
-            workload.certificates.start_kubelet(row.hostname(), row.role == "master", (&row.host, host), false);
+            workload.certificates.start_kubelet(row.hostname(), row.role != "worker", (&row.host, host), false);
         }
         let row = &mut state.installer.hosts[index];
         row.stage = Some(row.stages().len() - 1);
@@ -94,12 +109,12 @@ pub fn advance(view: &View, state: &mut State, index: usize, plan: &mut Plan) {
             });
         }
         ("Joined", Some(workload), Some(host)) if row.day2 => {
-            let (control_plane, is_vouched_for) = (row.role == "master", !knobs.ignore_certificate_requests);
+            let (control_plane, is_vouched_for) = (row.role != "worker", !knobs.ignore_certificate_requests);
             if !workload.certificates.start_kubelet(row.hostname(), control_plane, (&row.host, host), is_vouched_for) {
                 return;
             }
         }
-        ("Joined", Some(workload), Some(host)) => workload.join(row.hostname(), row.role == "master", &row.host, host),
+        ("Joined", Some(workload), Some(host)) => workload.join(row.hostname(), row.role != "worker", &row.host, host),
         ("Done", Some(workload), _) if !knobs.ignore_node_labels && row.node_labels.is_object() => {
             if let Some(node) = workload.nodes.get_mut(row.hostname()) {
                 *node = merged(node.take(), &json!({"metadata": {"labels": row.node_labels}}));

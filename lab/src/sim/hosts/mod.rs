@@ -107,6 +107,11 @@ impl Host {
         self.running = Some(Boot { cluster, image: OWN_DISK.into(), since, tried_to_register: true });
     }
 
+    /// Metal3 takes whatever the host runs for this image.
+    pub(super) fn take_for(&mut self, image: &str) {
+        self.running.iter_mut().for_each(|boot| boot.image = image.into());
+    }
+
     pub(super) fn runs_old_system(&self) -> bool {
         self.image() == Some(OWN_DISK)
     }

@@ -30,7 +30,6 @@ pub fn step(view: &View, state: &State, plan: &mut Plan) {
                 "progress": progress,
             }),
         );
-        plan.patch(agent, json!({"metadata": {"annotations": {"agent.agent-install.openshift.io/state": row.state}}}));
     }
 }
 

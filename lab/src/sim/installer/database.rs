@@ -163,7 +163,7 @@ impl HostRow {
             (_, true) => {
                 &[write, control_plane, "Waiting for bootkube", "Waiting for controller", "Rebooting", "Configuring"]
             }
-            ("master", _) => &[write, "Rebooting", "Configuring"],
+            ("master" | "arbiter", _) => &[write, "Rebooting", "Configuring"],
             _ => &[write, control_plane, "Rebooting", "Waiting for ignition", "Configuring"],
         };
         [&["Starting installation", "Installing"], middle, &["Joined", "Done"]].concat()

@@ -21,9 +21,14 @@ pub fn unmet_requirement(database: &Database, install: &Value) -> Option<(&'stat
     let known = hosts.clone().filter(|host| host.state == "known").count();
     let unsynced = hosts.clone().filter(|host| host.sync_error.is_some()).count();
     let unapproved = hosts.clone().filter(|host| !host.approved).count();
-    if known != masters + workers || with_role("master") > masters || with_role("worker") > workers {
+    let arbiters = wanted.number("arbiterAgents");
+    if known != masters + arbiters + workers
+        || with_role("master") > masters
+        || with_role("arbiter") != arbiters
+        || with_role("worker") > workers
+    {
         let message = format!(
-            "The cluster currently requires exactly {masters} master agents and {workers} worker agents, but \
+            "The cluster currently requires exactly {masters} master agents, {arbiters} arbiter agents and {workers} worker agents, but \
              currently registered {} master agents and {} worker agents",
             with_role("master"),
             with_role("worker"),
@@ -43,7 +48,9 @@ pub fn begin(database: &mut Database, row: &mut ClusterRow, name: &str, masters:
     let mut hosts: Vec<_> = database.hosts_of_mut(name).collect();
     hosts.sort_by_key(|host| (host.role != "master", host.role == "worker"));
     for (position, host) in hosts.into_iter().enumerate() {
-        host.role = if position < masters { "master" } else { "worker" }.into();
+        if host.role != "arbiter" {
+            host.role = if position < masters { "master" } else { "worker" }.into();
+        }
         host.bootstrap = position == 0;
         host.enter("preparing-for-installation", "Host is preparing for installation");
     }
@@ -114,7 +121,7 @@ impl Pass<'_> {
         let wanted = self.install.at("spec.provisionRequirements");
         let hosts = self.state.installer.hosts_of(self.deployment.name());
         if hosts.filter(|host| host.is_installing()).count()
-            != wanted.number("controlPlaneAgents") + wanted.number("workerAgents")
+            != wanted.number("controlPlaneAgents") + wanted.number("arbiterAgents") + wanted.number("workerAgents")
         {
             self.move_hosts("preparing", "known", "Host is ready to be installed");
             return row.enter("insufficient", "Cluster is not ready for install");
@@ -143,6 +150,13 @@ impl Pass<'_> {
                 .for_each(|(_, file)| workload.apply_manifest(file.as_str().unwrap_or_default()));
             let uploaded = self.state.installer.rest.clusters.get(self.deployment.name());
             uploaded.iter().flat_map(|it| it.manifests.values()).for_each(|file| workload.apply_manifest(file));
+            let stored = self
+                .view
+                .get("Secret", self.deployment.text("spec.pullSecretRef.name"))
+                .and_then(|it| it.secret(".dockerconfigjson"));
+            workload.set_pull_secret(
+                uploaded.map(|it| it.fields.text("pull_secret")).or(stored.as_deref()).unwrap_or_default(),
+            );
             self.state.secrets.extend([workload.token.clone(), workload.password.clone()]);
             self.state.workloads.add(workload);
             return self.plan.again();
@@ -154,7 +168,11 @@ impl Pass<'_> {
     fn follow_hosts(&mut self, row: &mut ClusterRow) {
         let wanted = self.install.at("spec.provisionRequirements");
         let workers = wanted.number("workerAgents");
-        let needed = [("master", wanted.number("controlPlaneAgents")), ("worker", if workers < 2 { 0 } else { 2 })];
+        let needed = [
+            ("master", wanted.number("controlPlaneAgents")),
+            ("arbiter", wanted.number("arbiterAgents")),
+            ("worker", if workers < 2 { 0 } else { 2 }),
+        ];
         let hosts = self.state.installer.hosts_of(self.deployment.name());
         let enough = |counts: fn(&str) -> bool| {
             let count = |role| hosts.clone().filter(|host| host.role == role && counts(host.state)).count();

@@ -65,7 +65,10 @@ pub fn of_cluster(install: &Value, hosts: &[&HostRow]) -> Vec<Validation> {
             masters == 1 && hosts.len() == 1,
             "Single-node clusters must have a single control plane node and no workers.".into(),
         ),
-        2 => (false, "A cluster with 2 control plane nodes needs an arbiter or fencing credentials.".into()),
+        2 => (
+            masters == 2 && count("arbiter") > 0,
+            "A cluster with 2 control plane nodes needs an arbiter or fencing credentials.".into(),
+        ),
         _ => (
             (masters..=masters + undecided).contains(&wanted),
             format!("The cluster must have exactly {wanted} dedicated control plane nodes."),

@@ -85,6 +85,9 @@ fn root_disk<'a>(object: &Value, host: &'a mut Host) -> Option<&'a mut Disk> {
 
 fn advance(view: &View, object: &Value, host: &mut Host, plan: &mut Plan) -> &'static str {
     let wanted = object.at("spec.image.url").as_str();
+    if let Some(state) = externally_provisioned(object, host) {
+        return state;
+    }
     // A server may run a system that this object knows nothing of.
     let state = object.text("status.provisioning.state");
     let is_booted_by_it = host.image() == wanted && host.metal3_uid == object.uid();
@@ -135,4 +138,21 @@ fn medium(view: &View, object: &Value) -> Option<Medium> {
     }
     let secret = view.get("Secret", object.text("spec.userData.name"))?;
     secret.secret("userData").or_else(|| secret.secret("value")).map(Medium::UserData)
+}
+
+/// Such a host is only powered. Once the flag is cleared it counts as provisioned with whatever image it has.
+fn externally_provisioned(object: &Value, host: &mut Host) -> Option<&'static str> {
+    const STATE: &str = "externally provisioned";
+    let (state, is_external) = (object.text("status.provisioning.state"), object.flag("spec.externallyProvisioned"));
+    if is_external && ["", "available", STATE].contains(&state) {
+        if !object.flag("spec.online") || object.entries("metadata.annotations").any(|(key, _)| key.starts_with(REBOOT))
+        {
+            host.power_off();
+        }
+        return Some(STATE);
+    }
+    let image = object.at("spec.image.url").as_str().filter(|_| state == STATE)?;
+    host.take_for(image);
+    host.metal3_uid = object.uid().into();
+    Some("provisioned")
 }

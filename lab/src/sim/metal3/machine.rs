@@ -39,7 +39,8 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
         // A consumerRef that someone else has set only reserves the host.
         let host = named().find(|host| host.label(CLUSTER_LABEL).is_some());
         if metal3.deleting() {
-            release(metal3, host, plan);
+            // It finds the host only by its annotation.
+            release(metal3, host.filter(|_| metal3.annotation(HOST_ANNOTATION).is_some()), plan);
             continue;
         }
         let (Some(cluster), Some(machine)) = (cluster, view.owner(metal3, "Machine")) else { continue };
@@ -54,6 +55,9 @@ pub fn step(view: &View, state: &mut State, plan: &mut Plan) {
                 let reference = format!("{}/{}", view.namespace, host.name());
                 plan.patch(metal3, json!({"metadata": {"annotations": {HOST_ANNOTATION: reference}}}));
                 provision(view, machine, metal3, host, plan);
+                if state.knobs.metal3_machine_owns_host {
+                    plan.add_owner(host, metal3);
+                }
                 match_node(view, state, cluster, metal3, host, plan);
             }
             None if state.cluster_knobs.get(cluster.name()).is_some_and(|knobs| knobs.hold_claim) => {}
@@ -112,7 +116,8 @@ fn claim(machine: &Value, metal3: &Value, free: &mut Vec<&Value>, plan: &mut Pla
         "namespace": metal3.namespace(),
     });
     let labels = json!({CLUSTER_LABEL: machine.text("spec.clusterName")});
-    plan.patch(free.swap_remove(index), json!({"metadata": {"labels": labels}, "spec": {"consumerRef": consumer}}));
+    let host = free.swap_remove(index);
+    plan.patch(host, json!({"metadata": {"labels": labels}, "spec": {"consumerRef": consumer}}));
 }
 
 /// The image is copied once. Later edits of the Metal3Machine never reach the host.
@@ -206,7 +211,11 @@ fn match_node(view: &View, state: &mut State, cluster: &Value, metal3: &Value, h
         plan.patch(metal3, json!({"spec": {"providerID": provider_id}}));
         let nics = host.items("status.hardware.nics").iter();
         let mut status = provisioned(view);
-        status["addresses"] = nics.map(|nic| json!({"type": "InternalIP", "address": nic["ip"]})).collect();
+        // A host that was not inspected has none, and v1beta2 refuses an empty list.
+        let addresses = Vec::from_iter(nics.map(|nic| json!({"type": "InternalIP", "address": nic["ip"]})));
+        if !addresses.is_empty() {
+            status["addresses"] = addresses.into();
+        }
         match old {
             true => status["v1beta2"] = json!({"conditions": conditions(metal3)}),
             false => status["conditions"] = conditions(metal3),
@@ -239,6 +248,6 @@ fn release(metal3: &Value, host: Option<&Value>, plan: &mut Plan) {
     let Some(host) = host else { return plan.remove_finalizer(metal3, FINALIZER) };
     let cleared = json!({"spec": {"image": null, "userData": null, "metaData": null, "online": false}});
     if !plan.patch(host, cleared) && host.text("status.provisioning.state") == "available" {
-        plan.patch(host, json!({"metadata": {"labels": {CLUSTER_LABEL: null}}, "spec": {"consumerRef": null}}));
+        plan.patch(host, json!({"metadata": {"labels": {CLUSTER_LABEL: null}, "ownerReferences": null}, "spec": {"consumerRef": null}}));
     }
 }

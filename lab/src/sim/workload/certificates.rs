@@ -17,6 +17,9 @@ const OPERATOR: &str = "openshift-machine-config-operator";
 pub struct Certificates {
     pub requests: Vec<Value>,
     kubelets: Vec<Kubelet>,
+    /// Each Node that waits for a new certificate, and the place of its request in the list.
+    #[serde(default)]
+    pub(super) expired: Vec<(String, usize)>,
 }
 
 #[derive(serde::Deserialize, serde::Serialize)]
@@ -111,6 +114,13 @@ pub(super) fn step(state: &mut State, plan: &mut Plan) {
             }
         }
         workload.certificates.kubelets = kubelets;
+        let Certificates { expired, requests, .. } = &mut workload.certificates;
+        for (node, _) in Vec::from_iter(expired.extract_if(.., |(_, place)| requests[*place].is("Approved"))) {
+            workload.report_readiness(&node, true);
+            let address = workload.nodes[&node]["status"]["addresses"][0].text("address").to_owned();
+            workload.certificates.file_for_kubelet(&node, &[&node, &address], false);
+            plan.again();
+        }
     }
 }
 

@@ -115,7 +115,18 @@ pub fn upgrade(workload: &mut Workload, registry: &Registry, knobs: &ClusterKnob
     if object.is("Progressing") && object["status"]["history"][0]["state"] == "Partial" {
         workload.upgrading_since.get_or_insert_with(Instant::now);
     }
-    if !knobs.hold_upgrade && workload.upgrading_since.take_if(|since| plan.waited(*since, 5)).is_some() {
+    let is_failing = knobs.fail_upgrade && workload.upgrading_since.is_some();
+    if is_failing || object.reason("Failing") == "ClusterOperatorDegraded" {
+        set(
+            object,
+            "Failing",
+            is_failing,
+            "ClusterOperatorDegraded",
+            if is_failing { "Cluster operator etcd is degraded" } else { "" },
+        );
+    }
+    if !knobs.hold_upgrade && !is_failing && workload.upgrading_since.take_if(|since| plan.waited(*since, 5)).is_some()
+    {
         complete(object);
         if let Some(release) = registry.release(object.text("status.desired.image")) {
             workload.kubernetes = release.kubernetes;

@@ -75,6 +75,7 @@ impl Workload {
                 json!({"ca-bundle.crt": own}),
             ));
         }
+        self.describe_itself(deployment, install);
         self.endpoint = Endpoint {
             name: format!("api.{}.{}", deployment.text("spec.clusterName"), deployment.text("spec.baseDomain")),
             has_load_balancer: vips.is_empty() && install.number("spec.provisionRequirements.controlPlaneAgents") > 1,

@@ -41,7 +41,8 @@ impl Workload {
         let version = release.map(|entry| entry.text("version")).unwrap_or_default();
         for pool in self.objects.iter_mut().filter(|(path, _)| path.starts_with(POOLS)).map(|(_, pool)| pool) {
             let wanted = json!({"name": format!("rendered-{}-{version}", pool.name())});
-            let is_held = pool.flag("spec.paused") || (knobs.hold_worker_pools && pool.name() != "master");
+            let is_held =
+                pool.flag("spec.paused") || (knobs.hold_worker_pools && !["master", "arbiter"].contains(&pool.name()));
             let is_current =
                 !is_held || !pool.has("status.configuration") || *pool.at("status.configuration") == wanted;
             let own: Vec<_> = nodes.iter().filter(|(name, _)| name.as_deref() == Some(pool.name())).collect();

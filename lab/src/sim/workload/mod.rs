@@ -9,6 +9,7 @@ mod machine_config;
 mod objects;
 mod real_etcd;
 mod server;
+mod settings;
 
 use std::{
     collections::BTreeMap,
@@ -144,6 +145,14 @@ impl Workload {
         self.report_readiness(node, !is_down);
     }
 
+    /// The site comes back after its kubelet's certificate has run out. The kubelet asks for a new one.
+    pub fn expire_certificate(&mut self, node: &str) -> anyhow::Result<()> {
+        self.report_readiness(node, false);
+        let request = self.certificates.file(node, &[])?;
+        self.certificates.expired.push((node.into(), request));
+        Ok(())
+    }
+
     fn report_readiness(&mut self, node: &str, is_ready: bool) {
         let (status, reason) = if is_ready { ("True", "KubeletReady") } else { ("Unknown", "NodeStatusUnknown") };
         if let Some(node) = self.nodes.get_mut(node) {
@@ -173,7 +182,13 @@ impl Workload {
     pub(super) fn join(&mut self, node: &str, control_plane: bool, name: &str, host: &Host) {
         let architecture = if host.hardware.architecture == "aarch64" { "arm64" } else { "amd64" };
         let mut labels = json!({"kubernetes.io/hostname": node, "kubernetes.io/arch": architecture});
-        for role in if control_plane { &["control-plane", "master"][..] } else { &["worker"] } {
+        let is_arbiter = host.record.installs.last().is_some_and(|install| install.role == "arbiter");
+        let roles = match control_plane {
+            true if is_arbiter => &["arbiter"][..],
+            true => &["control-plane", "master"],
+            false => &["worker"],
+        };
+        for role in roles {
             labels[format!("node-role.kubernetes.io/{role}")] = json!("");
         }
         let mut object = json!({
@@ -213,7 +228,8 @@ impl Workload {
         let ignition = host.record.installs.last().map(|install| &install.ignition);
         // The kubelet sets this label from the config drive, which a live ISO lacks.
         let sets_label = |file: &String| file.contains("metal3.io/uuid") && file.contains("METADATA_UUID");
-        if host.boots_from_disk() && ignition.is_some_and(|it| it.files.values().any(sets_label)) {
+        // An arbiter's kubelet takes no custom label.
+        if !is_arbiter && host.boots_from_disk() && ignition.is_some_and(|it| it.files.values().any(sets_label)) {
             object["metadata"]["labels"]["metal3.io/uuid"] = json!(host.metal3_uid);
         }
         let is_required =
@@ -247,6 +263,16 @@ impl Workload {
         }
     }
 
+    /// Its Node and its etcd member, where they were not removed, are the same as before.
+    fn rejoin(&mut self, node: &str, control_plane: bool, name: &str, host: &Host) {
+        let known = self.nodes.remove_entry(node);
+        self.join(node, control_plane, name, host);
+        self.nodes.extend(known);
+        self.report_readiness(node, true);
+        let life = self.members.last().map(|member| member.life).unwrap_or_default();
+        self.etcd.members.iter_mut().filter(|member| member.node == node).for_each(|member| member.life = life);
+    }
+
     pub(super) fn finish_install(&mut self) {
         if !self.cluster_version.is("Available") {
             cluster_version::complete(&mut self.cluster_version);
@@ -266,7 +292,7 @@ pub(super) fn step(view: &View, state: &mut State, plan: &mut Plan) {
         for (name, host) in state.hosts.iter().filter(|(_, host)| host.runs_old_system()) {
             let Some((install, _)) = host.installed_system().filter(|(_, id)| *id == workload.id) else { continue };
             if workload.members.iter().all(|member| member.host != *name) {
-                workload.join(&install.hostname, install.role == "master", name, host);
+                workload.rejoin(&install.hostname, install.role != "worker", name, host);
             }
         }
         let knobs = state.cluster_knobs.get(&workload.cluster).cloned().unwrap_or_default();

@@ -18,6 +18,10 @@ const STATIC_PODS: [(&str, &str, &str); 4] = [
     ("openshift-kube-scheduler", "openshift-kube-scheduler", "openshift-kube-scheduler"),
 ];
 
+pub(super) fn is_arbiter(node: &Value) -> bool {
+    node.label("node-role.kubernetes.io/arbiter").is_some()
+}
+
 fn path_of(object: &Value) -> String {
     let root = if object.text("apiVersion").contains('/') { "apis" } else { "api" };
     let scope =
@@ -48,7 +52,7 @@ impl Workload {
     }
 
     pub(super) fn control_plane_nodes(&self) -> impl Iterator<Item = &Value> {
-        self.nodes.values().filter(|node| node.label("node-role.kubernetes.io/master").is_some())
+        self.nodes.values().filter(|node| node.label("node-role.kubernetes.io/master").is_some() || is_arbiter(node))
     }
 
     /// `None` for a path that is no collection of this cluster.
@@ -63,13 +67,13 @@ impl Workload {
                     let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": ready}]});
                     json!({"metadata": metadata, "spec": {"nodeName": node.name()}, "status": status})
                 };
-                Some(self.control_plane_nodes().map(pod).collect())
+                Some(self.control_plane_nodes().filter(|node| name == "etcd" || !is_arbiter(node)).map(pod).collect())
             }
             ("machines", "openshift-machine-api") => knobs.machine_api.then(|| {
                 let labels = json!({"machine.openshift.io/cluster-api-machine-role": "master"});
                 vec![json!({"metadata": {"name": "master-0", "labels": labels}, "spec": {}, "status": {"phase": "Running"}})]
             }),
-            ("machineconfigpools" | "imagedigestmirrorsets" | "imagetagmirrorsets", _) => Some(self.collection(path).cloned().collect()),
+            ("machineconfigpools" | "imagedigestmirrorsets" | "imagetagmirrorsets" | "baremetalhosts", _) => Some(self.collection(path).cloned().collect()),
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! Lets a day-2 host into its cluster: approves its kubelet's two CSRs, and labels its Node.
 
+pub mod renewal;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -44,7 +45,12 @@ pub fn plan(seen: &Observed) -> (Option<Step>, Option<Condition>) {
 /// One action at a time, each from a fresh snapshot.
 fn next_action(host: &Host, machine: &Machine, snapshot: &CsrSnapshot) -> (Option<CsrAction>, Result<(), Wait>) {
     let (name, since) = (host.name().to_lowercase(), created(&machine.metadata).unwrap_or(Timestamp::MAX));
-    let joining = JoiningNode { name: &name, addresses: &host.addresses, since, has_node: snapshot.node.is_some() };
+    let joining = JoiningNode {
+        name: &name,
+        addresses: &host.addresses,
+        since,
+        client_refusal: snapshot.node.as_ref().map(|_| "a Node of that name exists"),
+    };
     let (mut refusal, mut is_served, mut is_let_in) = (String::new(), false, false);
     for request in &snapshot.requests {
         let answers = request.status.iter().flat_map(|status| status.conditions.iter().flatten());

@@ -19,14 +19,15 @@ pub enum Purpose {
     Serving,
 }
 
-/// The host of a Machine that is joining now.
+/// The host of a Machine that is joining now, or coming back.
 pub struct JoiningNode<'a> {
     pub name: &'a str,
-    /// From the installer's inventory. A Node's own addresses prove nothing, since the node writes them.
+    /// A joining host's are from the installer's inventory, since a node writes those of its Node itself.
     pub addresses: &'a [IpAddr],
     /// When the Machine was made.
     pub since: Timestamp,
-    pub has_node: bool,
+    /// Why it gets no client certificate, whatever the request.
+    pub client_refusal: Option<&'static str>,
 }
 
 fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
@@ -76,7 +77,7 @@ fn judge(
     match purpose {
         Purpose::Client => {
             require(names.is_empty(), "it has alternative names")?;
-            require(!joining.has_node, "a Node of that name exists")?;
+            joining.client_refusal.map_or(Ok(()), Err)?;
         }
         Purpose::Serving => {
             require(!names.is_empty(), "it has no alternative name")?;

@@ -1,5 +1,6 @@
 //! Judges each step of the provider by the true state of the world, just before it is taken.
 
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::world::{Hub, Machine, Member, World};
@@ -10,6 +11,7 @@ pub const MARGIN: &str = "a healthy member is removed while another is not healt
 pub const LAST_MEMBER: &str = "a single member is left";
 pub const TWO_MAY_REBOOT: &str = "one of the last two members may be rebooted";
 pub const API_SERVER: &str = "a node with an API server leaves while another has none";
+pub const LAST_API_SERVER: &str = "the last API server is taken away";
 pub const SURGE: &str = "there are more Machines than the surge allows";
 pub const TWO_AT_ONCE: &str = "two changes are under way";
 pub const DURING_UPGRADE: &str = "an upgrade is disturbed";
@@ -43,7 +45,10 @@ pub fn judge_removal(world: &World, member: &Member) -> Result<(), String> {
     let healthy = others().filter(|other| world.is_healthy_voter(other)).count();
     let is_healthy = world.is_healthy_voter(member);
     let all_nodes_are_up = (0..world.hosts.len()).all(|host| world.is_up(host) || !world.hosts[host].has_node);
+    let serves = |host: usize| world.has_api_server(host) && world.hosts[host].has_node;
+    let is_last = serves(member.host) && !(0..world.hosts.len()).any(|host| host != member.host && serves(host));
     forbid(&[
+        (is_last && world.hub.spec.has_arbiter, LAST_API_SERVER),
         (healthy <= others().count() / 2, QUORUM),
         (others().count() < 2, LAST_MEMBER),
         (is_healthy && !world.is_whole(), MARGIN),
@@ -61,13 +66,26 @@ pub fn judge_node_removal(world: &World, host: usize) -> Result<(), String> {
 pub fn judge_advance(world: &World, machine: &Machine, stage: DeletionStage, seen: &Hub) -> Result<(), String> {
     let member = world.member_of(machine);
     let votes = member.is_some_and(|member| !member.is_learner);
+    let serves =
+        |machine: &Machine| machine.host.is_some_and(|host| world.has_api_server(host) && world.hosts[host].has_node);
+    let mut staying =
+        world.hub.machines.iter().filter(|other| other.name != machine.name && other.stage <= DeletionStage::Held);
+    let has_a_serving_voter = world.voters().any(|voter| world.has_api_server(voter.host) && !voter.is_wiped);
+    let is_spare = !votes && has_a_serving_voter;
+    let is_last = world.hub.spec.has_arbiter && serves(machine) && !staying.any(serves) && !is_spare;
+    forbid(&[(is_last, LAST_API_SERVER)])?;
     if stage == DeletionStage::Released {
         return forbid(&[(votes, WIPES_A_VOTER)]);
     }
     let is_healthy = member.is_some_and(|member| world.is_healthy_voter(member));
     let is_other = |other: &&Machine| other.name != machine.name;
-    let is_surplus = seen.machines.iter().filter(is_other).filter(|it| it.stage == DeletionStage::NotDeleted).count()
-        >= seen.spec.replicas;
+    let is_surplus = seen
+        .machines
+        .iter()
+        .filter(is_other)
+        .filter(|it| it.stage == DeletionStage::NotDeleted && it.is_arbiter == machine.is_arbiter)
+        .count()
+        >= seen.spec.wanted(machine.is_arbiter);
     // One that only waits for its dead host has left the cluster.
     let is_leaving =
         |other: &Machine| other.stage > DeletionStage::Held && (!other.is_overdue || world.member_of(other).is_some());
@@ -85,13 +103,15 @@ pub fn judge_advance(world: &World, machine: &Machine, stage: DeletionStage, see
     ])
 }
 
-pub fn judge_record(world: &World, membership: &MembershipRecord, adds: bool) -> Result<(), String> {
+pub fn judge_record(world: &World, membership: &MembershipRecord, added: Option<NodeRole>) -> Result<(), String> {
     let Hub { spec, machines } = &world.hub;
+    let (adds, is_arbiter) = (added.is_some(), added == Some(NodeRole::Arbiter));
+    let alike = machines.iter().filter(|machine| machine.is_arbiter == is_arbiter).count();
     let is_joining = |machine: &Machine| {
         machine.stage == DeletionStage::NotDeleted && world.member_of(machine).is_none_or(|it| it.is_learner)
     };
     forbid(&[
-        (adds && machines.len() >= spec.replicas + spec.max_surge, SURGE),
+        (adds && alike >= spec.wanted(is_arbiter) + spec.max_surge, SURGE),
         (adds && machines.iter().any(is_joining), TWO_AT_ONCE),
         (adds && world.has_machine_api, IRREPLACEABLE),
         (
@@ -105,7 +125,7 @@ pub fn judge_record(world: &World, membership: &MembershipRecord, adds: bool) ->
 }
 
 pub fn judge_bystander(bystander: &World) -> Result<(), String> {
-    let scale = bystander.hub.spec.replicas;
+    let scale = bystander.hub.spec.size();
     let nodes = bystander.hosts.iter().filter(|host| host.has_node).count();
     forbid(&[(bystander.is_pool_paused || [nodes, bystander.members.len()] != [scale; 2], BYSTANDER)])
 }
@@ -118,7 +138,8 @@ pub fn has_converged(world: &World, membership: &MembershipRecord) -> bool {
             && world.member_of(machine).is_some()
     };
     let nodes = world.hosts.iter().filter(|host| host.has_node).count();
-    [machines.len(), world.members.len(), nodes] == [spec.replicas; 3]
+    [machines.len(), world.members.len(), nodes] == [spec.size(); 3]
+        && machines.iter().filter(|machine| !machine.is_arbiter).count() == spec.replicas
         && machines.iter().all(is_done)
         && world.is_whole()
         && !world.is_upgrading

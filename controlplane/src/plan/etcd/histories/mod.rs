@@ -49,6 +49,7 @@ fn without_any_one_rule_the_checker_finds_the_harm_that_it_prevents() {
         (Rule::OthersHealthy, checker::QUORUM),
         (Rule::OthersServe, checker::API_SERVER),
         (Rule::TwoRemain, checker::LAST_MEMBER),
+        (Rule::LastApiServer, checker::LAST_API_SERVER),
         (Rule::PausePool, checker::TWO_MAY_REBOOT),
         (Rule::OneAtATime, checker::TWO_AT_ONCE),
         (Rule::ConfirmFirst, checker::MARGIN),

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::day2::Remediation;
+use openshift_agent_api::role::NodeRole;
 use openshift_agent_api::stored::record::MembershipRecord;
 
 use super::super::decide::{Action, Blocked, Input, MachineState, Topic, decide};
@@ -19,7 +20,7 @@ pub struct Provider {
     pub membership: MembershipRecord,
     pub removals: usize,
     pub blocks: Vec<(Topic, Blocked)>,
-    pending: Option<String>,
+    pending: Option<(String, NodeRole)>,
     cache: Hub,
     etcd: Option<EtcdSnapshot>,
     bystander: World,
@@ -40,7 +41,6 @@ fn address(host: usize) -> IpAddr {
     IpAddr::from([192, 0, 2, host as u8])
 }
 
-/// Without a quorum the cluster's API is down.
 fn look_at(world: &World, cluster_id: &str) -> Option<EtcdSnapshot> {
     let members = world.members.iter().map(|member| EtcdMember {
         id: member.id,
@@ -55,9 +55,10 @@ fn look_at(world: &World, cluster_id: &str) -> Option<EtcdSnapshot> {
         addresses: vec![address(at)],
         ready_since: world.is_up(at).then(|| time(host.up_since)),
         is_updating: host.is_rebooting,
+        is_arbiter: world.hub.spec.is_arbiter(at),
         lacks: Vec::from_iter(host.lacks_api_server.then_some(COMPONENTS[0])),
     });
-    world.has_quorum().then(|| EtcdSnapshot {
+    world.answers().then(|| EtcdSnapshot {
         cluster_id: cluster_id.to_owned(),
         members: members.collect(),
         nodes: nodes.collect(),
@@ -72,6 +73,7 @@ fn look_at(world: &World, cluster_id: &str) -> Option<EtcdSnapshot> {
 fn input<'a>(hub: &'a Hub, etcd: Option<&'a EtcdSnapshot>, tick: i64) -> Input<'a> {
     let machine = |machine: &'a Machine| MachineState {
         name: &machine.name,
+        is_arbiter: machine.is_arbiter,
         node: machine.host.filter(|_| !machine.has_lost_status).map(|host| HOSTS[host]),
         created: time(machine.created),
         failure_domain: Some(DOMAINS[machine.created.unsigned_abs() as usize % 2]),
@@ -89,6 +91,7 @@ fn input<'a>(hub: &'a Hub, etcd: Option<&'a EtcdSnapshot>, tick: i64) -> Input<'
         now: time(tick),
         cluster_id: OWN_ID.to_owned(),
         replicas: hub.spec.replicas,
+        has_arbiter: hub.spec.has_arbiter,
         max_surge: hub.spec.max_surge,
         limits: Remediation { max_retry: hub.spec.max_retry, ..Default::default() },
         failure_domains: DOMAINS.into(),
@@ -137,26 +140,35 @@ impl Provider {
         let seen = input(&self.cache, self.etcd.as_ref(), world.tick);
         let seen = Input { is_adding: self.pending.is_some(), waived: self.waived, ..seen };
         let decision = decide(&seen, &mut membership);
-        let name = (decision.action == Some(Action::Add)).then(|| format!("m{}", world.tick + 9));
-        name.iter().for_each(|name| name_replacement(&seen, &mut membership, name));
+        let name = match decision.action {
+            Some(Action::Add(role)) => Some((format!("m{}", world.tick + 9), role)),
+            _ => None,
+        };
+        name.iter().for_each(|(name, _)| name_replacement(&seen, &mut membership, name));
         self.blocks = decision.blocks;
         if membership != self.membership || name.is_some() {
             if self.cache.spec != world.hub.spec {
                 return Ok(false);
             }
-            checker::judge_record(world, &membership, name.is_some())?;
+            checker::judge_record(world, &membership, name.as_ref().map(|(_, role)| *role))?;
             (self.membership, self.pending) = (membership, self.pending.take().or(name));
             return Ok(true);
         }
-        if let Some(name) = self.pending.take() {
+        if let Some((name, role)) = self.pending.take() {
             let (created, template) = (world.tick, self.cache.spec.template);
-            world.hub.machines.push(Machine { name, created, template, ..Default::default() });
+            world.hub.machines.push(Machine {
+                name,
+                is_arbiter: role == NodeRole::Arbiter,
+                created,
+                template,
+                ..Default::default()
+            });
             self.catch_up(world);
         } else if let Some(action) = decision.action {
             let is_confirmed = !decision.needs_confirmation || self.look_through_kubeconfig(world) == self.etcd;
             if is_confirmed && world.is_misdirected {
                 self.take_at_bystander(&action)?;
-            } else if is_confirmed && world.has_quorum() {
+            } else if is_confirmed && world.answers() {
                 self.take(&action, world)?;
             }
             self.etcd = None;
@@ -171,14 +183,14 @@ impl Provider {
             Action::RemoveMember { id, .. } => bystander.members.retain(|member| member.id != *id),
             Action::RemoveNode(node) => bystander.hosts[host_of(node)].has_node = false,
             // These are writes to the management cluster.
-            Action::Add | Action::Delete(_) | Action::Drain(_) | Action::Release(_) => {}
+            Action::Add(_) | Action::Delete(_) | Action::Drain(_) | Action::Release(_) => {}
         }
         checker::judge_bystander(bystander)
     }
 
     fn take(&mut self, action: &Action, world: &mut World) -> Result<(), String> {
         let (at, stage) = match action {
-            Action::Add => unreachable!("it is a write to the record"),
+            Action::Add(_) => unreachable!("it is a write to the record"),
             Action::Delete(at) => (at, DeletionStage::Held),
             Action::Drain(at) => (at, DeletionStage::Draining),
             Action::Release(at) => (at, DeletionStage::Released),

@@ -5,6 +5,8 @@ use fastrand::Rng;
 use crate::observed::machines::{DeletionStage, RemediationRequest};
 
 pub const HOSTS: [&str; 7] = ["h0", "h1", "h2", "h3", "h4", "h5", "h6"];
+/// Where there is an arbiter, these are the small hosts.
+const ARBITER_HOSTS: [usize; 3] = [2, 5, 6];
 pub const DOMAINS: [&str; 2] = ["east", "west"];
 
 /// What the management cluster holds.
@@ -17,14 +19,30 @@ pub struct Hub {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
     pub replicas: usize,
+    pub has_arbiter: bool,
     pub max_surge: usize,
     pub template: u32,
     pub max_retry: Option<i32>,
 }
 
+impl Spec {
+    pub fn size(&self) -> usize {
+        self.replicas + usize::from(self.has_arbiter)
+    }
+
+    pub fn wanted(&self, is_arbiter: bool) -> usize {
+        if is_arbiter { self.has_arbiter.into() } else { self.replicas }
+    }
+
+    pub fn is_arbiter(&self, host: usize) -> bool {
+        self.has_arbiter && ARBITER_HOSTS.contains(&host)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Machine {
     pub name: String,
+    pub is_arbiter: bool,
     pub created: i64,
     pub template: u32,
     pub host: Option<usize>,
@@ -80,19 +98,28 @@ pub struct World {
 impl World {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let scale = *rng.choice(&[3, 3, 3, 4, 5]).unwrap();
+        let replicas = *rng.choice(&[2, 2, 2, 3, 3, 3, 4, 5]).unwrap();
+        let spec = Spec {
+            replicas,
+            has_arbiter: replicas == 2,
+            max_surge: rng.usize(..2),
+            template: 0,
+            max_retry: rng.bool().then_some(0),
+        };
+        let scale = spec.size();
         let machine = |host| Machine {
             name: format!("m{host}"),
+            is_arbiter: spec.is_arbiter(host),
             created: host as i64 - 9,
             host: Some(host),
             ..Default::default()
         };
         let member = |host| Member { id: host as u64, host, is_learner: false, has_started: true, is_wiped: false };
         let host = |at| Host { is_installed: at < scale, has_node: at < scale, up_since: -9, ..Default::default() };
-        let spec = Spec { replicas: scale, max_surge: rng.usize(..2), template: 0, max_retry: rng.bool().then_some(0) };
+
         Self {
             tick: 0,
-            hub: Hub { spec, machines: (0..scale).map(machine).collect() },
+            hub: Hub { machines: (0..scale).map(machine).collect(), spec },
             hosts: std::array::from_fn(host),
             members: (0..scale).map(member).collect(),
             has_machine_api: rng.u8(..30) == 0,
@@ -128,6 +155,15 @@ impl World {
         self.voters().filter(|member| self.is_healthy_voter(member)).count() > self.voters().count() / 2
     }
 
+    pub fn has_api_server(&self, host: usize) -> bool {
+        self.is_up(host) && !self.hub.spec.is_arbiter(host)
+    }
+
+    /// Whether the cluster's API answers.
+    pub fn answers(&self) -> bool {
+        self.has_quorum() && (0..HOSTS.len()).any(|host| self.has_api_server(host))
+    }
+
     pub fn is_whole(&self) -> bool {
         self.members.iter().all(|member| self.is_healthy_voter(member))
     }
@@ -159,7 +195,7 @@ impl World {
             0 | 1 => host.is_dead = host.is_installed,
             2 if host.is_dead => (host.is_dead, host.up_since) = (false, self.tick),
             3 => self.hosts[self.rng.usize(..HOSTS.len())].stalls = true,
-            4 => spec.replicas = self.rng.usize(3..=5),
+            4 if !spec.has_arbiter => spec.replicas = self.rng.usize(3..=5),
             5 => spec.max_surge = self.rng.usize(..2),
             6 => spec.template += 1,
             7 | 8 => machine.stage = machine.stage.max(DeletionStage::Held),
@@ -169,7 +205,7 @@ impl World {
             12 => machine.has_lost_status = machine.host.is_some() && host.has_node,
             13 => self.is_upgrading = true,
             14 => self.is_probe_blind = true,
-            15 => host.lacks_api_server ^= true,
+            15 if !machine.is_arbiter => host.lacks_api_server ^= true,
             16 => self.is_misdirected = true,
             _ => {}
         }
@@ -179,7 +215,7 @@ impl World {
     pub fn recover(&mut self) {
         (self.has_faults, self.has_machine_api, self.hub.spec.max_retry) = (false, false, None);
         self.hosts.iter_mut().for_each(|host| host.lacks_api_server = false);
-        if !self.has_quorum() {
+        if !self.answers() {
             self.hosts.iter_mut().for_each(|host| host.is_dead = false);
         }
         for at in (0..self.hub.machines.len()).filter(|_| self.is_upgrading) {
@@ -202,7 +238,7 @@ impl World {
                 self.advance_machine(at);
             }
         }
-        if self.has_quorum() {
+        if self.answers() {
             self.upgrade();
             self.is_restarting_members &= !self.is_prompt();
             if self.is_prompt() {
@@ -229,8 +265,11 @@ impl World {
     }
 
     fn advance_machine(&mut self, at: usize) {
-        let is_free = |host: &usize| self.hub.machines.iter().all(|machine| machine.host != Some(*host));
-        let (free, has_quorum) = ((0..HOSTS.len()).find(is_free), self.has_quorum());
+        let is_free = |host: &usize| {
+            self.hub.spec.is_arbiter(*host) == self.hub.machines[at].is_arbiter
+                && self.hub.machines.iter().all(|machine| machine.host != Some(*host))
+        };
+        let (free, has_quorum) = ((0..HOSTS.len()).find(is_free), self.answers());
         let can_drain =
             self.hub.machines[at].host.is_none_or(|host| !self.refuses_eviction(host, DeletionStage::Drained));
         let machine = &mut self.hub.machines[at];

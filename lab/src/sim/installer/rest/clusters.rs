@@ -124,6 +124,7 @@ fn draft(call: &Call, architecture: &str) -> Result<(ClusterRow, Registered), Re
         manifests: Default::default(),
         created: Timestamp::now().to_string(),
         workers: 0,
+        arbiters: 0,
     };
     Ok((row, registered))
 }
@@ -228,7 +229,8 @@ pub fn one(state: &mut State, call: &Call, id: &str, rest: &[&str]) -> Answer {
             refuse_unless(is_ready, 409, "Cluster is not ready for installation")?;
             row.pull_secret = registered.fields.text("pull_secret").into();
             let masters = registered.fields.number("control_plane_count");
-            registered.workers = hosts.len().saturating_sub(masters);
+            registered.arbiters = hosts.iter().filter(|host| host.role == "arbiter").count();
+            registered.workers = hosts.len().saturating_sub(masters + registered.arbiters);
             lifecycle::begin(database, &mut row, &key, masters);
         }
         ("POST", ["actions", "cancel"]) => {

@@ -71,6 +71,8 @@ pub struct Registered {
     created: String,
     /// How many workers it started with.
     workers: usize,
+    #[serde(default)]
+    arbiters: usize,
 }
 
 impl Registered {
@@ -87,7 +89,7 @@ impl Registered {
         });
         let spec = json!({
             "clusterDeploymentRef": {"name": key},
-            "provisionRequirements": {"controlPlaneAgents": fields["control_plane_count"], "workerAgents": self.workers},
+            "provisionRequirements": {"controlPlaneAgents": fields["control_plane_count"], "arbiterAgents": self.arbiters, "workerAgents": self.workers},
             "networking": networking,
             "apiVIPs": vips("api_vips"),
             "ingressVIPs": vips("ingress_vips"),

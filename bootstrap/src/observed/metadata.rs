@@ -8,16 +8,15 @@ use openshift_agent_api::reason::Reason;
 use openshift_agent_runtime::conditions::Wait;
 use serde_json::Value;
 
-use crate::plan::context::JoinContext;
+use crate::observed::Joining;
 
 pub type Variables = BTreeMap<String, String>;
 
 const KEY: &str = "metaData";
 
 /// `None` where only the host itself can know them.
-pub fn variables(join: &JoinContext, node: &NodeSettings) -> Result<Option<Variables>, Wait> {
-    let Some((metal3, host)) = join.joining.metal3.as_ref().and_then(|metal3| Some((metal3, metal3.host.as_ref()?)))
-    else {
+pub fn variables(joining: &Joining, node: &NodeSettings) -> Result<Option<Variables>, Wait> {
+    let Some((metal3, host)) = joining.metal3.as_ref().and_then(|metal3| Some((metal3, metal3.host.as_ref()?))) else {
         return Ok(None);
     };
     let mut variables = host.default_metadata();

@@ -1,84 +1,158 @@
 //! `upgrade`: asks for another OpenShift version.
 
+mod releases;
+mod schedule;
+
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail, ensure};
+use kube::api::ListParams;
 use openshift_agent_api::check::cluster;
 use openshift_agent_api::common::filled;
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane as ControlPlane;
 use openshift_agent_api::control_plane::condition::{AVAILABLE, UPGRADE_COMPLETED, WORKERS_UPDATED};
 use openshift_agent_api::control_plane_template;
 use openshift_agent_api::formats::version::Version;
+use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
 use serde_json::json;
 
 use crate::Outcome;
 use crate::arguments::{self, Global};
 use crate::field::{Field, items_at};
+use crate::hub;
 use crate::hub::Hub;
 use crate::hub::change::{ChangeOptions, Edit};
 use crate::hub::class::{self, ClassPart, ClusterClass};
 use crate::hub::kinds::{Cluster, Reference};
+use crate::output::screen::{self, Screen};
 use crate::release::ImageName;
 use crate::status::{Goal, Report, Snapshot};
+use releases::Releases;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Without one, name the clusters with -l or -A
     #[arg(value_parser = arguments::name)]
-    cluster: String,
-    /// The OpenShift or OKD version, such as 4.21.0
+    pub cluster: Option<String>,
+    /// Select Clusters by their labels, such as ring=canary
+    #[arg(short = 'l', long, conflicts_with_all = ["cluster", "wait"])]
+    pub selector: Option<String>,
+    /// The OpenShift or OKD version, such as 4.21.0 [default: list the available updates]
     #[arg(long, value_name = "VERSION", value_parser = |text: &str| cluster::version(text.trim_start_matches('v')))]
-    to: Version,
+    to: Option<Version>,
+    /// The channel whose updates are listed [default: the cluster's, or else the stable one of its version]
+    #[arg(long, conflicts_with = "to")]
+    channel: Option<String>,
     /// The release image that holds this version, for a custom or nightly payload
-    #[arg(long, value_name = "IMAGE", value_parser = ImageName::parse)]
+    #[arg(long, requires = "to", value_name = "IMAGE", value_parser = ImageName::parse)]
     release_image: Option<ImageName>,
     /// Skip OpenShift's signature check and all of its safety checks, for this version only
-    #[arg(long)]
+    #[arg(long, requires = "to")]
     force: bool,
     #[command(flatten)]
-    options: ChangeOptions,
+    git: crate::hub::gitops::GitOptions,
+    #[command(flatten)]
+    pub options: ChangeOptions,
+}
+
+/// A cluster to upgrade.
+struct Target {
+    cluster: Cluster,
+    control_plane: ControlPlane,
+}
+
+impl Target {
+    fn title(&self) -> String {
+        format!("{}/{}", self.cluster.namespace(), self.cluster.name())
+    }
+}
+
+async fn targets(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Vec<Target>> {
+    if let Some(name) = &arguments.cluster {
+        let cluster = hub.cluster(name).await?;
+        let missing = || format!("Cluster {name} has no control plane yet");
+        let control_plane =
+            hub.get(&hub.namespace, cluster.control_plane().with_context(missing)?).await?.with_context(missing)?;
+        return Ok(vec![Target { cluster, control_plane }]);
+    }
+    let selector = ListParams::default().labels(arguments.selector.as_deref().unwrap_or_default());
+    let clusters = hub.api::<Cluster>(hub.scope(global)).list(&selector).await.context("cannot list the Clusters")?;
+    let all = hub.list::<ControlPlane>(hub.scope(global)).await?;
+    let mut all =
+        HashMap::<_, _>::from_iter(all.into_iter().map(|it| ((it.namespace().to_owned(), it.name().to_owned()), it)));
+    let target = |cluster: Cluster| {
+        let control_plane = all.remove(&(cluster.namespace().to_owned(), cluster.control_plane()?.to_owned()))?;
+        Some(Target { cluster, control_plane })
+    };
+    let targets = Vec::from_iter(clusters.into_iter().filter_map(target));
+    ensure!(!targets.is_empty(), "no cluster matches. -A looks in all namespaces");
+    Ok(targets)
 }
 
 pub async fn run(hub: &Hub, arguments: &Arguments, global: &Global) -> Result<Outcome> {
-    let cluster = hub.cluster(&arguments.cluster).await?;
-    let name =
-        cluster.control_plane().with_context(|| format!("Cluster {} has no control plane yet", arguments.cluster))?;
-    let control_plane = hub.manifest(&Reference::to::<ControlPlane>(name)).await?;
-    let settings = settings(&control_plane.parse()?, &arguments.to, arguments.release_image.as_ref(), arguments.force)?;
-    let edit = match &cluster.spec.topology {
-        None => {
-            let fields = settings
-                .into_iter()
-                .map(|(field, value)| (format!("spec.{field}").as_str().into(), Some(json!(value))));
-            Edit::Set(control_plane, fields.collect())
+    let targets = targets(hub, arguments, global).await?;
+    let mut releases = Releases::new(hub, arguments.channel.clone());
+    let Some(to) = &arguments.to else { return releases.list(&targets, global).await };
+    let (mut edits, mut mistakes) = (Vec::new(), Vec::new());
+    for target in &targets {
+        match edit(hub, arguments, to, target, &mut releases).await {
+            Ok(edit) => edits.push(edit),
+            Err(error) if arguments.cluster.is_some() => return Err(error),
+            Err(error) => mistakes.push(format!("{}: {}", target.title(), hub::explain(&error))),
         }
-        Some(topology) => {
-            let (class, part) = (
-                ClusterClass::of(hub, topology).await?,
-                ClassPart { kind: control_plane_template::KIND, worker_class: None },
-            );
-            let (object, mut fields) = (hub.manifest(&Reference::to::<Cluster>(&arguments.cluster)).await?, Vec::new());
-            let mut lists = ["spec.topology.variables", "spec.topology.controlPlane.variables.overrides"]
-                .map(|list| (list, items_at(&object.value, list).to_vec()));
-            for (field, value) in settings {
-                let variable = class.variable_for(part, field)?;
-                let is_overridden = topology
-                    .control_plane
-                    .variables
-                    .overrides
-                    .iter()
-                    .any(|it| variable.split('.').next() == Some(&it.name));
-                let [(_, common), (_, overrides)] = &mut lists;
-                class::set_variable(if is_overridden { overrides } else { common }, variable, json!(value));
-            }
-            fields.extend(
-                lists
-                    .into_iter()
-                    .filter(|(_, all)| !all.is_empty())
-                    .map(|(list, all)| (Field::from(list), Some(all.into()))),
-            );
-            Edit::Set(object, fields)
-        }
+    }
+    screen::refuse(&mistakes, "nothing was changed. Leave these clusters out with -l")?;
+    if arguments.options.dry_run.is_some() {
+        let mut screen = if global.output.is_some() { Screen::stderr() } else { Screen::stdout() };
+        screen.print(&schedule::table(hub, &targets, &to.to_string(), screen.width()).await?)?;
+    }
+    arguments.git.leave_to_git(&edits, &arguments.options, global)?;
+    let cluster = arguments.cluster.as_deref().unwrap_or_default();
+    arguments.options.carry_out(hub, global, cluster, &edits, &Upgraded(to.to_string())).await
+}
+
+async fn edit(
+    hub: &Hub,
+    arguments: &Arguments,
+    to: &Version,
+    target: &Target,
+    releases: &mut Releases<'_>,
+) -> Result<Edit> {
+    let Target { cluster, control_plane } = target;
+    let mut asked = control_plane.clone();
+    asked.spec.distribution_version = to.to_string();
+    asked.spec.release_image = arguments.release_image.as_ref().map(ToString::to_string).or(asked.spec.release_image);
+    let settings = match settings(control_plane, to, arguments.release_image.as_ref(), arguments.force) {
+        Ok(settings) => settings,
+        Err(error) => bail!("{error}{}", releases.path_advice(&asked).await),
     };
-    arguments.options.carry_out(hub, global, &arguments.cluster, &[edit], &Upgraded(arguments.to.to_string())).await
+    releases.check(&asked, arguments.force).await?;
+    let namespace = Some(cluster.namespace().to_owned());
+    let Some(topology) = &cluster.spec.topology else {
+        let object =
+            hub.manifest(&Reference { namespace, ..Reference::to::<ControlPlane>(control_plane.name()) }).await?;
+        let fields =
+            settings.into_iter().map(|(field, value)| (format!("spec.{field}").as_str().into(), Some(json!(value))));
+        return Ok(Edit::Set(object, fields.collect()));
+    };
+    let mut located = topology.clone();
+    located.class_ref.namespace = located.class_ref.namespace.or(namespace.clone());
+    let class = ClusterClass::of(hub, &located).await?;
+    let object = hub.manifest(&Reference { namespace, ..Reference::to::<Cluster>(cluster.name()) }).await?;
+    let mut lists = ["spec.topology.variables", "spec.topology.controlPlane.variables.overrides"]
+        .map(|list| (list, items_at(&object.value, list).to_vec()));
+    for (field, value) in settings {
+        let variable =
+            class.variable_for(ClassPart { kind: control_plane_template::KIND, worker_class: None }, field)?;
+        let is_overridden =
+            topology.control_plane.variables.overrides.iter().any(|it| variable.split('.').next() == Some(&it.name));
+        let [(_, common), (_, overrides)] = &mut lists;
+        class::set_variable(if is_overridden { overrides } else { common }, variable, json!(value));
+    }
+    let fields =
+        lists.into_iter().filter(|(_, all)| !all.is_empty()).map(|(list, all)| (Field::from(list), Some(all.into())));
+    Ok(Edit::Set(object, fields.collect()))
 }
 
 /// The fields of the control plane's spec to set, unless the provider would refuse them.
@@ -126,9 +200,14 @@ impl Goal for Upgraded {
             // What was said of an earlier request stays until the cluster has answered again.
             .filter(|it| it.observed_generation >= control_plane.metadata.generation)
             .find(|it| {
-                [Reason::UpgradeFailed, Reason::UpgradeImageUnavailable, Reason::PoolDegraded]
-                    .iter()
-                    .any(|reason| it.reason == *reason)
+                [
+                    Reason::UpgradeFailed,
+                    Reason::UpgradeImageUnavailable,
+                    Reason::PoolDegraded,
+                    Reason::UpdateNotRecommended,
+                ]
+                .iter()
+                .any(|reason| it.reason == *reason)
             })
         {
             return Some(Err(anyhow::anyhow!("{} is still asked for, and cannot go on: {}", self.0, failed.message)));

@@ -1,9 +1,12 @@
 //! The metrics of a fleet.
 
+pub mod clusters;
+
 use std::fmt;
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
+use openshift_agent_api::control_plane::condition::KUBECONFIG_VALID;
 use openshift_agent_api::control_plane::condition::{INSTALLED, UPGRADE_COMPLETED};
 use openshift_agent_api::control_plane::{ControlPlaneStatus, OpenshiftAssistedControlPlane};
 use openshift_agent_api::meta::Meta;
@@ -32,6 +35,7 @@ const PHASES: [&str; 10] = [
     "Upgrading",
     "Deleting",
 ];
+const EXPIRING: &str = "kubeconfigs_expiring";
 const MINUTES: [f64; 10] = [5.0, 15.0, 30.0, 45.0, 60.0, 90.0, 120.0, 180.0, 360.0, 1440.0];
 
 pub struct Durations {
@@ -70,7 +74,8 @@ struct Phases(Arc<Cache<OpenshiftAssistedControlPlane>>);
 
 /// The index that the cache needs for that.
 pub fn by_phase(control_plane: &OpenshiftAssistedControlPlane) -> Vec<String> {
-    vec![phase(control_plane).to_owned()]
+    let is_expiring = control_plane.condition(KUBECONFIG_VALID).is_some_and(|valid| !is_true(valid));
+    std::iter::once(phase(control_plane)).chain(is_expiring.then_some(EXPIRING)).map(str::to_owned).collect()
 }
 
 fn phase(control_plane: &OpenshiftAssistedControlPlane) -> &str {
@@ -86,6 +91,13 @@ fn phase(control_plane: &OpenshiftAssistedControlPlane) -> &str {
 
 impl Collector for Phases {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let help = "Clusters whose admin kubeconfig has expired, or does within 30 days";
+        ConstGauge::new(self.0.count(EXPIRING) as i64).encode(encoder.encode_descriptor(
+            EXPIRING,
+            help,
+            None,
+            MetricType::Gauge,
+        )?)?;
         let mut family = encoder.encode_descriptor("clusters", "Clusters in each phase", None, MetricType::Gauge)?;
         PHASES.iter().try_for_each(|name| {
             ConstGauge::new(self.0.count(name) as i64).encode(family.encode_family(&[("phase", *name)])?)

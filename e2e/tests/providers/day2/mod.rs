@@ -1,0 +1,5 @@
+//! The care of a site that runs.
+
+mod credentials;
+mod owner;
+mod reinstall;
