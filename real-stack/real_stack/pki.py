@@ -15,6 +15,7 @@ from .files import in_lab
 from .objects import b64
 
 Key = ec.EllipticCurvePrivateKey
+COMMON_NAMES = {"controllers": "system:kube-controller-manager"}
 
 
 def path(name: str) -> Path:
@@ -53,9 +54,10 @@ def create() -> None:
         ("ca", "", authority, x509.BasicConstraints(True, None)),
         ("tls", "", new_key(), server),
         ("admin", "system:masters", new_key(), server),
+        ("controllers", "system:masters", new_key(), server),
     ):
         builder = x509.CertificateBuilder(
-            subject("ca"), subject(name, group), key.public_key(), x509.random_serial_number()
+            subject("ca"), subject(COMMON_NAMES.get(name, name), group), key.public_key(), x509.random_serial_number()
         )
         builder = builder.not_valid_before(time - timedelta(hours=1)).not_valid_after(time + timedelta(days=400))
         builder = builder.add_extension(extension, critical=name == "ca")
@@ -74,8 +76,17 @@ def signing_request(node: str, address: str | None) -> str:
     return builder.sign(new_key(), hashes.SHA256()).public_bytes(Encoding.PEM).decode()
 
 
-def kubeconfig(port: int, name: str, token: str = "") -> str:
-    admin = {"client-certificate-data": encoded("admin.crt"), "client-key-data": encoded("admin.key")}
+def expired_certificate(node: str) -> str:
+    """With its key, as a kubelet stores them."""
+    key, time, name = new_key(), datetime.now(UTC), subject(f"system:node:{node}", "system:nodes")
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, time - timedelta(days=31), time - timedelta(days=1)
+    )
+    return builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM).decode() + private_pem(key)
+
+
+def kubeconfig(port: int, name: str, token: str = "", user: str = "admin") -> str:
+    admin = {"client-certificate-data": encoded(f"{user}.crt"), "client-key-data": encoded(f"{user}.key")}
     cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": encoded("ca.crt")}
     return yaml.safe_dump(
         {

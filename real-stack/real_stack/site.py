@@ -1,13 +1,14 @@
 """One cluster with its hosts, in a namespace of its own, as a user sees it on the hub."""
 
 import base64
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from . import processes
 from .errors import Failure, expect
-from .files import PROJECT, write
+from .files import PROJECT, in_lab, write
 from .lab import Lab
 from .objects import Json, dig, holds, load, name_of, of_kind, parse, put
 from .programs.components import CLUSTERCTL
@@ -16,6 +17,7 @@ from .simulated import hardware, workload
 from .simulated.registry import VERSION
 
 CONTROL_PLANE = "OpenshiftAssistedControlPlane"
+ARBITER = "openshift-agent.cluster.x-k8s.io/arbiter"
 API_VERSIONS = {
     "Cluster": "cluster.x-k8s.io/v1beta2",
     "Machine": "cluster.x-k8s.io/v1beta2",
@@ -62,6 +64,11 @@ class Site:
     masters: int = 1
     workers: int = 0
 
+    @property
+    def machines(self) -> int:
+        """Two nodes have an arbiter."""
+        return self.masters + (self.masters == 2) + self.workers
+
     def all(self, kind: str) -> list[Json]:
         """Empty if the hub has no such kind."""
         root = "api" if kind == "Secret" else "apis"
@@ -80,6 +87,9 @@ class Site:
 
     def apply(self, objects: list[Json]) -> None:
         self.hub.apply(objects, "-n", self.name, blame=Failure)
+
+    def edit(self, spec: Json) -> None:
+        self.kubectl("patch", "oacp", self.name, "--type=merge", "-p", json.dumps({"spec": spec}))
 
     def hosts(self, pool: str, numbers: Iterable[int]) -> list[Json]:
         return [bare_metal_host(number, {"pool": f"{self.name}-{pool}"}) for number in numbers]
@@ -103,7 +113,7 @@ class Site:
         def is_asked_for() -> bool:
             configs = self.all("OpenshiftAssistedConfig")
             waiting = sum(map(waits_for_it, configs))
-            return waits_for_it(self.one(CONTROL_PLANE)) and waiting == self.masters + self.workers
+            return waits_for_it(self.one(CONTROL_PLANE)) and waiting == self.machines
 
         self.until("the control plane and each config to ask for consent", is_asked_for)
         with_image = [name_of(it) for it in self.all("BareMetalHost") if dig(it, "spec.image")]
@@ -114,6 +124,15 @@ class Site:
         self.apply(objects)
         self.consent()
         self.settle()
+
+    def install_config(self) -> Json:
+        """As the installer gave it to openshift-install."""
+        return load([in_lab("install-configs", self.name)])[0]
+
+    def encrypted_roles(self) -> list[str]:
+        """By the manifests that the installer gave to openshift-install."""
+        files = in_lab("install-manifests", self.name).read_text().split()
+        return sorted(file.split("-")[2] for file in files if file.endswith("-encryption.yaml"))
 
     def free_hosts(self) -> int:
         hosts = [host for host in self.all("BareMetalHost") if not dig(host, "spec.consumerRef")]
@@ -132,13 +151,14 @@ class Site:
 
     def is_settled(self, version: str) -> bool | str:
         machines, control_plane = self.all("Machine"), self.one(CONTROL_PLANE)
-        if [dig(machine, "status.phase") for machine in machines] != ["Running"] * (self.masters + self.workers):
+        if [dig(machine, "status.phase") for machine in machines] != ["Running"] * self.machines:
             return False
         nodes = self.nodes()
         for machine in machines:
             node = nodes.get(dig(machine, "status.nodeRef.name"))
-            is_master = "cluster.x-k8s.io/control-plane" in machine["metadata"]["labels"]
-            if not node or is_master != (f"{workload.ROLE}master" in node["metadata"]["labels"]):
+            labels = machine["metadata"]["labels"]
+            role = "master" if "cluster.x-k8s.io/control-plane" in labels else "worker"
+            if not node or workload.ROLE + ("arbiter" if ARBITER in labels else role) not in node["metadata"]["labels"]:
                 return f"Machine {name_of(machine)} has no Node of its own role."
         for what, found, wanted in (
             ("Nodes", len(nodes), len(machines)),

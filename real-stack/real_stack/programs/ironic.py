@@ -27,10 +27,10 @@ def system_id(number: int) -> str:
     return str(uuid.UUID(int=number, version=4))
 
 
-def start_emulator(numbers: list[int]) -> str:
+def start_emulator(numbers: list[int], power: str = "Off") -> str:
     port = next(processes.ports)
     systems = [
-        {"uuid": system_id(it), "name": f"host-{it}", "power_state": "Off", "nics": [{"mac": mac(it), "ip": ""}]}
+        {"uuid": system_id(it), "name": f"host-{it}", "power_state": power, "nics": [{"mac": mac(it), "ip": ""}]}
         for it in numbers
     ]
     settings = {"FAKE_DRIVER": True, "FAKE_SYSTEMS": systems, "STATE_DIR": str(in_lab("sushy"))}

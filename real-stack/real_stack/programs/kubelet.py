@@ -44,6 +44,8 @@ KERNEL_SETTINGS = {"vm/overcommit_memory": 1, "kernel/panic": 10, "kernel/panic_
 NETWORK = {"cniVersion": "0.3.1", "name": "lab", "plugins": [{"type": "loopback"}]}
 RUNTIME = 'version = 2\n[plugins."io.containerd.grpc.v1.cri".containerd]\nsnapshotter = "native"\n'
 
+joined: list[tuple[Sandbox, Host]] = []
+
 
 def settings(unit: str, key: str) -> list[str]:
     return re.findall(rf"^{key}=(.*)$", unit.replace("\\\n", " "), re.MULTILINE)
@@ -91,4 +93,15 @@ def join(host: Host, cluster: Workload, ignition: Ignition) -> None:
     cluster.start_controllers("certificatesigningrequest-signing-controller", *authority)
     processes.start("containerd", server.command("containerd"))
     host.until(server.path("/run/containerd/containerd.sock").exists)
+    processes.start("kubelet", server.command(*kubelets_command(server, host.address)), blame=Failure)
+    joined.append((server, host))
+
+
+def restart_with_expired_certificates(node: str) -> None:
+    """As when its site has been off for a month."""
+    server, host = joined[-1]
+    processes.stop("kubelet")
+    for purpose in ("client", "server"):
+        for file in server.path("/var/lib/kubelet/pki").glob(f"kubelet-{purpose}-2*.pem"):
+            file.write_text(pki.expired_certificate(node))
     processes.start("kubelet", server.command(*kubelets_command(server, host.address)), blame=Failure)

@@ -45,7 +45,9 @@ class ApiServer:
         processes.wait_until_ready(name, f"https://127.0.0.1:{port}/readyz")
 
     def start_controllers(self, controllers: str, *flags: str) -> None:
-        common = [f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false"]
+        # Admission knows it by this name.
+        own = write(f"{self.name}-controllers.kubeconfig", pki.kubeconfig(self.port, self.name, user="controllers"))
+        common = [f"--kubeconfig={own}", "--secure-port=0", "--leader-elect=false"]
         name = f"{self.name}-{controllers.partition(',')[0]}"
         processes.start(name, ["kube-controller-manager", *common, f"--controllers={controllers}", *flags])
 

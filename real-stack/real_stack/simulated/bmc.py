@@ -21,6 +21,8 @@ class System:
     boots_from_image: str = ""
     inserted: list[str] = field(default_factory=list)
     armed: list[str] = field(default_factory=list)
+    # Every request that changes something.
+    writes: list[str] = field(default_factory=list)
 
 
 class Bmcs:
@@ -45,6 +47,7 @@ class Bmcs:
     def note(self, name: str, path: str, request: Json) -> None:
         log("bmc", path, request)
         system, boot = self.systems[name], request.get("Boot", {})
+        system.writes.append(f"{path} {request}")
         if path.endswith("InsertMedia"):
             system.image = request["Image"]
             system.inserted.append(system.image)

@@ -28,7 +28,7 @@ def inventory(number: int, hostname: str) -> Json:
         "hostname": hostname,
         "bmc_address": "0.0.0.0",
         "bmc_v6address": "::/0",
-        "tpm_version": "none",
+        "tpm_version": "2.0",
         "boot": {"current_boot_mode": "uefi", "device_type": "persistent"},
         "cpu": {"architecture": "x86_64", "count": 16, "flags": ["vmx"]},
         "memory": {"physical_bytes": 32 << 30, "usable_bytes": 31 << 30},

@@ -22,14 +22,14 @@ def report(host: Host, *stages: str) -> None:
         host.pause(1)
 
 
-def labels_from_scripts(host: Host, ignition: Ignition) -> dict[str, str]:
-    """No script runs here. One that mentions Metal3's label is taken to set it."""
-    return {UUID_LABEL: host.uid} if ignition.mentions(UUID_LABEL) else {}
+def labels_from_scripts(host: Host, ignition: Ignition, role: str) -> dict[str, str]:
+    """No script runs here. One that mentions Metal3's label is taken to set it, but not on an arbiter."""
+    return {UUID_LABEL: host.uid} if ignition.mentions(UUID_LABEL) and role != "arbiter" else {}
 
 
 def join_later(host: Host, cluster: Workload, ignition: Ignition, role: str) -> None:
     host.until(cluster.request_certificate(ignition.hostname, None))
-    cluster.add_node(ignition.hostname, host.address, role, labels_from_scripts(host, ignition))
+    cluster.add_node(ignition.hostname, host.address, role, labels_from_scripts(host, ignition, role))
     host.until(cluster.request_certificate(ignition.hostname, host.address))
 
 
@@ -53,12 +53,14 @@ def install(host: Host, order: InstallOrder, has_bad_disk: bool, join: Join | No
         return list(host.call("GET", f"{path}/hosts").json())
 
     def others_have_joined() -> bool:
-        others = [it for it in hosts() if it["role"] == "master" and not it.get("bootstrap")]
+        others = [it for it in hosts() if it["role"] != "worker" and not it.get("bootstrap")]
         return all(dig(it, "progress.current_stage") in ("Joined", "Done") for it in others)
 
     record = host.call("GET", path).json()
     report(host, "Starting installation", "Installing")
-    ignition = Ignition(host.call("GET", f"/infra-env/{host.infra_env}/hosts/{host.id}/downloads/ignition").text)
+    # The service may order the install before it has written this file.
+    download = host.until(lambda: host.call("GET", f"/infra-env/{host.infra_env}/hosts/{host.id}/downloads/ignition"))
+    ignition = Ignition(download.text)
     if has_bad_disk:
         host.call("PUT", f"{host.path}/progress", {"current_stage": "Failed", "progress_info": DISK_FAILURE})
         raise PoweredOff
@@ -72,14 +74,16 @@ def install(host: Host, order: InstallOrder, has_bad_disk: bool, join: Join | No
         report(host, "Waiting for bootkube", "Writing image to disk", "Rebooting")
     else:
         report(host, "Writing image to disk")
-        if order.role != "master":
+        if order.role not in ("master", "arbiter"):
             report(host, "Waiting for control plane")
             host.until(others_have_joined)
         if order.role == "bootstrap":
             report(host, "Waiting for bootkube", "Waiting for controller")
         report(host, "Rebooting", "Configuring")
     cluster = workload.start(record["name"])
-    cluster.add_node(ignition.hostname, host.address, order.role, labels_from_scripts(host, ignition) | labels)
+    cluster.add_node(
+        ignition.hostname, host.address, order.role, labels_from_scripts(host, ignition, order.role) | labels
+    )
     report(host, "Joined", "Done")
     if order.role == "bootstrap":
         finalize(host, path, cluster)

@@ -48,6 +48,8 @@ def ignition_configs(name: str, domain: str, is_single_node: bool) -> dict[str, 
 def main(what: str, directory: Path) -> None:
     config = yaml.safe_load((directory / "install-config.yaml").read_text())
     name, domain = config["metadata"]["name"], config["baseDomain"]
+    in_lab("install-configs", name).write_text(yaml.safe_dump(config))
+    in_lab("install-manifests", name).write_text(" ".join(file.name for file in directory.glob("openshift/*")))
     files = manifests() if what == "manifests" else ignition_configs(name, domain, what.startswith("single"))
     for folder in ("manifests", "openshift", "auth"):
         (directory / folder).mkdir(exist_ok=True)

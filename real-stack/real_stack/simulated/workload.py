@@ -17,6 +17,7 @@ from .registry import KUBERNETES, NEXT_VERSION, VERSION, image_of
 KINDS = {
     "ClusterVersion": "config.openshift.io/v1",
     "ClusterOperator": "config.openshift.io/v1",
+    "Infrastructure": "config.openshift.io/v1",
     "Etcd": "operator.openshift.io/v1",
     "MachineConfigPool": "machineconfiguration.openshift.io/v1",
 }
@@ -43,6 +44,7 @@ def start(cluster: str) -> "Workload":
     with starting:
         if cluster not in running:
             running[cluster] = Workload(cluster)
+        running[cluster].become(in_lab("cluster-ids", cluster).read_text())
         return running[cluster]
 
 
@@ -74,11 +76,20 @@ class Workload(ApiServer):
                 binding("kubelets", "system:node-bootstrapper", *kubelets),
             ]
         )
-        self.report_version({"clusterID": in_lab("cluster-ids", cluster).read_text()})
+        self.id = in_lab("cluster-ids", cluster).read_text()
+        self.report_version({"clusterID": self.id})
         healthy = {"conditions": conditions(Available=True, Progressing=False, Degraded=False)}
         for operator in ("etcd", "kube-apiserver"):
             self.report("ClusterOperator", operator, healthy)
         in_background(f"the operators of {cluster}", self.operate)
+
+    def become(self, cluster_id: str) -> None:
+        """After a reinstall, a new cluster answers at the same address."""
+        if cluster_id != self.id:
+            self.id, self.history, self.etcd.addresses = cluster_id, [history_entry(VERSION)], {}
+            self.call("DELETE", "/api/v1/nodes").raise_for_status()
+            self.call("DELETE", "/apis/config.openshift.io/v1/clusterversions/version").raise_for_status()
+            self.report_version({"clusterID": cluster_id})
 
     def report(self, kind: str, name: str, status: Json, spec: Json | None = None) -> None:
         path, whole = (
@@ -120,12 +131,14 @@ class Workload(ApiServer):
         nodes = self.nodes().items()
         roles = {
             role: [name for name, it in nodes if ROLE + role in it["metadata"]["labels"]]
-            for role in ("master", "worker")
+            for role in ("master", "arbiter", "worker")
         }
         if roles == self.reported:
             return
         self.reported = roles
         for role, names in roles.items():
+            if role == "arbiter" and not names:
+                continue
             counts = dict.fromkeys(("machineCount", "readyMachineCount", "updatedMachineCount"), len(names))
             self.report("MachineConfigPool", role, {**counts, "conditions": conditions(Updated=True, Degraded=False)})
         status = {
@@ -133,12 +146,12 @@ class Workload(ApiServer):
                 EtcdMembersAvailable=True, EtcdMembersDegraded=False, EtcdMembersProgressing=False
             ),
             "latestAvailableRevision": 1,
-            "nodeStatuses": [{"nodeName": name, "currentRevision": 1} for name in roles["master"]],
+            "nodeStatuses": [{"nodeName": name, "currentRevision": 1} for name in roles["master"] + roles["arbiter"]],
         }
         self.report("Etcd", "cluster", status)
 
     def add_node(self, name: str, address: str, role: str, labels: dict[str, str]) -> None:
-        roles = ["worker"] if role == "worker" else ["master", "control-plane"]
+        roles = [role] if role in ("worker", "arbiter") else ["master", "control-plane"]
         labels = {"kubernetes.io/hostname": name, **{ROLE + it: "" for it in roles}, **labels}
         status = {
             "addresses": [{"type": "InternalIP", "address": address}, {"type": "Hostname", "address": name}],
@@ -151,10 +164,11 @@ class Workload(ApiServer):
             raise Failure(f"Node {name} cannot register: {reply.json()['message']}")
         if role != "worker":
             self.etcd.addresses[name] = address
-            self.add_static_pods(name)
+            self.add_static_pods(name, ["openshift-etcd"] if role == "arbiter" else list(STATIC_PODS))
 
-    def add_static_pods(self, node: str) -> None:
-        for namespace, (start, app) in STATIC_PODS.items():
+    def add_static_pods(self, node: str, namespaces: list[str]) -> None:
+        for namespace in namespaces:
+            start, app = STATIC_PODS[namespace]
             pods, name = f"/api/v1/namespaces/{namespace}/pods", f"{start}-{node}"
             metadata = {"name": name, "labels": {"app": app}, "annotations": {"kubernetes.io/config.mirror": "lab"}}
             spec = {"nodeName": node, "containers": [{"name": "etcdctl", "image": "lab"}]}

@@ -6,7 +6,7 @@ import requests
 
 from ..errors import expect
 from ..lab import Lab
-from ..objects import dig, holds, of_kind, put
+from ..objects import condition, conditions, dig, holds, of_kind, put
 from ..programs import kubelet
 from ..simulated import workload
 from ..simulated.servers import Traits
@@ -69,3 +69,32 @@ def real_kubelet(lab: Lab) -> str:
     expect("its label", node["metadata"]["labels"]["example.com/host"], name)
     expect("it has its taint", TAINT in node["spec"]["taints"], True)
     return "the real kubelet starts with the labels, taint and provider ID of our scripts, and both its CSRs pass"
+
+
+def wake_up(lab: Lab) -> str:
+    if not kubelet.joined:
+        real_kubelet(lab)
+    site, name = installed(lab), kubelet.joined[-1][0].hostname
+    cluster = workload.running[site.name]
+    kubelet.restart_with_expired_certificates(name)
+    # No node controller runs here.
+    lost = {"status": {"conditions": conditions(Ready=False)}}
+    cluster.call("PATCH", f"/api/v1/nodes/{name}/status", lost).raise_for_status()
+
+    def renewed() -> list[str]:
+        own = [
+            it
+            for it in cluster.items(workload.CSRS)
+            if condition(it, "Approved").get("reason") == "KubeletCertificateRenewal"
+        ]
+        return sorted(dig(it, "spec.signerName").partition("/")[2] for it in own if dig(it, "status.certificate"))
+
+    site.until(
+        "the condition",
+        lambda: name in condition(site.one(CONTROL_PLANE), "KubeletCertificatesValid").get("message", ""),
+    )
+    expect("renewals that nobody asked for", renewed(), [])
+    site.edit({"day2": {"renewKubeletCertificates": True}})
+    site.until("both certificates", lambda: renewed() == ["kube-apiserver-client-kubelet", "kubelet-serving"])
+    site.until("the Node to be ready", lambda: holds(site.nodes()[name], "Ready"))
+    return "a real kubelet whose certificates have expired is named, and gets new ones once that is allowed"
