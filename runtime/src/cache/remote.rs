@@ -37,6 +37,8 @@ struct Entry<A> {
     answer: Option<Result<A>>,
     first_asked: Instant,
     answered: Instant,
+    /// When the answer was first handed out.
+    first_read: Option<Instant>,
     running: bool,
     failures: usize,
     readers: Readers,
@@ -69,7 +71,7 @@ impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> AsyncCach
     where
         F: Future<Output = Result<A>> + Send + 'static,
     {
-        self.paced(question, |_| max_age, trigger, ask)
+        self.paced(question, |entry| Some(entry.answered + max_age?), trigger, ask)
     }
 
     /// For an answer that is expected to change: asks again soon at first, and ever less often, up to `max_age`.
@@ -83,14 +85,19 @@ impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> AsyncCach
     where
         F: Future<Output = Result<A>> + Send + 'static,
     {
-        self.paced(question, |waited| Some((waited / 4).max(FIRST_POLL).min(max_age)), trigger, ask)
+        // The answer may end the polling. So a reconcile that comes late does not ask again before it has seen it.
+        let due = |entry: &Entry<A>| {
+            let pause = ((entry.answered - entry.first_asked) / 4).max(FIRST_POLL).min(max_age);
+            Some((entry.answered + pause).max(entry.first_read? + FIRST_POLL))
+        };
+        self.paced(question, due, trigger, ask)
     }
 
-    /// `max_age` is told for how long the question has been asked.
+    /// `due` says when a success is asked again.
     fn paced<F>(
         &self,
         question: Q,
-        max_age: impl FnOnce(Duration) -> Option<Duration>,
+        due: impl FnOnce(&Entry<A>) -> Option<Instant>,
         trigger: &Trigger,
         ask: impl FnOnce() -> F,
     ) -> Option<Result<A>>
@@ -105,6 +112,7 @@ impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> AsyncCach
             answer: None,
             first_asked: now,
             answered: now,
+            first_read: None,
             running: false,
             failures: 0,
             readers: Readers::default(),
@@ -114,10 +122,11 @@ impl<Q: Clone + Eq + Hash + Send + 'static, A: Clone + Send + 'static> AsyncCach
             *entry = blank();
         }
         entry.readers.add(trigger);
+        entry.first_read.get_or_insert(now);
         let due = match &entry.answer {
             _ if entry.running => None,
             None => Some(now),
-            Some(Ok(_)) => max_age(entry.answered - entry.first_asked).map(|age| entry.answered + age),
+            Some(Ok(_)) => due(entry),
             Some(Err(_)) => Some(entry.answered + backoff(FIRST_READ_RETRY, entry.failures)),
         };
         match due {
@@ -185,7 +194,7 @@ async fn answer<Q: Eq + Hash, A>(state: Arc<Mutex<State<Q, A>>>, question: Q, as
         entry.failures = if answer.is_err() { entry.failures + 1 } else { 0 };
         entry.running = false;
         if entry.answered <= asked {
-            (entry.answer, entry.answered) = (Some(answer), Instant::now());
+            (entry.answer, entry.answered, entry.first_read) = (Some(answer), Instant::now(), None);
         }
         entry.readers.wake();
     }
@@ -274,6 +283,23 @@ mod tests {
         }
         assert!(pauses.is_sorted());
         assert_eq!((pauses.first(), pauses.last()), (Some(&FIRST_POLL), Some(&limit)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_poll_is_not_repeated_by_the_reconcile_that_first_sees_its_answer() {
+        let (cache, (trigger, mut woken)) = (AsyncCache::new(Duration::ZERO), for_test());
+        let poll = |answer| cache.poll("q", FIRST_POLL * 9, &trigger, || std::future::ready(Ok(answer)));
+        poll(1);
+        woken.recv().await;
+        tokio::time::advance(FIRST_POLL * 4).await;
+        for _ in 0..2 {
+            assert_eq!(poll(2), Some(Ok(1)));
+            assert_eq!(woken.try_recv().unwrap().1, Some(Instant::now() + FIRST_POLL));
+        }
+        tokio::time::advance(FIRST_POLL).await;
+        poll(3);
+        woken.recv().await;
+        assert_eq!(poll(4), Some(Ok(3)));
     }
 
     #[tokio::test(start_paused = true)]
