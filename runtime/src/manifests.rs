@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::Resource;
@@ -52,21 +53,25 @@ struct Received {
     #[serde(default)]
     data: Files,
     #[serde(default)]
-    binary_data: BTreeMap<String, k8s_openapi::ByteString>,
+    binary_data: BTreeMap<String, ByteString>,
 }
 
 impl From<Received> for ManifestsConfigMap {
     fn from(Received { metadata, findings, data, binary_data }: Received) -> Self {
-        let texts = data.iter().map(|(key, text)| key.len() + text.len());
-        let others = binary_data.iter().map(|(key, bytes)| key.len() + bytes.0.len());
         let examine = || Findings {
-            bytes: texts.chain(others).sum(),
+            bytes: size(Some(&data), Some(&binary_data)),
             faults: manifests::faults(&data),
             kept_files: data.values().filter(|text| manifests::is_read_by_planners(text)).cloned().collect(),
             hash: hash_of_files(&data),
         };
         Self { metadata, findings: findings.unwrap_or_else(examine) }
     }
+}
+
+/// Of a ConfigMap's keys and values, in bytes.
+pub fn size(data: Option<&Files>, binary_data: Option<&BTreeMap<String, ByteString>>) -> usize {
+    let texts = data.into_iter().flatten().map(|(key, text)| key.len() + text.len());
+    texts.chain(binary_data.into_iter().flatten().map(|(key, bytes)| key.len() + bytes.0.len())).sum()
 }
 
 fn hash<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {

@@ -30,9 +30,7 @@ pub async fn read(
     };
     for name in BTreeSet::from_iter(next::config_maps(seen, record)) {
         let Some(map) = provider.config_maps.get(namespace, &name, trigger).await? else { continue };
-        let texts = map.data.iter().flatten().map(|(key, text)| key.len() + text.len());
-        let others = map.binary_data.iter().flatten().map(|(key, bytes)| key.len() + bytes.0.len());
-        count(&name, texts.chain(others).sum())?;
+        count(&name, manifests::size(map.data.as_ref(), map.binary_data.as_ref()))?;
         seen.config_maps.insert(name, map);
     }
     for name in BTreeSet::from_iter(manifest_names(seen).filter(|name| !name.is_empty()).map(str::to_owned)) {
