@@ -14,7 +14,7 @@ use super::network::{HostNetwork, StaticNetwork};
 use super::{Host, Site};
 use crate::check::input;
 use crate::output::text::nearest;
-use table::{Cell, Row};
+use table::{Cell, Content, Row};
 
 const HEADINGS: [&str; 17] = [
     "site",
@@ -116,7 +116,10 @@ impl Reader {
         let cell = self.cell(row, heading)?;
         let parsed = match cell {
             // A number has lost its leading zeros, and its digits past the fifteenth.
-            Cell { is_converted: true, .. } if heading != "vlan" => Err(values::CONVERTED.to_owned()),
+            Cell { content: Content::Converted, .. } if heading != "vlan" => Err(values::CONVERTED.to_owned()),
+            Cell { content: Content::FormulaWithoutValue, .. } => {
+                Err("is a formula without a stored value. Open the workbook in a spreadsheet and save it".to_owned())
+            }
             Cell { text, .. } if text.contains(char::REPLACEMENT_CHARACTER) => {
                 Err("is not UTF-8 text. Save the file as CSV UTF-8".to_owned())
             }

@@ -17,8 +17,16 @@ pub struct Cell {
     /// From 0.
     pub column: usize,
     pub text: String,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    Text,
     /// The workbook holds a number or a date here, so this may not be what was typed.
-    pub is_converted: bool,
+    Converted,
+    /// A program has written the workbook, and no spreadsheet has computed this yet.
+    FormulaWithoutValue,
 }
 
 pub struct Row {
@@ -36,9 +44,9 @@ pub struct Table {
 }
 
 impl Cell {
-    fn new(column: usize, text: &str, is_converted: bool) -> Option<Self> {
+    fn new(column: usize, text: &str, content: Content) -> Option<Self> {
         let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'));
-        (!text.is_empty()).then(|| Self { column, text: text.to_owned(), is_converted })
+        (!text.is_empty()).then(|| Self { column, text: text.to_owned(), content })
     }
 
     /// `API VIP` and `api-vip` are `api_vip`.
@@ -76,8 +84,9 @@ fn separated(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         let position = record.position()?;
         let before = text.bytes().skip(position.byte() as usize).take_while(|byte| b"\r\n".contains(byte));
         let number = position.line() as usize + before.filter(|byte| *byte == b'\n').count();
-        let cells =
-            Vec::from_iter(record.iter().enumerate().filter_map(|(column, text)| Cell::new(column, text, false)));
+        let cells = Vec::from_iter(
+            record.iter().enumerate().filter_map(|(column, text)| Cell::new(column, text, Content::Text)),
+        );
         (!cells.is_empty()).then_some(Row { number, cells, width: Some(record.len()) })
     })
 }
@@ -92,11 +101,15 @@ pub fn from_csv(bytes: &[u8]) -> Result<Table> {
 /// Cell by cell, since one stray cell far out would make a whole range huge.
 fn sheet(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<Vec<Row>> {
     let (mut reader, mut rows) = (workbook.worksheet_cells_reader(name)?, Vec::<Row>::new());
-    while let Some(cell) = reader.next_cell()?.filter(|_| rows.len() <= ROW_LIMIT) {
-        let (number, column) = (cell.get_position().0 as usize + 1, cell.get_position().1 as usize);
-        let is_converted = !matches!(cell.get_value(), DataRef::String(_) | DataRef::SharedString(_));
-        let text = calamine::Data::from(cell.get_value().clone()).to_string();
-        match (Cell::new(column, &text, is_converted), rows.last_mut()) {
+    while let Some(cell) = reader.next_cell_with_formula_metadata()?.filter(|_| rows.len() <= ROW_LIMIT) {
+        let (number, column) = (cell.pos.0 as usize + 1, cell.pos.1 as usize);
+        let (text, content) = match cell.value {
+            DataRef::String(text) => (text, Content::Text),
+            DataRef::SharedString(text) => (text.to_owned(), Content::Text),
+            DataRef::Empty if cell.formula.is_some() => ("=".to_owned(), Content::FormulaWithoutValue),
+            other => (calamine::Data::from(other).to_string(), Content::Converted),
+        };
+        match (Cell::new(column, &text, content), rows.last_mut()) {
             (Some(cell), Some(row)) if row.number == number => row.cells.push(cell),
             (Some(cell), _) => rows.push(Row { number, cells: vec![cell], width: None }),
             (None, _) => {}

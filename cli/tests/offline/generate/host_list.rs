@@ -1,6 +1,9 @@
 //! The host list, as people save it and as they get it wrong.
 
-use rust_xlsxwriter::{Workbook, Worksheet};
+use std::io::{Cursor, Write};
+
+use rust_xlsxwriter::{Formula, Workbook, Worksheet};
+use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use super::*;
 
@@ -58,6 +61,14 @@ fn every_way_to_save_the_list_gives_the_same_sites() {
 }
 
 fn from_workbook(work: &Work, edit: impl Fn(&mut Worksheet)) -> Ran {
+    from_xlsx(work, workbook(edit))
+}
+
+fn from_xlsx(work: &Work, bytes: Vec<u8>) -> Ran {
+    run(&format!("generate -f {} {COMMON}", work.file("hosts.xlsx", bytes)), "")
+}
+
+fn workbook(edit: impl Fn(&mut Worksheet)) -> Vec<u8> {
     let mut workbook = Workbook::new();
     workbook.add_worksheet().write(0, 0, "Read me").unwrap();
     let sheet = workbook.add_worksheet();
@@ -66,7 +77,18 @@ fn from_workbook(work: &Work, edit: impl Fn(&mut Worksheet)) -> Ran {
         sheet.write_row(row, 1, line.split(',')).unwrap();
     }
     edit(sheet);
-    run(&format!("generate -f {} {COMMON}", work.file("hosts.xlsx", workbook.save_to_buffer().unwrap())), "")
+    workbook.save_to_buffer().unwrap()
+}
+
+/// As openpyxl writes a formula: with an empty value that has no type.
+fn uncomputed(workbook: Vec<u8>) -> Vec<u8> {
+    let (mut old, mut new) = (ZipArchive::new(Cursor::new(workbook)).unwrap(), ZipWriter::new(Cursor::new(Vec::new())));
+    for index in 0..old.len() {
+        let mut file = old.by_index(index).unwrap();
+        new.start_file(file.name().unwrap(), SimpleFileOptions::default()).unwrap();
+        new.write_all(std::io::read_to_string(&mut file).unwrap().replace(r#" t="str""#, "").as_bytes()).unwrap();
+    }
+    new.finish().unwrap().into_inner()
 }
 
 #[test]
@@ -79,6 +101,22 @@ fn a_version_that_has_become_a_number_or_a_date_is_refused() {
         let list = format!("version,{HEADINGS}{version},{}", row("south", 5, ""));
         assert_mentions(&work.generate(list, "").err, &["row 2, column version", "a number or a date"]);
     }
+}
+
+#[test]
+fn a_formula_counts_as_its_stored_value_and_is_refused_without_one() {
+    let work = Work::new();
+    let with_disk = |stored: &str| {
+        workbook(|sheet| {
+            sheet.set_formula_result_default("");
+            sheet.write(2, 12, "disk").unwrap().write(3, 12, Formula::new("A1").set_result(stored)).unwrap();
+        })
+    };
+    assert_mentions(&from_xlsx(&work, with_disk("sdq")).out, &["/dev/sdq"]);
+    assert_eq!(from_xlsx(&work, with_disk("")).out, from_workbook(&work, |_| {}).out);
+    let ran = from_xlsx(&work, uncomputed(with_disk("")));
+    assert_eq!((ran.code, ran.out.as_str()), (1, ""));
+    assert_mentions(&ran.err, &["row 4, column disk", "a formula without a stored value"]);
 }
 
 #[test]
