@@ -15,8 +15,11 @@ use crate::site::{Host, Role, Site};
 
 /// The networks of a host's static addresses.
 fn networks(host: &Host) -> Vec<IpNet> {
-    let nmstate = host.network.as_ref().map(HostNetwork::nmstate);
-    let config = nmstate.iter().filter_map(|network| network.config.as_ref());
+    let config = match &host.network {
+        Some(HostNetwork::Listed(network, _)) => return network.addresses.iter().map(IpNet::trunc).collect(),
+        Some(HostNetwork::Nmstate(spec)) => spec.config.iter(),
+        None => return Vec::new(),
+    };
     let interfaces = config.flat_map(|config| items_at(config, "interfaces"));
     let addresses = interfaces.flat_map(|it| items_at(it, "ipv4.address").iter().chain(items_at(it, "ipv6.address")));
     let network = |address: &serde_json::Value| {
