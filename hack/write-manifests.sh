@@ -61,4 +61,7 @@ for file in "$staging"/cluster*; do
   sed -E 's|(infrastructure.cluster.x-k8s.io)/v1beta1|\1/v1beta2|; s/noCloudProvider: true/cloudProviderEnabled: false/
     s/^( {8})format:/\1diskFormat:/; s|/image/format,|/image/diskFormat,|' "$file" >"${file%.yaml}-v1beta2.yaml"
 done
-cp "$staging"/* "$out"
+# The command line embeds the class, and a new date alone would have it built again.
+for file in "$staging"/*; do
+  cmp --silent "$file" "$out/${file##*/}" || cp "$file" "$out"
+done
