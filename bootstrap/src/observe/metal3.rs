@@ -33,7 +33,8 @@ fn groups(host: &BareMetalHost) -> Vec<String> {
     let configs = configs.chain(host.annotation(keys::RESERVED_FOR).map(str::to_owned));
     let free = host.spec.consumer_ref.is_none().then(|| FREE.to_owned());
     let consumer = host.consumer().map(|name| format!("consumer/{name}"));
-    let reserved = host.annotation(keys::RESERVED_FOR).map(|_| RESERVED.to_owned());
+    let is_reserved = host.annotation(keys::RESERVED_FOR).is_some() || host.has_flag(keys::ORPHAN);
+    let reserved = is_reserved.then(|| RESERVED.to_owned());
     configs.map(|name| format!("config/{name}")).chain(free).chain(reserved).chain(consumer).collect()
 }
 

@@ -66,15 +66,23 @@ pub fn iso_wait(spec: &Metal3MachineSpec, supply: &Supply) -> Option<Wait> {
     Some(Wait::new(Reason::LiveISOMayBootAgain, message))
 }
 
-fn no_host(metal3: &Metal3) -> Wait {
+fn no_host(metal3: &Metal3, cluster_uid: &str) -> Wait {
     let selected = metal3.supply.free_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
     let mut faults = selected.filter_map(|host| Some((host.name(), &host.status.as_ref()?.error_message)));
     if let Some((name, fault)) = faults.find(|(_, fault)| !fault.is_empty()) {
         return host_error(name, fault);
     }
     let reserved = metal3.reserved_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
-    let reserved = reserved.filter_map(|host| {
-        Some(format!(". BareMetalHost {} is reserved for Metal3Machine {}", host.name(), host.consumer()?))
+    // Those of its own cluster are in use, and are not what the user has overlooked.
+    let reserved = reserved.filter(|host| {
+        !host.has_flag(keys::ORPHAN) || UsedBy::of(host).is_none_or(|used_by| used_by.cluster_uid != cluster_uid)
+    });
+    let reserved = reserved.take(MOST_HOSTS_NAMED).filter_map(|host| match host.has_flag(keys::ORPHAN) {
+        true => Some(format!(
+            ". BareMetalHost {} runs a site with deletionPolicy Orphan. To take that site on again, run clusterctl-openshift adopt",
+            host.name()
+        )),
+        false => Some(format!(". BareMetalHost {} is reserved for Metal3Machine {}", host.name(), host.consumer()?)),
     });
     Wait::new(Reason::NoMatchingHost, missing_host(metal3).message + &reserved.collect::<String>())
 }
@@ -161,7 +169,7 @@ pub fn reserve<'a>(
     match best {
         Some(host) if is_reserved => Ok(host),
         Some(host) => Err(Wait::new(Reason::WaitingForHost, format!("reserving BareMetalHost {}", host.name()))),
-        None => Err(no_host(metal3)),
+        None => Err(no_host(metal3, join.joining.cluster.uid())),
     }
 }
 

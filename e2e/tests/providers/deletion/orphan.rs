@@ -54,7 +54,7 @@ async fn a_worker_can_be_scaled_away_but_a_prune_that_begins_with_its_group_stop
         spec(json!({"template": {"spec": {"hostSelector": {"matchLabels": {"pool": "c-control-plane"}}}}})),
     ))
     .await?;
-    site.wait_config("Ready", &["No available BareMetalHost"]).await?;
+    site.wait_config("Ready", &["No available BareMetalHost", "c-cp-0 runs a site", "adopt"]).await?;
     site.finish().await
 }
 
