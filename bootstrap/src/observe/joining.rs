@@ -58,7 +58,7 @@ pub async fn read(
         None => None,
     };
     let mut joining = Joining {
-        installer: installer.cluster(&control_plane, trigger)?,
+        installer: installer.cluster(&control_plane, trigger.for_shared())?,
         peers: Vec::new(),
         node_names: Vec::new(),
         pull_secret: pull_secret(provider, config, &control_plane, trigger).await?,
@@ -90,7 +90,7 @@ pub async fn read(
         || (!seen.hosts().is_empty() && is_unapproved);
     let needs_answer = Consent::of(&**cluster, seen.now).lack().is_some() || config.spec.machine_config_pool.is_some();
     if joining.record.phase == Phase::Installed && is_deciding && needs_answer {
-        let machines = provider.machines.group(namespace, cluster_name, trigger)?;
+        let machines = provider.machines.group(namespace, cluster_name, trigger.for_shared())?;
         joining.cluster_snapshot = workload::cluster(provider, seen, (cluster_name, &machines), trigger).await?;
     }
     let answered = seen.discovery.as_ref().filter(|discovery| discovery.obstacle.is_none() && !discovery.is_deleting);

@@ -104,7 +104,7 @@ pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Re
 
 fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, trigger: &Trigger) -> Result<Supply> {
     Ok(Supply {
-        free_hosts: provider.bare_metal_hosts.cache(&provider.hub).group(namespace, FREE, trigger)?,
+        free_hosts: provider.bare_metal_hosts.cache(&provider.hub).group(namespace, FREE, trigger.for_shared())?,
         boots_once: iso.and_then(|need| provider.live_iso.boots_once(&provider.hub, namespace, need, trigger)),
     })
 }
@@ -132,7 +132,8 @@ pub async fn joining(
     };
     let has_a_match =
         own.has_claimed_a_host() || supply.free_hosts.iter().any(|it| it.matches(&own.spec.host_selector));
-    let reserved_hosts = if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, trigger)? };
+    let reserved_hosts =
+        if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, trigger.for_shared())? };
     Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply, reserved_hosts })))
 }
 

@@ -16,6 +16,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::names::pull_secret_copy_name;
 use openshift_agent_api::stored::record::InstallRecord;
 use openshift_agent_installer::host::Interest;
+use openshift_agent_runtime::controller::large_cluster;
 use openshift_agent_runtime::{Result, Trigger, claims};
 
 use crate::Bootstrap;
@@ -32,18 +33,23 @@ pub async fn observe(
         None => None,
     };
     let cluster_name = machine.as_ref().map(|machine| machine.spec.cluster_name.as_str());
+    if let Some(pause) =
+        cluster_name.and_then(|name| large_cluster::pause(provider.machines.group_size(namespace, name)))
+    {
+        trigger.delay_shared(pause);
+    }
     let cluster = match cluster_name.or(config.label(keys::CLUSTER_NAME)) {
-        Some(name) => provider.clusters.get(namespace, name, trigger)?,
+        Some(name) => provider.clusters.get(namespace, name, trigger.for_shared())?,
         None => None,
     };
     let paused = config.is_paused() || cluster.as_ref().is_some_and(|cluster| cluster.spec.paused == Some(true));
     let control_plane = match cluster.as_ref().and_then(|cluster| cluster.control_plane()) {
-        Some(name) => provider.control_planes.get(namespace, name, trigger)?,
+        Some(name) => provider.control_planes.get(namespace, name, trigger.for_shared())?,
         None => None,
     };
     // What the installer has of such a cluster is the older control plane's, even if copied Secrets lead to it.
     let is_duplicate = match &control_plane {
-        Some(own) => claims::older_claim(&provider.control_planes, own, trigger)?.is_some(),
+        Some(own) => claims::older_claim(&provider.control_planes, own, trigger.for_shared())?.is_some(),
         None => false,
     };
     let record = control_plane.as_deref().filter(|_| !is_duplicate).and_then(|control_plane| {

@@ -45,7 +45,7 @@ impl Sites {
         // An invalid selector is reported with the spec, and an empty one selects nothing.
         let selector = config.spec.nm_state_config_label_selector.clone().and_then(|it| Selector::try_from(it).ok());
         let Some(selector) = selector.filter(|selector| !selector.selects_all()) else { return Ok(site) };
-        let all = self.addresses(hub).group(namespace, EVERY, trigger)?;
+        let all = self.addresses(hub).group(namespace, EVERY, trigger.for_shared())?;
         (site.address_copies, site.addresses) = all.into_iter().partition(|it| it.label(keys::ADDRESS_SET).is_some());
         site.addresses.retain(|it| selector.matches(&it.metadata.labels.clone().unwrap_or_default()));
         Ok(site)

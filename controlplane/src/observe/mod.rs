@@ -17,6 +17,7 @@ use openshift_agent_api::meta::Meta;
 use openshift_agent_api::stored::record::RunningCluster;
 use openshift_agent_api::update_graph::UpdateGraph;
 use openshift_agent_release::Release;
+use openshift_agent_runtime::controller::large_cluster;
 use openshift_agent_runtime::workload::identity::{ClusterIdentity, identify};
 use openshift_agent_runtime::{Error, Result, Trigger};
 use tokio::time::Instant;
@@ -46,7 +47,7 @@ pub async fn observe(
     trigger: &Trigger,
 ) -> Result<PlanInput> {
     let mut input = PlanInput::resolve(hub::read(provider, control_plane, trigger).await?);
-    if let Some(pause) = next::pause_between_passes(input.seen.all_machines().count()) {
+    if let Some(pause) = large_cluster::pause(input.seen.all_machines().count()) {
         trigger.pause_afterwards(pause);
     }
     if input.seen.control_plane.is_deleting() && !is_deletion_blocked(&input.seen) {

@@ -35,16 +35,6 @@ pub enum PollInterval {
     GrowingTo(Duration),
 }
 
-/// A pass reads every host, and every change of a host asks for one. Without this pause, the work would grow with the
-/// square of a cluster's size.
-pub fn pause_between_passes(machines: usize) -> Option<Duration> {
-    const FEW_MACHINES: usize = 10;
-    const FOR_EACH_FURTHER: Duration = Duration::from_millis(15);
-    const LONGEST: Duration = Duration::from_secs(5);
-    let further = u32::try_from(machines.checked_sub(FEW_MACHINES)?).unwrap_or(u32::MAX);
-    Some(FOR_EACH_FURTHER.saturating_mul(further).min(LONGEST))
-}
-
 /// Those that the spec names, except the install manifests, and those that we may write.
 pub fn config_maps(seen: &Observed, record: Option<&InstallRecord>) -> Vec<String> {
     let (name, own_mirrors) = (seen.control_plane.name(), spec::mirror_config_name(seen));

@@ -135,6 +135,11 @@ impl<K: Kind> Cache<K> {
         state.groups.get(&group).into_iter().flatten().cloned().collect()
     }
 
+    /// How many members a group has. It registers no interest.
+    pub fn group_size(&self, namespace: &str, group: &str) -> usize {
+        self.state.lock().groups.get(&Key::new(namespace, group)).map_or(0, Vec::len)
+    }
+
     /// Every object that can be read. It registers no interest.
     pub fn all(&self) -> Vec<Arc<K>> {
         let mut state = self.state.lock();

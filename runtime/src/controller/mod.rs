@@ -4,6 +4,7 @@ pub(crate) mod backoff;
 pub mod debounce;
 pub mod events;
 mod lanes;
+pub mod large_cluster;
 pub mod limiter;
 pub mod plan;
 pub(crate) mod queue;

@@ -19,11 +19,29 @@ struct Target {
     key: Key,
     requests: Requests,
     pause: OnceLock<Duration>,
+    /// How long after a change the reconcile is due.
+    delay: Option<Duration>,
+    /// Held here, so that its interests last as long as this one's.
+    delayed: OnceLock<Trigger>,
 }
 
 impl Trigger {
     pub(crate) fn new(key: Key, requests: Requests) -> Self {
-        Self(Arc::new(Target { key, requests, pause: OnceLock::new() }))
+        Self::with_delay(key, requests, None)
+    }
+
+    fn with_delay(key: Key, requests: Requests, delay: Option<Duration>) -> Self {
+        Self(Arc::new(Target { key, requests, pause: OnceLock::new(), delay, delayed: OnceLock::new() }))
+    }
+
+    /// From now on in this reconcile, [`Self::for_shared`] lets changes gather for so long.
+    pub fn delay_shared(&self, delay: Duration) {
+        self.0.delayed.get_or_init(|| Self::with_delay(self.0.key.clone(), self.0.requests.clone(), Some(delay)));
+    }
+
+    /// For reading what all hosts of a cluster read. The read is as fresh as any other, and only the waking is late.
+    pub fn for_shared(&self) -> &Self {
+        self.0.delayed.get().unwrap_or(self)
     }
 
     /// For a read that no reconcile depends on.
@@ -75,7 +93,7 @@ impl Readers {
     }
 
     pub fn wake(&self) {
-        self.0.iter().filter_map(Weak::upgrade).for_each(|target| target.request(None));
+        self.0.iter().filter_map(Weak::upgrade).for_each(|it| it.request(it.delay.map(|delay| Instant::now() + delay)));
     }
 
     pub fn any(&self) -> bool {
@@ -87,4 +105,26 @@ impl Readers {
 pub(crate) fn for_test() -> (Trigger, mpsc::UnboundedReceiver<(Key, Option<Instant>)>) {
     let (requests, received) = mpsc::unbounded_channel();
     (Trigger::new(Key::new("site", "reader"), requests), received)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_shared_read_wakes_late_and_it_lapses_with_its_reconcile() {
+        let ((trigger, mut woken), delay) = (for_test(), Duration::from_secs(3));
+        let [mut own, mut without_delay, mut shared] = std::array::from_fn(|_| Readers::default());
+        without_delay.add(trigger.for_shared());
+        trigger.delay_shared(delay);
+        own.add(&trigger);
+        shared.add(trigger.for_shared());
+        let times = [&own, &without_delay, &shared].map(|readers| {
+            readers.wake();
+            woken.try_recv().unwrap().1
+        });
+        assert_eq!(times, [None, None, Some(Instant::now() + delay)]);
+        drop(trigger);
+        assert!(!shared.any());
+    }
 }
