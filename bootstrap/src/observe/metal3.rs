@@ -109,6 +109,21 @@ fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, tr
     })
 }
 
+/// A host has the label `orphan` long before its Cluster is deleted. Until then it is in use like any other.
+fn reserved_hosts(provider: &Bootstrap, namespace: &str, trigger: &Trigger) -> Result<Vec<Arc<BareMetalHost>>> {
+    let mut reserved = Vec::new();
+    for host in provider.bare_metal_hosts.cache(&provider.hub).group(namespace, RESERVED, trigger)? {
+        let is_in_use = match UsedBy::of(&host).filter(|_| host.has_flag(keys::ORPHAN)) {
+            Some(user) => {
+                provider.clusters.get(namespace, &user.cluster, trigger)?.is_some_and(|it| it.uid() == user.cluster_uid)
+            }
+            None => false,
+        };
+        reserved.extend((!is_in_use).then_some(host));
+    }
+    Ok(reserved)
+}
+
 /// `None` for any other infrastructure provider.
 pub async fn joining(
     provider: &Bootstrap,
@@ -133,7 +148,7 @@ pub async fn joining(
     let has_a_match =
         own.has_claimed_a_host() || supply.free_hosts.iter().any(|it| it.matches(&own.spec.host_selector));
     let reserved_hosts =
-        if has_a_match { Vec::new() } else { hosts.group(namespace, RESERVED, trigger.for_shared())? };
+        if has_a_match { Vec::new() } else { reserved_hosts(provider, namespace, trigger.for_shared())? };
     Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply, reserved_hosts })))
 }
 

@@ -48,7 +48,7 @@ pub struct Metal3 {
     pub metadata: Option<Arc<Secret>>,
     /// Read only until CAPM3 may take a host.
     pub supply: Supply,
-    /// With those that outlive their Cluster. Read only while no free host matches the machine.
+    /// With those that have outlived their Cluster. Read only while no free host matches the machine.
     pub reserved_hosts: Vec<Arc<BareMetalHost>>,
 }
 

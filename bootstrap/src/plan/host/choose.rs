@@ -66,20 +66,16 @@ pub fn iso_wait(spec: &Metal3MachineSpec, supply: &Supply) -> Option<Wait> {
     Some(Wait::new(Reason::LiveISOMayBootAgain, message))
 }
 
-fn no_host(metal3: &Metal3, cluster_uid: &str) -> Wait {
+fn no_host(metal3: &Metal3) -> Wait {
     let selected = metal3.supply.free_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
     let mut faults = selected.filter_map(|host| Some((host.name(), &host.status.as_ref()?.error_message)));
     if let Some((name, fault)) = faults.find(|(_, fault)| !fault.is_empty()) {
         return host_error(name, fault);
     }
     let reserved = metal3.reserved_hosts.iter().filter(|host| host.matches(&metal3.machine.spec.host_selector));
-    // Those of its own cluster are in use, and are not what the user has overlooked.
-    let reserved = reserved.filter(|host| {
-        !host.has_flag(keys::ORPHAN) || UsedBy::of(host).is_none_or(|used_by| used_by.cluster_uid != cluster_uid)
-    });
     let reserved = reserved.take(MOST_HOSTS_NAMED).filter_map(|host| match host.has_flag(keys::ORPHAN) {
         true => Some(format!(
-            ". BareMetalHost {} runs a site with deletionPolicy Orphan. To take that site on again, run clusterctl-openshift adopt",
+            ". BareMetalHost {} runs a site whose Cluster was deleted with deletionPolicy Orphan. To take that site on again, run clusterctl-openshift adopt",
             host.name()
         )),
         false => Some(format!(". BareMetalHost {} is reserved for Metal3Machine {}", host.name(), host.consumer()?)),
@@ -169,7 +165,7 @@ pub fn reserve<'a>(
     match best {
         Some(host) if is_reserved => Ok(host),
         Some(host) => Err(Wait::new(Reason::WaitingForHost, format!("reserving BareMetalHost {}", host.name()))),
-        None => Err(no_host(metal3, join.joining.cluster.uid())),
+        None => Err(no_host(metal3)),
     }
 }
 

@@ -40,21 +40,24 @@ async fn a_worker_can_be_scaled_away_but_a_prune_that_begins_with_its_group_stop
     site.wait_ready("c", 2).await?;
     site.wait_for_count("BareMetalHost", 1, |host| !host.has("spec.consumerRef")).await?;
 
-    site.delete("MachineDeployment", "c-workers").await?;
-    site.wait_condition("c", "ReadyToOrphan", "False", &["MachineDeployment was deleted"]).await?;
-    for kind in [CONTROL_PLANE, "Cluster"] {
-        site.delete(kind, "c").await?;
-    }
-    site.wait_nothing_left().await?;
-    assert_hosts_are_kept(&site).await?;
-    assert_eq!(site.workload("c", |it| it.nodes.values().filter(|node| node.is("Ready")).count()), Some(2));
-
     site.apply_cluster(&ClusterManifests::new("other", 1, 0).patch("BareMetalHost", Value::Null).patch(
         "Metal3MachineTemplate",
         spec(json!({"template": {"spec": {"hostSelector": {"matchLabels": {"pool": "c-control-plane"}}}}})),
     ))
     .await?;
+    let beside = site.wait_config("Ready", &["No available BareMetalHost"]).await?;
+    assert!(!beside.message("Ready").contains("adopt"), "the site still has its Cluster");
+
+    site.delete("MachineDeployment", "c-workers").await?;
+    site.wait_condition("c", "ReadyToOrphan", "False", &["MachineDeployment was deleted"]).await?;
+    for kind in [CONTROL_PLANE, "Cluster"] {
+        site.delete(kind, "c").await?;
+    }
     site.wait_config("Ready", &["No available BareMetalHost", "c-cp-0 runs a site", "adopt"]).await?;
+    site.delete("Cluster", "other").await?;
+    site.wait_nothing_left().await?;
+    assert_hosts_are_kept(&site).await?;
+    assert_eq!(site.workload("c", |it| it.nodes.values().filter(|node| node.is("Ready")).count()), Some(2));
     site.finish().await
 }
 
