@@ -190,3 +190,16 @@ async fn a_machine_that_has_bootstrap_data_but_no_host_takes_none_unjudged() -> 
     site.wait_ready("c", 2).await?;
     site.finish().await
 }
+
+/// Its configs hear late of what they all read, and here nothing else would wake them.
+#[tokio::test]
+async fn consent_reaches_every_host_of_a_cluster_of_more_than_ten() -> Result<()> {
+    let site = Site::new("eleven").await?;
+    site.cluster_knobs("c", |knobs| knobs.hold_registration = true);
+    site.apply_cluster(&ClusterManifests::new("c", 3, 8).patch("Cluster", until(""))).await?;
+    site.wait_for_count(CONFIG, 11, |config| config.reason("Ready") == CONSENT).await?;
+    assert_eq!(site.boots(), 0);
+    site.allow_erase("c", true).await?;
+    site.wait_until("every host to boot", |_| site.boots() == 11).await?;
+    site.finish().await
+}
