@@ -13,6 +13,10 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub(crate) fn count(self) -> u64 {
+        self.count
+    }
+
     /// Every release must divide alike, or two shards would share a cluster while they are upgraded.
     pub(crate) fn has(self, namespace: &str) -> bool {
         u64::from_str_radix(&short_hash(namespace.as_bytes()), 16)

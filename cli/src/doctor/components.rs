@@ -13,7 +13,7 @@ use openshift_agent_api::foreign::metal3::INFRASTRUCTURE_GROUP;
 use openshift_agent_api::meta::Meta;
 use openshift_agent_api::reason::Reason;
 
-use super::{Check, Grade, Inspected};
+use super::{Check, Grade, Inspected, shards};
 use crate::hub::kinds::METAL3_TEMPLATE;
 
 const CONTRACT: &str = "v1beta2";
@@ -35,7 +35,10 @@ pub async fn check(inspected: &Inspected<'_>) -> Result<Vec<Check>> {
         ("Control plane", OpenshiftAssistedControlPlane::crd_name(), "control-plane-openshift-agent"),
     ] {
         checks.push(match contract(crd, inspected.definition(crd).await?.as_ref(), &[CONTRACT]) {
-            Ok(contract) => running(name, &contract, provider(label)),
+            Ok(contract) => match shards::fault(provider(label)) {
+                Some(fault) => Check::new(name, Grade::Failed, fault, shards::FIX),
+                None => running(name, &contract, provider(label)),
+            },
             Err(cause) => Check::new(name, Grade::Failed, cause, "Install this release of openshift-agent"),
         });
     }

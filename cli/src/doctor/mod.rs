@@ -6,6 +6,7 @@ mod live_iso;
 mod moving;
 mod openshift;
 mod releases;
+mod shards;
 
 use anyhow::{Context, Result};
 use futures::StreamExt;

@@ -32,8 +32,7 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    pub fn new(leases: Api<Lease>, name: String) -> Self {
-        let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), fastrand::u64(..));
+    pub fn new(leases: Api<Lease>, name: String, identity: String) -> Self {
         Self { leases, name, identity, seen: None, has_rival: false, renewed: Instant::now() }
     }
 

@@ -1,6 +1,7 @@
 //! The life of a manager process.
 
 mod diagnostics;
+mod election;
 pub mod flags;
 mod go_provider;
 mod health;
@@ -22,7 +23,6 @@ use anyhow::{Context, ensure};
 use kube::client::ClientBuilder;
 use kube::config::Kubeconfig;
 use kube::{Api, Client, Config};
-use openshift_agent_api::stored::fingerprint::short_hash;
 use openshift_agent_connect::kubernetes;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -35,9 +35,9 @@ use crate::controller::backoff::FailedFeatures;
 use crate::controller::queue::{self, ReconcileOutcome};
 use crate::controller::{Reconciler, reconcile};
 use crate::hub::Hub;
+use crate::process::election::Election;
 use crate::process::flags::Flags;
 use crate::process::go_provider::GoProvider;
-use crate::process::leader::Candidate;
 use crate::process::metrics::Metrics;
 use crate::process::standstill::Standstill;
 
@@ -82,15 +82,6 @@ fn connect(flags: &Flags) -> anyhow::Result<Client> {
     Ok(builder.with_layer(&MapResponseLayer::new(retry_after::into_status)).build())
 }
 
-/// Shards that split a fleet by namespace or label each elect their own leader.
-fn lease_name(name: &str, flags: &Flags) -> String {
-    let namespaces = flags.shard.map_or_else(|| flags.namespace.clone(), |shard| shard.to_string());
-    match format!("{namespaces}/{}", flags.watch_filter).as_str() {
-        "/" => name.to_owned(),
-        shard => format!("{name}-{}", short_hash(shard.as_bytes())),
-    }
-}
-
 async fn manage<P: Reconciler>(
     name: &str,
     flags: &Flags,
@@ -100,7 +91,7 @@ async fn manage<P: Reconciler>(
     let client = connect(flags).context("cannot find the management cluster")?;
     let own_namespace = flags.own_namespace.as_deref().unwrap_or(client.default_namespace());
     let leases = Api::namespaced(client.clone(), own_namespace);
-    let mut candidate = flags.leader_elect.then(|| Candidate::new(leases, lease_name(name, flags)));
+    let mut election = flags.leader_elect.then(|| Election::new(&leases, name, flags));
     let hub = Arc::new(Hub::new(client.clone(), flags));
     let mut registry = Registry::with_prefix("openshift_agent");
     let reconciler = Arc::new(build(hub.clone(), &mut registry)?);
@@ -125,23 +116,23 @@ async fn manage<P: Reconciler>(
     let diagnostics =
         servers::serve(listener, tls, diagnostics::authorised(servers::metrics(Arc::new(private)), client.clone()));
     let lead = async {
-        if let Some(candidate) = &mut candidate {
-            candidate.look().await;
+        if let Some(election) = &mut election {
+            election.look().await;
         }
         hub.filled().await;
         ready.cancel();
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "{name} is ready");
-        let Some(candidate) = &mut candidate else { return act(reconciler, &client, &go_provider, &metrics).await };
-        candidate.win().await;
+        let Some(election) = &mut election else { return act(reconciler, &client, &go_provider, &metrics).await };
+        election.win().await;
         loop {
             tokio::select! {
                 // After a freeze, the lost Lease must be noticed before any more work starts.
                 biased;
-                () = candidate.hold() => metrics.leader.set(0),
+                () = election.hold() => metrics.leader.set(0),
                 ended = act(reconciler.clone(), &client, &go_provider, &metrics) => return ended,
             };
             // The API server of a single-node hub is away at each of its rollouts. A restart would list everything again.
-            ensure!(candidate.win_back().await, "lost the Lease");
+            ensure!(election.win_back().await, "lost the Lease");
         }
     };
     tokio::select! {
@@ -153,8 +144,8 @@ async fn manage<P: Reconciler>(
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    if let Some(candidate) = candidate {
-        candidate.release().await?;
+    if let Some(election) = election {
+        election.release().await?;
     }
     Ok(())
 }

@@ -65,10 +65,18 @@ async fn a_watch_filter_installs_the_labelled_cluster_and_ignores_the_other() ->
     site.finish().await
 }
 
-/// The Lease that it has renewed.
+fn calls_for_leases(instance: &Instance) -> Vec<ApiRequest> {
+    Vec::from_iter(instance.api_proxy.requests().into_iter().filter(|request| request.path.contains("/leases/")))
+}
+
+/// Its own Lease, which is the first that it reads, once it has renewed that.
 async fn held_lease(instance: &Instance) -> Result<String> {
-    let is_renewal = |it: &ApiRequest| it.path.contains("/leases/") && it.verb != "GET" && it.status == 200;
-    Ok(poll("a renewal", || async { Ok(instance.api_proxy.requests().into_iter().find(is_renewal)) }).await?.path)
+    poll("a renewal", || async {
+        let calls = calls_for_leases(instance);
+        let is_renewal = |it: &&ApiRequest| it.path == calls[0].path && it.verb != "GET" && it.status == 200;
+        Ok(calls.iter().find(is_renewal).map(|renewal| renewal.path.clone()))
+    })
+    .await
 }
 
 #[tokio::test]
@@ -151,6 +159,39 @@ async fn of_two_shards_of_the_namespaces_exactly_one_installs_a_cluster() -> Res
     }
     assert_eq!(leases.len(), 4, "{leases:?}");
     assert!(matches!(writers[..], [bootstrap, control_plane] if bootstrap == control_plane), "{writers:?}");
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_shard_never_leads_beside_a_manager_without_shards_or_with_another_count() -> Result<()> {
+    let site = Site::unstarted("divided", Options::default()).await?;
+    let start = async |shard: Option<&str>| {
+        let flags = Vec::from_iter(shard.map(|shard| format!("--shard={shard}")));
+        let launch = Launch { flags, ..Default::default() }.flag("--watch-filter=divided").flag("--leader-elect");
+        let instance = Instance::new(site.lab, Provider::Bootstrap, launch).await?;
+        instance.start().await.map(|()| instance)
+    };
+    let leads = async |instance: &Instance| {
+        let (_, metrics) = get(site.lab, format!("http://{}/metrics", instance.metrics)).await?;
+        anyhow::Ok(metrics.lines().any(|line| line == "openshift_agent_leader 1"))
+    };
+    let until_it_leads =
+        async |instance: &Instance| poll("a leader", || async { Ok(leads(instance).await?.then_some(())) }).await;
+
+    let whole = start(None).await?;
+    until_it_leads(&whole).await?;
+    let half = start(Some("2/2")).await?;
+    held_lease(&half).await?;
+    assert!(!leads(&half).await?);
+
+    whole.stop().await?;
+    until_it_leads(&half).await?;
+    let third = start(Some("2/3")).await?;
+    held_lease(&third).await?;
+    assert!(!leads(&third).await?);
+
+    half.stop().await?;
+    until_it_leads(&third).await?;
     site.finish().await
 }
 
