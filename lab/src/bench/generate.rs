@@ -27,6 +27,7 @@ fn host_list(hosts: usize, hosts_of_a_site: usize) -> Result<String> {
 }
 
 pub fn run(hosts: usize) -> Result<()> {
+    ensure!(hosts >= 5, "--generate starts at 5");
     let beside = || std::env::current_exe().map(|own| own.with_file_name(""));
     let program =
         std::env::var_os("LAB_PROVIDER_DIR").map_or_else(beside, |it| Ok(it.into()))?.join("clusterctl-openshift");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Settings, edits, fleet::Fleet, meter::Meter, waves};
-use crate::{Reachability, Site};
+use crate::{Launch, Reachability, Site};
 
 const BUSIEST_SECONDS: usize = 10;
 /// In so many seconds every settled site is read once. A shorter watch gives no average.
@@ -37,7 +37,21 @@ pub async fn run(settings: &Settings) -> Result<()> {
         let [heap, database] = fleet.hub_sizes().await?;
         println!("The API server's live heap is {heap:.0} MiB, and etcd's database {database:.0} MiB");
     }
-    hang(&fleet, &sites, settings).await
+    match settings.shards {
+        Some(count) => each_shard(&fleet, count.get()).await,
+        None => hang(&fleet, &sites, settings).await,
+    }
+}
+
+async fn each_shard(fleet: &Fleet<'_>, count: usize) -> Result<()> {
+    for number in 1..=count {
+        let flags = vec![format!("--shard={number}/{count}")];
+        fleet.providers.iter().for_each(|it| it.change_launch(|launch| Launch { flags: flags.clone(), ..launch }));
+        fleet.start().await?;
+        fleet.until_quiet().await?;
+        println!("Shard {number} of {count}: at most {:.1} MiB", fleet.usage()?.peak_mib);
+    }
+    Ok(())
 }
 
 async fn grow(fleet: &Fleet<'_>, sites: &mut Vec<Site>, size: usize, settings: &Settings) -> Result<()> {

@@ -75,6 +75,9 @@ pub struct Settings {
     /// At the first size, also kills a leader that has a standby replica
     #[arg(long)]
     standby: bool,
+    /// At the last size, also starts each of this many shards in turn
+    #[arg(long, conflicts_with_all = ["scenario", "hanging"])]
+    shards: Option<NonZeroUsize>,
     /// Another program to measure as the bootstrap provider
     #[arg(long)]
     bootstrap: Option<PathBuf>,
