@@ -50,6 +50,12 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<InputFile>> {
     files.iter().map(read).collect()
 }
 
+/// Hidden ones, such as Git's, do not count.
+pub fn has_directories(path: &Path) -> bool {
+    let mut entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+    entries.any(|entry| entry.path().is_dir() && !entry.file_name().to_string_lossy().starts_with('.'))
+}
+
 pub fn at_most(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
     let reader: Box<dyn Read> = if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();

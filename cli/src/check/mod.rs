@@ -33,7 +33,7 @@ use serde::Serialize;
 
 use crate::Outcome;
 use crate::arguments::Global;
-use crate::output::screen::Screen;
+use crate::output::screen::{self, Screen};
 use crate::output::text::{Line, Tone, counted, paragraph};
 use findings::{Finding, Findings, Severity};
 use inventory::InputObjects;
@@ -64,6 +64,9 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Outcome> {
     let sources = input::read(&arguments.files, arguments.recursive)?;
     let report = examine(&sources, global.namespace.as_deref().unwrap_or_default(), &known_kinds::KnownKinds::new()?);
     ensure!(report.objects + report.errors > 0, "the input holds no Kubernetes object");
+    for path in arguments.files.iter().filter(|path| !arguments.recursive && input::has_directories(path)) {
+        screen::warn(format!("the directories in {} were not read. Add -R to check them too", path.display()))?;
+    }
     let mut screen = Screen::stdout();
     let width = screen.width();
     screen.either(global.output, &report, || lines(&report, width))?;

@@ -266,6 +266,10 @@ pub fn write(root: &Path, folders: &[Folder], options: Options) -> Result<Outcom
     let without_consent = folders.iter().filter(|folder| !renews_consent(folder)).filter(has_consent).count();
     let mut top = Changes::default();
     top.add(root.join(KUSTOMIZATION), stored(&root.join(KUSTOMIZATION))?, &kustomization(all.iter())?, options);
+    let summary = match conflicts.is_empty() {
+        true => "the sites' folders are up to date, but their list was left as it is",
+        false => "the folders of these files were left as they are",
+    };
     conflicts.append(&mut top.conflicts);
     top.write(root)?;
     if without_consent > 0 {
@@ -277,7 +281,7 @@ pub fn write(root: &Path, folders: &[Folder], options: Options) -> Result<Outcom
     let shown = root.display();
     let mut screen = Screen::stdout();
     screen.say(format!("{written} of {} changed in {shown}.", counted(folders.len(), "folder")))?;
-    screen::refuse(&conflicts, "the folders of these files were left as they are")?;
+    screen::refuse(&conflicts, summary)?;
     let secrets = has_secrets.then(|| format!(" && kubectl apply -f {}", root.join(SECRETS).display()));
     screen.say(format!("To apply them: kubectl apply -k {shown}{}", secrets.unwrap_or_default()))?;
     Ok(Outcome::Fine)

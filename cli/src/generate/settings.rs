@@ -97,6 +97,11 @@ impl Settings {
     fn from_file(path: &Path) -> Result<Self> {
         let mut documents = yaml::objects(&path.display().to_string(), read_text(path)?.as_bytes())?;
         ensure!(documents.len() <= 1, "{} has several YAML documents. Join them", path.display());
+        ensure!(
+            !documents.iter().any(|document| document.get("openshift-version").is_some_and(|it| it.is_number())),
+            "{}: openshift-version is a number. Give a whole version, such as 4.20.0",
+            path.display()
+        );
         let mut settings: Self =
             serde_path_to_error::deserialize(documents.pop().unwrap_or(json!({}))).map_err(|error| {
                 anyhow!("{}: {}: {}", path.display(), error.path(), text::without_quotes(&error.inner().to_string()))

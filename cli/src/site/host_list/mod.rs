@@ -120,6 +120,7 @@ impl Reader {
             Cell { content: Content::FormulaWithoutValue, .. } => {
                 Err("is a formula without a stored value. Open the workbook in a spreadsheet and save it".to_owned())
             }
+            Cell { content: Content::Error, text, .. } => Err(format!("holds the error {text}. Correct its formula")),
             Cell { text, .. } if text.contains(char::REPLACEMENT_CHARACTER) => {
                 Err("is not UTF-8 text. Save the file as CSV UTF-8".to_owned())
             }

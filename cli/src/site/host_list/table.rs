@@ -27,6 +27,8 @@ pub enum Content {
     Converted,
     /// A program has written the workbook, and no spreadsheet has computed this yet.
     FormulaWithoutValue,
+    /// Such as `#N/A`.
+    Error,
 }
 
 pub struct Row {
@@ -107,6 +109,7 @@ fn sheet(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<Vec<Row>> {
             DataRef::String(text) => (text, Content::Text),
             DataRef::SharedString(text) => (text.to_owned(), Content::Text),
             DataRef::Empty if cell.formula.is_some() => ("=".to_owned(), Content::FormulaWithoutValue),
+            DataRef::Error(error) => (error.to_string(), Content::Error),
             other => (calamine::Data::from(other).to_string(), Content::Converted),
         };
         match (Cell::new(column, &text, content), rows.last_mut()) {

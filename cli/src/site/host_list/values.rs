@@ -98,6 +98,16 @@ pub fn disk(cell: &str) -> Parsed<RootDeviceHints> {
     static KERNEL_NAME: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"^((sd|vd|xvd)[a-z]{1,2}|nvme\d+n\d+|mmcblk\d+)$").ok());
     let is_kernel_name = KERNEL_NAME.as_ref().is_some_and(|form| form.is_match(&cell.to_lowercase()));
+    // A partition, an NVMe controller, a size or a position would pass for a serial number that no disk has.
+    static NO_DISK: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let device = r"(/dev/)?((sd|vd|xvd)[a-z]{1,2}\d{1,2}|nvme\d+|(nvme\d+n|mmcblk)\d+p\d+)|.*-part\d+";
+        Regex::new(&format!(r"^({device}|[\d.,]{{1,4}} ?[gt]i?b|disk ?\d{{1,2}})$")).ok()
+    });
+    if NO_DISK.as_ref().is_some_and(|form| form.is_match(&cell.to_lowercase())) {
+        return Err(format!(
+            "{cell:?} names no whole disk. Give one such as sda or nvme0n1, a by-path link, a WWN or a serial number"
+        ));
+    }
     let mut hints = RootDeviceHints::default();
     match cell.strip_prefix("/dev/") {
         Some(rest) if rest.trim_start_matches("disk/by-path/").contains('/') => {

@@ -196,3 +196,12 @@ fn secrets_are_private_and_git_does_not_take_them() {
     let added = String::from_utf8(git(&["ls-files"])).unwrap();
     assert!(added.contains("south/cluster.yaml") && !added.contains("secrets"), "{added}");
 }
+
+#[test]
+fn an_edited_list_of_sites_holds_up_no_folder_and_check_says_what_it_has_not_read() {
+    let work = written();
+    work.file("sites/kustomization.yaml", work.files()["kustomization.yaml"].clone() + "# Mine.\n");
+    let changed = work.changed_by(&(two_sites() + &row("east", 7, "")), "", 1, &["folders are up to date"]);
+    assert!(changed.iter().any(|name| name == "east/cluster.yaml"), "{changed:?}");
+    assert_mentions(&run(&format!("check -f {}", work.path("sites").display()), "").err, &["not read. Add -R"]);
+}

@@ -114,6 +114,7 @@ fn a_formula_counts_as_its_stored_value_and_is_refused_without_one() {
     };
     assert_mentions(&from_xlsx(&work, with_disk("sdq")).out, &["/dev/sdq"]);
     assert_eq!(from_xlsx(&work, with_disk("")).out, from_workbook(&work, |_| {}).out);
+    assert_mentions(&from_xlsx(&work, with_disk("#N/A")).err, &["row 4, column disk: holds the error #N/A"]);
     let ran = from_xlsx(&work, uncomputed(with_disk("")));
     assert_eq!((ran.code, ran.out.as_str()), (1, ""));
     assert_mentions(&ran.err, &["row 4, column disk", "a formula without a stored value"]);
@@ -256,4 +257,25 @@ fn what_would_be_lost_or_shared_in_silence_is_named() {
         &ran.err,
         &["not read: Node Role", "row 2 has more cells", "row 3, column bmc: row 2 has the same"],
     );
+}
+
+#[test]
+fn a_partition_or_a_size_is_not_taken_for_a_serial_number() {
+    let work = Work::new();
+    let with_disk = |disk: &str| work.generate(format!("disk,{HEADINGS}{disk},{}", row("south", 5, "")), "");
+    for disk in
+        ["sda1", "/dev/sda1", "nvme0", "nvme0n1p1", "pci-0000:00:1f.2-ata-1-part2", "480GB", "1.92 TB", "Disk 0"]
+    {
+        assert_mentions(&with_disk(disk).err, &["row 2, column disk", "no whole disk"]);
+    }
+    for serial in ["SDLF00123456", "S4EVNX0N12345GB"] {
+        assert_mentions(&with_disk(serial).out, &[&format!("serialNumber: {serial}")]);
+    }
+}
+
+#[test]
+fn a_version_that_yaml_reads_as_a_number_is_refused() {
+    let work = Work::new();
+    let flags = format!("--defaults {}", work.file("defaults.yaml", "openshift-version: 4.20"));
+    assert_mentions(&work.generate(two_sites(), &flags).err, &["openshift-version is a number", "4.20.0"]);
 }
