@@ -97,9 +97,8 @@ impl Candidate {
     }
 
     async fn claim(&mut self) -> Result<bool> {
-        let blank =
-            || Lease { metadata: ObjectMeta { name: Some(self.name.clone()), ..Default::default() }, spec: None };
-        let mut lease = self.read().await?.unwrap_or_else(blank);
+        // While the API server is away the holder cannot renew, so that time does not count against it.
+        let mut lease = self.read().await.inspect_err(|_| self.seen = None)?.unwrap_or_else(|| blank(&self.name));
         let (now, version) = (Instant::now(), lease.metadata.resource_version.clone());
         let unchanged_since = self.seen.take().filter(|(seen, _)| *seen == version).map_or(now, |(_, since)| since);
         self.seen = Some((version, unchanged_since));
@@ -139,6 +138,31 @@ impl Candidate {
     }
 }
 
+fn blank(name: &str) -> Lease {
+    Lease { metadata: ObjectMeta { name: Some(name.to_owned()), ..Default::default() }, spec: None }
+}
+
 fn holder(lease: &Lease) -> Option<&String> {
     lease.spec.as_ref()?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_holder_has_the_whole_lease_to_come_back_after_an_outage() {
+        let (began, outage) = (Instant::now(), Duration::from_secs(5)..Duration::from_secs(65));
+        let expected = outage.end + LEASE;
+        let server = tower::service_fn(move |_| {
+            let lease = r#"{"metadata": {"name": "l", "resourceVersion": "1"}, "spec": {"holderIdentity": "other"}}"#;
+            std::future::ready(match outage.contains(&began.elapsed()) {
+                true => Err(std::io::Error::other("away")),
+                false => Ok(http::Response::new(kube::client::Body::from(lease.as_bytes().to_vec()))),
+            })
+        });
+        let leases = Api::default_namespaced(kube::Client::new(server, "own"));
+        Candidate::new(leases, "l".to_owned(), "standby".to_owned()).win().await;
+        assert_eq!(began.elapsed(), expected);
+    }
 }

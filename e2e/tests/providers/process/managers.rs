@@ -190,7 +190,14 @@ async fn a_shard_never_leads_beside_a_manager_without_shards_or_with_another_cou
     held_lease(&third).await?;
     assert!(!leads(&third).await?);
 
+    let common = calls_for_leases(&whole)[0].path.clone();
+    let renewed_twice = || async {
+        let writes = calls_for_leases(&half).into_iter().filter(|it| it.path == common && it.verb == "PUT");
+        Ok((writes.count() > 2).then_some(()))
+    };
+    poll("renewals of the common Lease", renewed_twice).await?;
     half.stop().await?;
+    assert_eq!(site.api.read(&common).await?.text("spec.holderIdentity"), "2 shards");
     until_it_leads(&third).await?;
     site.finish().await
 }
