@@ -19,7 +19,7 @@ pub fn fault<'a>(deployments: impl Iterator<Item = &'a Deployment>) -> Option<St
     let shards = BTreeSet::from_iter(deployments.map(shard));
     let (_, count) = *shards.iter().flatten().next()?;
     if shards.iter().any(|shard| shard.is_none_or(|(_, own)| own != count)) {
-        return Some("its Deployments disagree on the number of shards, so some of them stand still".to_owned());
+        return Some("its Deployments disagree on the number of shards".to_owned());
     }
     let missing = (1..=count).find(|number| !shards.contains(&Some((*number, count))))?;
     Some(format!("no Deployment has --shard={missing}/{count}, so that shard's clusters are not reconciled"))
