@@ -89,6 +89,14 @@ impl Candidate {
 
     /// Lets the next replica start at once. If this fails, it starts when the Lease expires.
     pub async fn release(&self) -> Result<()> {
+        match self.clear_holder().await {
+            // A renewal that was under way has arrived in between. There is never a second.
+            Err(error) if error.is_stale() => self.clear_holder().await,
+            result => result,
+        }
+    }
+
+    async fn clear_holder(&self) -> Result<()> {
         let Some(mut lease) = self.read().await?.filter(|lease| holder(lease) == Some(&self.identity)) else {
             return Ok(());
         };
@@ -149,6 +157,7 @@ fn holder(lease: &Lease) -> Option<&String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::json;
 
     #[tokio::test(start_paused = true)]
     async fn a_holder_has_the_whole_lease_to_come_back_after_an_outage() {
@@ -164,5 +173,28 @@ mod tests {
         let leases = Api::default_namespaced(kube::Client::new(server, "own"));
         Candidate::new(leases, "l".to_owned(), "standby".to_owned()).win().await;
         assert_eq!(began.elapsed(), expected);
+    }
+
+    #[tokio::test]
+    async fn a_lease_is_released_though_the_last_renewal_arrives_late() {
+        let (send, written) = std::sync::mpsc::channel();
+        let mut replies = [(200, "1"), (409, "2"), (200, "2"), (200, "3")].into_iter();
+        let server = tower::service_fn(move |request: http::Request<kube::client::Body>| {
+            let (send, (code, version)) = (send.clone(), replies.next().unwrap());
+            let reply = match code {
+                200 => json!({"metadata": {"name": "l", "resourceVersion": version}, "spec": {"holderIdentity": "me"}}),
+                _ => json!({"status": "Failure", "code": code, "reason": "Conflict", "message": "modified"}),
+            };
+            async move {
+                if let Ok(lease) = serde_json::from_slice::<Lease>(&request.into_body().collect_bytes().await.unwrap())
+                {
+                    send.send((holder(&lease).cloned(), lease.metadata.resource_version.unwrap())).unwrap();
+                }
+                http::Response::builder().status(code).body(kube::client::Body::from(reply.to_string().into_bytes()))
+            }
+        });
+        let leases = Api::default_namespaced(kube::Client::new(server, "own"));
+        Candidate::new(leases, "l".to_owned(), "me".to_owned()).release().await.unwrap();
+        assert_eq!(Vec::from_iter(written.try_iter()), [(None, "1".to_owned()), (None, "2".to_owned())]);
     }
 }

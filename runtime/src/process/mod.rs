@@ -144,8 +144,10 @@ async fn manage<P: Reconciler>(
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    if let Some(election) = election {
-        election.release().await?;
+    if let Some(election) = election
+        && let Err(error) = election.release().await
+    {
+        tracing::warn!("{error}. The next leader starts when the Lease has run out");
     }
     Ok(())
 }
