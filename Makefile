@@ -44,8 +44,10 @@ test: tools ## Run the unit tests and the end-to-end tests
 test-providers:
 	$(CARGO_TEST) --test providers -- $(TEST_FLAGS)
 
+# The two that are left out have no tests of their own, and --lib would build them a second time.
 test-others:
-	$(CARGO_TEST) --lib --bins $(patsubst %,--test %,$(filter-out providers,$(TEST_PROGRAMS))) -- $(TEST_FLAGS)
+	$(CARGO_TEST) --exclude openshift-agent-lab --exclude openshift-agent-fuzz --lib --bins \
+	  $(patsubst %,--test %,$(filter-out providers,$(TEST_PROGRAMS))) -- $(TEST_FLAGS)
 
 test-rest: tools ## Run the end-to-end tests again, over the installer's REST API
 	cargo build --locked --workspace --bins --tests

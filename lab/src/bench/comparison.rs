@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Settings, fleet::Fleet, meter::writes, usage::Usage};
+use super::{Settings, fleet::Fleet, meter::writes, spread::Spread, usage::Usage};
 use crate::{Launch, Provider, link::Quality, process::free_address, providers::Instance};
 
 /// Longer than we hold back a status. The same for both, since the Go provider never stops polling.
@@ -88,37 +88,4 @@ async fn measure(fleet: Fleet<'_>, clusters: usize) -> Result<Figures> {
         ("kB to and from each site", each(traffic.bytes) / 1000.0),
         ("Seconds until all are installed", took.as_secs_f64()),
     ])
-}
-
-#[derive(Debug, PartialEq)]
-struct Spread {
-    lowest: f64,
-    median: f64,
-    highest: f64,
-}
-
-impl Spread {
-    /// Of at least one.
-    fn of(mut all: Vec<f64>) -> Self {
-        all.sort_by(f64::total_cmp);
-        let last = all.len() - 1;
-        Self { lowest: all[0], median: f64::midpoint(all[last / 2], all[last.div_ceil(2)]), highest: all[last] }
-    }
-}
-
-impl std::fmt::Display for Spread {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{:.1} ({:.1} to {:.1})", self.median, self.lowest, self.highest)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_median_is_the_middle_run_or_between_the_two() {
-        assert_eq!(Spread::of(vec![9.0, 1.0, 2.0]), Spread { lowest: 1.0, median: 2.0, highest: 9.0 });
-        assert_eq!(Spread::of(vec![9.0, 1.0, 2.0, 4.0]).median, 3.0);
-    }
 }

@@ -9,6 +9,7 @@ mod large_cluster;
 mod large_manifests;
 mod meter;
 mod slow_link;
+pub mod spread;
 mod usage;
 mod waves;
 
