@@ -84,6 +84,8 @@ class Hub(ApiServer):
             manager, metrics = managers[name], f"--metrics-bind-address=127.0.0.1:{next(processes.ports)}"
             self.accounts.add(":".join(("system:serviceaccount", *manager.account)))
             flags = " ".join([*manager.container["args"], OWN_FLAGS, metrics, "--installer-poll-interval=2s"])
+            # The managers of two hubs share one network.
+            flags = flags.replace("=:8443", f"=127.0.0.1:{next(processes.ports)}")
             processes.wait_until_ready(name, manager.start(f"openshift-agent-{name}", flags, variables, Failure))
 
     def start_garbage_collector(self) -> None:

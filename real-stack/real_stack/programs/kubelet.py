@@ -9,10 +9,10 @@ from .. import pki, processes
 from ..errors import Failure
 from ..simulated.host import Host
 from ..simulated.ignition import Ignition
-from ..simulated.workload import BOOTSTRAPPER, Workload
+from ..simulated.workload import BOOTSTRAPPER, ROLE, Workload
 from .sandbox import Sandbox
 
-# As on platform baremetal. The role label is left out, because only OpenShift's kubelet may set it.
+# As on platform baremetal. Only OpenShift's kubelet may set the role label, so `join` adds that afterwards.
 UNIT = """[Service]
 EnvironmentFile=-/etc/kubernetes/kubelet-env
 ExecStart=/opt/bin/kubelet \\
@@ -95,6 +95,8 @@ def join(host: Host, cluster: Workload, ignition: Ignition) -> None:
     host.until(server.path("/run/containerd/containerd.sock").exists)
     processes.start("kubelet", server.command(*kubelets_command(server, host.address)), blame=Failure)
     joined.append((server, host))
+    role = {"metadata": {"labels": {f"{ROLE}worker": ""}}}
+    host.until(lambda: cluster.call("PATCH", f"/api/v1/nodes/{server.hostname}", role).ok)
 
 
 def restart_with_expired_certificates(node: str) -> None:
