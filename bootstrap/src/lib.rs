@@ -114,6 +114,10 @@ impl Reconciler for Bootstrap {
         events::urgency(before, after)
     }
 
+    fn event_of_step(seen: &Observed, step: &Step) -> Option<Event> {
+        events::of_step(&seen.config, step)
+    }
+
     fn event(&self, before: &ConfigStatus, after: &ConfigStatus) -> Option<Event> {
         events::between(before, after)
     }
