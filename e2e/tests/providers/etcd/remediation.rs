@@ -26,8 +26,9 @@ async fn marks_wait_for_the_install_and_the_upgrade_but_the_annotation_does_not(
     let dead = machine_on(&site, "c-cp-2")?;
     set_down(&site, "c-cp-2", true);
     mark(&site, &dead, true).await?;
-    let waiting = wait_answer(&site, &dead, "RemediationDeferred", "end of the upgrade").await?;
-    assert!(!waiting.deleting() && waiting.reason("EtcdMemberHealthy") == "NotHealthy");
+    // The member's health and the answer are two writes, in either order.
+    site.wait_for("Machine", &dead, |it| it.reason("EtcdMemberHealthy") == "NotHealthy").await?;
+    assert!(!wait_answer(&site, &dead, "RemediationDeferred", "end of the upgrade").await?.deleting());
     site.assert_installed_once(3);
 
     site.cluster_knobs("c", |knobs| knobs.stall_learners = true);
