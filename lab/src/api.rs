@@ -90,8 +90,15 @@ impl Api {
         }
     }
 
+    /// With etcd 3.5 or later, the API server refuses the first lists of a new kind while its cache fills.
     pub async fn read(&self, path: &str) -> ApiResult {
-        self.send(Method::GET, path, None).await
+        let answer = || async {
+            let reply = self.send(Method::GET, path, None).await;
+            let is_early = reply.as_ref().is_err_and(|it| it.code == 429 && it.message.contains("(re)initializing"));
+            Ok((!is_early).then_some(reply))
+        };
+        let reply = crate::process::poll(&format!("the API server's cache of {path}"), answer).await;
+        reply.map_err(|error| ApiError { code: 429, message: error.to_string() })?
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> ApiResult {
