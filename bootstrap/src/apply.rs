@@ -28,7 +28,7 @@ pub async fn apply(provider: &Bootstrap, seen: &Observed, step: &Step) -> Result
         Step::AddMetal3Condition { resource, machine, list, condition } => {
             provider.hub.lazy_cache_at(resource).add_condition(&**machine, list, condition).await
         }
-        Step::BareMetalHost(write) => provider.bare_metal_hosts.cache(&provider.hub).write(write).await,
+        Step::BareMetalHost(write) => provider.bare_metal_hosts.write(write).await,
         Step::NmStateConfig(write) => provider.sites.addresses(&provider.hub).write(write).await,
         Step::Installer(change) => provider.installer.change(&seen.config, seen.control_plane.as_ref(), change).await,
         Step::Csr(action) => apply_csr_action(provider, seen, action).await,

@@ -16,6 +16,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use openshift_agent_api::config::{ConfigStatus, OpenshiftAssistedConfig, OpenshiftAssistedConfigTemplate};
 use openshift_agent_api::control_plane::OpenshiftAssistedControlPlane;
 use openshift_agent_api::foreign::capi::{Cluster, Machine};
+use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_installer::kube_api::Addresses;
 use openshift_agent_installer::{HostInstallers, rest};
 use openshift_agent_runtime::cache::lazy::LazyCache;
@@ -46,7 +47,7 @@ pub struct Bootstrap {
     secrets: Arc<LazyCache<Secret>>,
     installer: HostInstallers,
     sites: site::Sites,
-    bare_metal_hosts: metal3::BareMetalHosts,
+    bare_metal_hosts: Arc<Cache<BareMetalHost>>,
     live_iso: live_iso::LiveIso,
     cluster_snapshots: AsyncCache<ClusterKey, Arc<ClusterSnapshot>>,
     nodes: AsyncCache<NodeKey, NodeSnapshot>,
@@ -64,13 +65,17 @@ impl Bootstrap {
             }),
             templates: hub.cache(WatchScope::Namespace, no_index),
             clusters: hub.cache(WatchScope::Namespace, no_index),
-            control_planes: hub.cache(WatchScope::Namespace, claims::by_cluster_id),
+            control_planes: hub.trimmed_cache(
+                WatchScope::Namespace,
+                claims::by_cluster_id,
+                observed::control_plane::trim,
+            ),
             machines: hub.cache(WatchScope::Namespace, observe::joining::machine_groups),
             secrets: hub.lazy_cache(),
             limiter: Limiter::default(),
             installer: HostInstallers::new(hub.clone(), addresses, options),
             sites: site::Sites::default(),
-            bare_metal_hosts: metal3::BareMetalHosts::default(),
+            bare_metal_hosts: metal3::watch_hosts(&hub),
             live_iso: live_iso::LiveIso::new(live_iso_boots_once),
             cluster_snapshots: AsyncCache::new(Duration::ZERO),
             nodes: AsyncCache::new(Duration::ZERO),

@@ -17,7 +17,7 @@ pub fn service_account(pod: Option<&PodSpec>) -> String {
 
 /// An empty `namespace` stands for all.
 pub async fn may_patch(hub: &Hub, account: &Key, kind: ApiResource, namespace: &str) -> Result<bool> {
-    let Key { namespace: home, name } = account;
+    let (home, name) = (account.namespace(), account.name());
     let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{home}")];
     let spec = SubjectAccessReviewSpec {
         user: Some(format!("system:serviceaccount:{home}:{name}")),

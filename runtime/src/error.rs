@@ -17,6 +17,7 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Cause {
     Stale,
+    Listing,
     WrongCluster,
     Other,
 }
@@ -32,7 +33,16 @@ impl Error {
     }
 
     pub fn is_stale(&self) -> bool {
-        self.cause == Cause::Stale
+        matches!(self.cause, Cause::Stale | Cause::Listing)
+    }
+
+    /// A cache is still filling. That takes minutes in a large fleet, and is no fault of any cluster.
+    pub(crate) fn listing(plural: &str) -> Self {
+        Self { cause: Cause::Listing, ..Self::new(format!("waiting for the list of {plural}")) }
+    }
+
+    pub(crate) fn is_listing(&self) -> bool {
+        self.cause == Cause::Listing
     }
 
     /// The kubeconfig in a Secret has led to another cluster than the one that it was used for.

@@ -88,7 +88,15 @@ impl Hub {
 
     /// Starts a cache. If the kind's CRD is missing, the cache says so and waits for it.
     pub fn cache<K: Kind + Resource<DynamicType = ()>>(&self, scope: WatchScope, index: Index<K>) -> Arc<Cache<K>> {
-        self.start_cache(scope, index, None)
+        self.start_cache(scope, index, None, |_| {})
+    }
+
+    /// The same for a kind that the manager never writes. What `trim` removes takes no memory, and wakes no reconcile.
+    pub fn trimmed_cache<K>(&self, scope: WatchScope, index: Index<K>, trim: fn(&mut K)) -> Arc<Cache<K>>
+    where
+        K: Kind + Resource<DynamicType = ()>,
+    {
+        self.start_cache(scope, index, None, trim)
     }
 
     /// The same for a kind of a program that need not be installed. While the CRD `sign` is missing, the cache is
@@ -97,10 +105,16 @@ impl Hub {
     where
         K: Kind + Resource<DynamicType = ()>,
     {
-        self.start_cache(scope, index, Some(sign))
+        self.start_cache(scope, index, Some(sign), |_| {})
     }
 
-    fn start_cache<K>(&self, scope: WatchScope, index: Index<K>, sign: Option<&'static str>) -> Arc<Cache<K>>
+    fn start_cache<K>(
+        &self,
+        scope: WatchScope,
+        index: Index<K>,
+        sign: Option<&'static str>,
+        trim: fn(&mut K),
+    ) -> Arc<Cache<K>>
     where
         K: Kind + Resource<DynamicType = ()>,
     {
@@ -119,7 +133,13 @@ impl Hub {
         let shard = self.shard.filter(|_| matches!(scope, WatchScope::Reconciled | WatchScope::Namespace));
         // No selector can ask for a share of the namespaces.
         let changes = watch::changes(&self.client, &resource, namespace, config, status.clone())
-            .filter(move |event| std::future::ready(shard.is_none_or(|shard| concerns::<K>(shard, event))));
+            .filter(move |event| std::future::ready(shard.is_none_or(|shard| concerns::<K>(shard, event))))
+            .map(move |mut event| {
+                if let Event::InitApply(Decoded::Whole(object)) | Event::Apply(Decoded::Whole(object)) = &mut event {
+                    trim(object);
+                }
+                event
+            });
         let (crd, crds) = (crd_name(&resource), self.crds.clone());
         let (cache, signs) =
             (Cache::new(Endpoint { client: self.client.clone(), resource }, index, status.clone()), crds.clone());

@@ -10,6 +10,7 @@ pub mod conditions;
 pub mod controller;
 pub mod error;
 pub mod hub;
+mod key;
 pub mod manifests;
 pub mod process;
 pub mod secrets;
@@ -24,25 +25,9 @@ use serde::de::DeserializeOwned;
 
 pub use controller::trigger::Trigger;
 pub use error::{Error, Result};
+pub use key::Key;
 
 /// A type of Kubernetes object.
 pub trait Kind: kube::Resource + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static {}
 
 impl<K: kube::Resource + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static> Kind for K {}
-
-/// Where an object is, or the value of an index within a namespace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl Key {
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.to_owned(), name: name.to_owned() }
-    }
-
-    pub fn of(object: &impl openshift_agent_api::meta::Meta) -> Self {
-        Self::new(object.namespace(), object.name())
-    }
-}

@@ -73,8 +73,8 @@ impl Endpoint {
     }
 
     pub async fn get<K: Kind>(&self, key: &Key) -> Result<Option<K>> {
-        let action = format!("read {} {}", self.resource.kind, key.name);
-        let found = call(&action, DEADLINE, optional(self.api(&key.namespace).get(&key.name))).await?;
+        let action = format!("read {} {}", self.resource.kind, key.name());
+        let found = call(&action, DEADLINE, optional(self.api(key.namespace()).get(key.name()))).await?;
         found.map(|object| object.into_result(&self.resource.kind)).transpose()
     }
 

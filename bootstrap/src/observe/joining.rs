@@ -49,7 +49,7 @@ pub async fn read(
         let message = format!("waiting for {} {name} to set up the install. See its conditions", control_plane::KIND);
         return Ok(Err(Wait::new(Reason::WaitingForAssistedInstaller, message)));
     };
-    let metal3 = match metal3::joining(provider, machine, trigger).await? {
+    let metal3 = match metal3::joining(provider, seen, machine, trigger).await? {
         Ok(metal3) => metal3,
         Err(message) => return Ok(Err(Wait::new(Reason::WaitingForInfrastructureMachine, message))),
     };

@@ -1,6 +1,6 @@
 //! Reads Metal3's objects.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use kube::api::ApiResource;
 use openshift_agent_api::common::ContractRef;
@@ -24,10 +24,6 @@ use crate::observed::metal3::{Metal3, Own, Replacement, Supply, is_paused_by_us}
 const FREE: &str = "free";
 const RESERVED: &str = "reserved";
 
-/// The watch starts with the first Machine on Metal3.
-#[derive(Default)]
-pub struct BareMetalHosts(OnceLock<Arc<Cache<BareMetalHost>>>);
-
 fn groups(host: &BareMetalHost) -> Vec<String> {
     let configs = UsedBy::of(host).map(|it| it.config).into_iter();
     let configs = configs.chain(host.annotation(keys::RESERVED_FOR).map(str::to_owned));
@@ -38,10 +34,8 @@ fn groups(host: &BareMetalHost) -> Vec<String> {
     configs.map(|name| format!("config/{name}")).chain(free).chain(reserved).chain(consumer).collect()
 }
 
-impl BareMetalHosts {
-    pub fn cache(&self, hub: &Hub) -> &Cache<BareMetalHost> {
-        self.0.get_or_init(|| hub.optional_cache(metal3::HOST_CRD, WatchScope::Namespace, groups))
-    }
+pub fn watch_hosts(hub: &Hub) -> Arc<Cache<BareMetalHost>> {
+    hub.optional_cache(metal3::HOST_CRD, WatchScope::Namespace, groups)
 }
 
 /// The object behind a reference, or a sentence on why there is none.
@@ -70,7 +64,7 @@ pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Re
     if seen.paused || (reference.is_none() && !has_lost_its_machine) {
         return Ok(Own::default());
     }
-    let (namespace, cache) = (config.namespace(), provider.bare_metal_hosts.cache(&provider.hub));
+    let (namespace, cache) = (config.namespace(), &provider.bare_metal_hosts);
     let mut hosts = cache.group(namespace, &format!("config/{}", config.name()), trigger)?;
     for reference in reference.iter() {
         hosts.extend(cache.group(namespace, &format!("consumer/{}", reference.name), trigger)?);
@@ -104,7 +98,7 @@ pub async fn own(provider: &Bootstrap, seen: &Observed, trigger: &Trigger) -> Re
 
 fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, trigger: &Trigger) -> Result<Supply> {
     Ok(Supply {
-        free_hosts: provider.bare_metal_hosts.cache(&provider.hub).group(namespace, FREE, trigger.for_shared())?,
+        free_hosts: provider.bare_metal_hosts.group(namespace, FREE, trigger.for_shared())?,
         boots_once: iso.and_then(|need| provider.live_iso.boots_once(&provider.hub, namespace, need, trigger)),
     })
 }
@@ -112,7 +106,7 @@ fn supply(provider: &Bootstrap, namespace: &str, iso: Option<live_iso::Need>, tr
 /// A host has the label `orphan` long before its Cluster is deleted. Until then it is in use like any other.
 fn reserved_hosts(provider: &Bootstrap, namespace: &str, trigger: &Trigger) -> Result<Vec<Arc<BareMetalHost>>> {
     let mut reserved = Vec::new();
-    for host in provider.bare_metal_hosts.cache(&provider.hub).group(namespace, RESERVED, trigger)? {
+    for host in provider.bare_metal_hosts.group(namespace, RESERVED, trigger)? {
         let is_in_use = match UsedBy::of(&host).filter(|_| host.has_flag(keys::ORPHAN)) {
             Some(user) => {
                 provider.clusters.get(namespace, &user.cluster, trigger)?.is_some_and(|it| it.uid() == user.cluster_uid)
@@ -127,6 +121,7 @@ fn reserved_hosts(provider: &Bootstrap, namespace: &str, trigger: &Trigger) -> R
 /// `None` for any other infrastructure provider.
 pub async fn joining(
     provider: &Bootstrap,
+    seen: &Observed,
     machine: &Machine,
     trigger: &Trigger,
 ) -> Result<Result<Option<Metal3>, String>> {
@@ -135,7 +130,7 @@ pub async fn joining(
         Ok(found) => found,
         Err(cause) => return Ok(Err(cause)),
     };
-    let hosts = provider.bare_metal_hosts.cache(&provider.hub);
+    let hosts = &provider.bare_metal_hosts;
     let host = own.host_name().map(|name| hosts.get(namespace, name, trigger)).transpose()?.flatten();
     let metadata = match host.as_ref().and_then(|host| host.spec.meta_data.as_ref()).filter(|it| !it.name.is_empty()) {
         Some(secret) => provider.secrets.get(namespace, &secret.name, trigger).await?,
@@ -145,8 +140,9 @@ pub async fn joining(
         true => Supply::default(),
         false => supply(provider, namespace, own.spec.boots_live_iso().then_some(live_iso::Need::Now), trigger)?,
     };
-    let has_a_match =
-        own.has_claimed_a_host() || supply.free_hosts.iter().any(|it| it.matches(&own.spec.host_selector));
+    let reserved_for_it = seen.metal3.hosts.iter().filter(|it| it.consumer() == Some(own.name()) && it.is_available());
+    let has_a_match = own.has_claimed_a_host()
+        || reserved_for_it.chain(&supply.free_hosts).any(|it| it.matches(&own.spec.host_selector));
     let reserved_hosts =
         if has_a_match { Vec::new() } else { reserved_hosts(provider, namespace, trigger.for_shared())? };
     Ok(Ok(Some(Metal3 { resource, machine: own, host, metadata, supply, reserved_hosts })))

@@ -1,5 +1,6 @@
 //! What was read for one config. `observe` fills it in, and `plan` decides from it.
 
+pub mod control_plane;
 pub mod host_names;
 pub mod metadata;
 pub mod metal3;
@@ -33,7 +34,7 @@ pub struct Observed {
     pub paused: bool,
     pub machine: Option<Arc<Machine>>,
     pub cluster: Option<Arc<Cluster>>,
-    /// It says which installer the cluster has.
+    /// It says which installer the cluster has. Of its status there is only what [`control_plane::trim`] leaves.
     pub control_plane: Option<Arc<OpenshiftAssistedControlPlane>>,
     /// The control plane's, unless it may be a copy of another's.
     pub record: Option<InstallRecord>,

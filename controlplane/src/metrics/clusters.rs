@@ -66,14 +66,16 @@ impl Collector for ClusterMetrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let values = |name| self.control_planes.memberships(&format!("{name}=")).into_iter();
         for (name, help) in FLAGS {
-            let series = values(name)
-                .map(|(key, value)| ([("namespace", key.namespace), ("name", key.name)], (value == "true").into()));
+            let series = values(name).map(|(key, value)| {
+                ([("namespace", key.namespace().into()), ("name", key.name().into())], (value == "true").into())
+            });
             encode(&mut encoder, name, help, series)?;
         }
         // The version is the site's word, and the encoder escapes nothing.
         let plain = |version: String| version.replace(|c: char| !c.is_ascii_alphanumeric() && !".-+_".contains(c), "_");
-        let series = values(INFO)
-            .map(|(key, version)| ([("namespace", key.namespace), ("name", key.name), ("version", plain(version))], 1));
+        let series = values(INFO).map(|(key, version)| {
+            ([("namespace", key.namespace().into()), ("name", key.name().into()), ("version", plain(version))], 1)
+        });
         encode(&mut encoder, INFO, "The version that the cluster runs", series)?;
 
         let policies = self.policies.all();

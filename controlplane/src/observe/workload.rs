@@ -113,7 +113,8 @@ async fn credentials(cluster: &Workload, snapshot: &WorkloadSnapshot) -> Result<
 async fn read_health(cluster: &Workload, snapshot: &mut WorkloadSnapshot) -> Result<()> {
     let nodes = cluster.list(&kind::<core::Node>(), "", CONTROL_PLANE_NODES).await?;
     snapshot.nodes = nodes.iter().map(|node| node_state(node, NodeRole::Master)).collect();
-    snapshot.pools = cluster.list(&kind::<MachineConfigPool>(), "", "").await?.into_iter().map(Arc::new).collect();
+    // `collect` would keep the list's much larger allocation, for every cluster of a fleet.
+    snapshot.pools.extend(cluster.list(&kind::<MachineConfigPool>(), "", "").await?.into_iter().map(Arc::new));
     // Only a cluster that was installed with an arbiter has that pool.
     let arbiter = NodeRole::Arbiter.as_str();
     if snapshot.pools.iter().any(|pool| pool.name() == arbiter) {

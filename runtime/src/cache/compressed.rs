@@ -1,16 +1,20 @@
 //! An object that can be put away as compressed JSON while nobody reads it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-// Not through flate2, whose back end changes with the features of other crates.
-use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+// Not through flate2, whose back end changes with the features of other crates.
+use zlib_rs::{Deflate, DeflateFlush, Inflate, InflateFlush, Status, compress_bound};
 
 use crate::{Error, Key, Result};
 
-const FASTEST: u8 = 1;
+/// The fastest that fits its codes to the text, which saves a quarter of a Secret's base64.
+const LEVEL: i32 = 2;
+const WINDOW_BITS: u8 = 15;
+/// Half of the window, so that it stays in reach.
+const DICTIONARY_LIMIT: usize = 16 << 10;
 /// So many objects of a kind stay open. Most of a large fleet is settled, and is read once in ten minutes.
 pub(crate) const OPEN_LIMIT: usize = 256;
 
@@ -23,6 +27,30 @@ impl Opened {
     pub fn add(&mut self, key: Key) -> Option<Key> {
         self.0.push_back(key);
         if self.0.len() > OPEN_LIMIT { self.0.pop_front() } else { None }
+    }
+}
+
+/// The first object of a kind to be packed. A fleet's objects are much alike, so the others keep only how they differ.
+#[derive(Default)]
+pub(crate) struct Dictionary(OnceLock<Box<[u8]>>);
+
+impl Dictionary {
+    /// The result begins with the length of `json`.
+    fn pack(&self, json: &[u8]) -> Option<Box<[u8]>> {
+        let dictionary = self.0.get_or_init(|| json.iter().copied().take(DICTIONARY_LIMIT).collect());
+        let (mut deflate, mut packed) = (Deflate::new(LEVEL, false, WINDOW_BITS), vec![0; compress_bound(json.len())]);
+        deflate.set_dictionary(dictionary).ok()?;
+        deflate.compress(json, &mut packed, DeflateFlush::Finish).ok().filter(|it| *it == Status::StreamEnd)?;
+        // A copy of the exact size, since shrinking in place leaves gaps in the heap.
+        Some([&json.len().to_ne_bytes(), packed.get(..deflate.total_out().try_into().ok()?)?].concat().into())
+    }
+
+    fn unpack(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        let (length, packed) = bytes.split_first_chunk()?;
+        let (mut inflate, mut json) = (Inflate::new(false, WINDOW_BITS), vec![0; usize::from_ne_bytes(*length)]);
+        inflate.set_dictionary(self.0.get()?).ok()?;
+        inflate.decompress(packed, &mut json, InflateFlush::Finish).ok().filter(|it| *it == Status::StreamEnd)?;
+        Some(json)
     }
 }
 
@@ -42,8 +70,8 @@ impl<K: Serialize + DeserializeOwned> Compressed<K> {
         self.open.is_some()
     }
 
-    pub fn open(&mut self) -> Result<Arc<K>> {
-        let unpack = |bytes: &[u8]| serde_json::from_slice(&decompress_to_vec(bytes).ok()?).ok();
+    pub fn open(&mut self, dictionary: &Dictionary) -> Result<Arc<K>> {
+        let unpack = |bytes: &[u8]| serde_json::from_slice(&dictionary.unpack(bytes)?).ok();
         let object = match self.open.take() {
             Some(object) => object,
             None => unpack(self.bytes.as_deref().unwrap_or_default())
@@ -54,10 +82,8 @@ impl<K: Serialize + DeserializeOwned> Compressed<K> {
     }
 
     /// One that cannot be packed stays open.
-    pub fn close(&mut self) {
-        let pack = |object: &K| Some(compress_to_vec(&serde_json::to_vec(object).ok()?, FASTEST));
-        // A copy of the exact size, since shrinking in place leaves gaps in the heap.
-        self.bytes = self.bytes.take().or_else(|| Some(pack(self.open.as_ref()?)?.as_slice().into()));
+    pub fn close(&mut self, dictionary: &Dictionary) {
+        self.bytes = self.bytes.take().or_else(|| dictionary.pack(&serde_json::to_vec(self.open.as_ref()?).ok()?));
         self.open.take_if(|_| self.bytes.is_some());
     }
 }
@@ -75,10 +101,32 @@ mod tests {
         let object: OpenshiftAssistedControlPlane =
             serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": {}})).unwrap();
         let mut compressed = Compressed::<OpenshiftAssistedControlPlane>::new(object.clone());
+        let dictionary = Dictionary::default();
         for _ in 0..2 {
-            compressed.close();
+            compressed.close(&dictionary);
             assert!(!compressed.is_open());
-            assert_eq!(*compressed.open().unwrap(), object);
+            assert_eq!(*compressed.open(&dictionary).unwrap(), object);
         }
+    }
+
+    #[test]
+    fn any_text_unpacks_as_it_was_whichever_came_first() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let texts = [1, 100, DICTIONARY_LIMIT, 100_000].map(|size| Vec::from_iter((0..size).map(|_| random.u8(..))));
+        for first in &texts {
+            let dictionary = Dictionary::default();
+            for text in [first].into_iter().chain(&texts) {
+                assert_eq!(dictionary.unpack(&dictionary.pack(text).unwrap()).as_ref(), Some(text));
+            }
+        }
+    }
+
+    #[test]
+    fn an_object_like_the_first_keeps_little_but_its_difference() {
+        let (mut random, dictionary) = (fastrand::Rng::with_seed(1), Dictionary::default());
+        let shared = String::from_iter((0..4000).map(|_| random.alphanumeric()));
+        let sizes =
+            ["first", "second"].map(|name| dictionary.pack(format!("{name}{shared}").as_bytes()).unwrap().len());
+        assert!(sizes[1] < 100, "{sizes:?}");
     }
 }

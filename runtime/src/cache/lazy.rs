@@ -12,7 +12,7 @@ use openshift_agent_api::meta::Meta;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::cache::compressed::{Compressed, Opened};
+use crate::cache::compressed::{Compressed, Dictionary, Opened};
 use crate::cache::watch::{Decoded, version};
 use crate::controller::trigger::Readers;
 use crate::error::call;
@@ -26,6 +26,7 @@ pub struct LazyCache<K> {
     entries: Mutex<HashMap<Key, Entry<K>>>,
     /// Locked only while `entries` is.
     opened: Mutex<Opened>,
+    dictionary: Dictionary,
 }
 
 struct Entry<K> {
@@ -61,7 +62,7 @@ impl<K> Entry<K> {
 
 impl<K: Kind> LazyCache<K> {
     pub(crate) fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint, entries: Mutex::default(), opened: Mutex::default() }
+        Self { endpoint, entries: Mutex::default(), opened: Mutex::default(), dictionary: Dictionary::default() }
     }
 
     pub async fn get(&self, namespace: &str, name: &str, trigger: &Trigger) -> Result<Option<Arc<K>>> {
@@ -74,7 +75,7 @@ impl<K: Kind> LazyCache<K> {
                 None => entry.changes,
                 Some(None) => return Ok(None),
                 Some(Some(compressed)) => {
-                    let (was_open, object) = (compressed.is_open(), compressed.open());
+                    let (was_open, object) = (compressed.is_open(), compressed.open(&self.dictionary));
                     if !was_open {
                         self.note_opened(&mut entries, key);
                     }
@@ -106,7 +107,7 @@ impl<K: Kind> LazyCache<K> {
 
     fn note_opened(&self, entries: &mut HashMap<Key, Entry<K>>, key: Key) {
         let oldest = self.opened.lock().add(key).and_then(|key| entries.get_mut(&key)?.known.as_mut()?.as_mut());
-        oldest.into_iter().for_each(Compressed::close);
+        oldest.into_iter().for_each(|oldest| oldest.close(&self.dictionary));
     }
 
     pub async fn write(&self, write: &Write<K>) -> Result<()> {

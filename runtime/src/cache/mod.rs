@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::cache::compressed::{Compressed, OPEN_LIMIT, Opened};
+use crate::cache::compressed::{Compressed, Dictionary, OPEN_LIMIT, Opened};
 use crate::cache::watch::{Decoded, version};
 use crate::cache::watch_status::WatchStatus;
 use crate::controller::trigger::{Readers, Requests};
@@ -65,7 +65,7 @@ struct Stored<K> {
     object: Result<Compressed<K>>,
     version: Option<u64>,
     content: Option<u64>,
-    groups: Vec<Key>,
+    groups: Box<[Key]>,
 }
 
 struct State<K> {
@@ -73,6 +73,7 @@ struct State<K> {
     index: Index<K>,
     objects: HashMap<Key, Stored<K>>,
     opened: Opened,
+    dictionary: Dictionary,
     /// While more of a kind is read at a time than stays open, packing it would only cost time.
     is_scanned: bool,
     /// The members are sorted. Most groups have one, for which a `BTreeSet` would take half a kilobyte.
@@ -103,8 +104,7 @@ impl<K: Kind> Cache<K> {
     fn check_filled(&self) -> Result<()> {
         match !self.filled.is_cancelled() && self.is_expected.as_ref().is_some_and(|is_expected| is_expected()) {
             true => {
-                let listing = || format!("waiting for the list of {}", self.endpoint.resource.plural);
-                Err(Error::stale(self.watch.failure().unwrap_or_else(listing)))
+                Err(self.watch.failure().map_or_else(|| Error::listing(&self.endpoint.resource.plural), Error::stale))
             }
             false => Ok(()),
         }
@@ -112,14 +112,21 @@ impl<K: Kind> Cache<K> {
 
     /// An error means that the object exists and cannot be read, which is not the same as its absence.
     pub fn get(&self, namespace: &str, name: &str, trigger: &Trigger) -> Result<Option<Arc<K>>> {
-        self.state.lock().object_readers.entry(Key::new(namespace, name)).or_default().add(trigger);
-        self.peek(namespace, name)
+        let mut state = self.state.lock();
+        let key = shared(&state.objects, Key::new(namespace, name));
+        state.object_readers.entry(key.clone()).or_default().add(trigger);
+        drop(state);
+        self.read(key)
     }
 
     /// Like `get`, but it registers no interest.
     pub fn peek(&self, namespace: &str, name: &str) -> Result<Option<Arc<K>>> {
+        self.read(Key::new(namespace, name))
+    }
+
+    fn read(&self, key: Key) -> Result<Option<Arc<K>>> {
         self.check_filled()?;
-        self.state.lock().read(Key::new(namespace, name)).transpose()
+        self.state.lock().read(key).transpose()
     }
 
     /// The members of one group of the index, by name.
@@ -142,9 +149,9 @@ impl<K: Kind> Cache<K> {
 
     /// Every object that can be read. It registers no interest.
     pub fn all(&self) -> Vec<Arc<K>> {
-        let mut state = self.state.lock();
-        state.is_scanned = true;
-        state.objects.values_mut().filter_map(|stored| stored.object.as_mut().ok()?.open().ok()).collect()
+        let State { is_scanned, objects, dictionary, .. } = &mut *self.state.lock();
+        *is_scanned = true;
+        objects.values_mut().filter_map(|stored| stored.object.as_mut().ok()?.open(dictionary).ok()).collect()
     }
 
     pub fn object_count(&self) -> usize {
@@ -153,7 +160,7 @@ impl<K: Kind> Cache<K> {
 
     /// How many objects that can be read are in a group of this name, in all namespaces together.
     pub fn count(&self, group: &str) -> usize {
-        let is_member = |it: &&Stored<K>| it.object.is_ok() && it.groups.iter().any(|own| own.name == group);
+        let is_member = |it: &&Stored<K>| it.object.is_ok() && it.groups.iter().any(|own| own.name() == group);
         self.state.lock().objects.values().filter(is_member).count()
     }
 
@@ -161,7 +168,7 @@ impl<K: Kind> Cache<K> {
     pub fn memberships(&self, start: &str) -> Vec<(Key, String)> {
         let state = self.state.lock();
         let groups =
-            state.groups.iter().filter_map(|(group, members)| Some((group.name.strip_prefix(start)?, members)));
+            state.groups.iter().filter_map(|(group, members)| Some((group.name().strip_prefix(start)?, members)));
         groups.flat_map(|(rest, members)| members.iter().map(|key| (key.clone(), rest.to_owned()))).collect()
     }
 
@@ -258,6 +265,7 @@ impl<K: Kind> State<K> {
             index,
             objects: HashMap::new(),
             opened: Opened::default(),
+            dictionary: Dictionary::default(),
             is_scanned: false,
             groups: HashMap::new(),
             object_readers: HashMap::new(),
@@ -271,14 +279,14 @@ impl<K: Kind> State<K> {
 
     fn group(&mut self, group: Key, trigger: &Trigger) -> Result<Vec<Arc<K>>> {
         let keys: Vec<_> = self.groups.get(&group).into_iter().flatten().cloned().collect();
-        self.group_readers.entry(group).or_default().add(trigger);
+        self.group_readers.entry(shared(&self.groups, group)).or_default().add(trigger);
         self.is_scanned |= keys.len() > OPEN_LIMIT;
         keys.into_iter().filter_map(|key| self.read(key)).collect()
     }
 
     fn read(&mut self, key: Key) -> Option<Result<Arc<K>>> {
         let (was_open, object) = match &mut self.objects.get_mut(&key)?.object {
-            Ok(compressed) => (compressed.is_open(), compressed.open()),
+            Ok(compressed) => (compressed.is_open(), compressed.open(&self.dictionary)),
             Err(error) => return Some(Err(error.clone())),
         };
         if !was_open {
@@ -289,13 +297,13 @@ impl<K: Kind> State<K> {
 
     fn note_opened(&mut self, key: Key) {
         let oldest = self.opened.add(key).filter(|_| !self.is_scanned).and_then(|key| self.objects.get_mut(&key));
-        oldest.into_iter().flat_map(|stored| &mut stored.object).for_each(Compressed::close);
+        oldest.into_iter().flat_map(|stored| &mut stored.object).for_each(|it| it.close(&self.dictionary));
     }
 
     /// Compresses the objects again, which one read of many has left decoded.
     fn end_scan(&mut self) {
         if std::mem::take(&mut self.is_scanned) {
-            self.objects.values_mut().flat_map(|stored| &mut stored.object).for_each(Compressed::close);
+            self.objects.values_mut().flat_map(|stored| &mut stored.object).for_each(|it| it.close(&self.dictionary));
         }
     }
 
@@ -341,7 +349,7 @@ impl<K: Kind> State<K> {
     }
 
     fn put(&mut self, mut object: Decoded<K>) {
-        let (key, version) = (Key::of(&object), version(&object));
+        let (key, version) = (shared(&self.objects, Key::of(&object)), version(&object));
         if self.gone.contains(object.uid()) {
             return;
         }
@@ -360,8 +368,8 @@ impl<K: Kind> State<K> {
             }
         };
         let place =
-            |name: &String| Key::new(if name.starts_with(ACROSS_NAMESPACES) { "" } else { &key.namespace }, name);
-        let groups = groups.iter().map(place).collect();
+            |name: &String| Key::new(if name.starts_with(ACROSS_NAMESPACES) { "" } else { key.namespace() }, name);
+        let groups = groups.iter().map(|name| shared(&self.groups, place(name))).collect();
         let content = content_hash(&mut object);
         let new = Stored { object: object.into_result(&self.kind).map(Compressed::new), version, content, groups };
         let was_open = self.objects.get(&key).is_some_and(|old| old.object.as_ref().is_ok_and(Compressed::is_open));
@@ -400,6 +408,11 @@ impl<K: Kind> State<K> {
         }
         self.objects.extend(new.map(|new| (key, new)));
     }
+}
+
+/// The map's own key if it has an equal one, so that the two share their memory.
+fn shared<V>(map: &HashMap<Key, V>, key: Key) -> Key {
+    map.get_key_value(&key).map_or(key, |(known, _)| known.clone())
 }
 
 /// Of all that was decoded, apart from the version.

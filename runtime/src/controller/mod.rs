@@ -107,7 +107,7 @@ pub(crate) async fn reconcile<R: Reconciler>(
     let failure = match advance(reconciler, client, (key, trigger), failed, &mut progress).await {
         Ok(()) if progress.planned.is_none() => return ReconcileOutcome::Gone,
         Ok(()) => failed.message(),
-        Err(error) if error.is_stale() && history.failures < QUIET_CONFLICTS => {
+        Err(error) if is_quiet(&error, history.failures) => {
             tracing::debug!("planning again: {error}");
             return ReconcileOutcome::Failed;
         }
@@ -136,6 +136,11 @@ pub(crate) async fn reconcile<R: Reconciler>(
     if failure.is_some() { ReconcileOutcome::Failed } else { ReconcileOutcome::Done(debounce) }
 }
 
+/// Whether a failure to observe, after so many in a row, stays out of the status.
+fn is_quiet(error: &Error, failures: usize) -> bool {
+    error.is_listing() || (error.is_stale() && failures < QUIET_CONFLICTS)
+}
+
 /// Fails only if the object cannot be observed. The failure of a step goes into `failed`.
 async fn advance<R: Reconciler>(
     reconciler: &R,
@@ -146,7 +151,7 @@ async fn advance<R: Reconciler>(
 ) -> Result<()> {
     for _ in 0..PASSES {
         *progress = LastPass { planned: None, is_outdated: false };
-        let Some(object) = reconciler.objects().get(&key.namespace, &key.name, trigger)? else {
+        let Some(object) = reconciler.objects().get(key.namespace(), key.name(), trigger)? else {
             failed.retain(|_| false);
             return Ok(());
         };
@@ -237,4 +242,16 @@ async fn report<R: Reconciler>(
         events::publish(client, object, event).await;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_list_is_never_reported_but_a_lasting_refusal_is() {
+        let errors = [Error::listing("hosts"), Error::stale("cannot list hosts"), Error::new("cannot read a Secret")];
+        let quiet = errors.map(|error| [0, QUIET_CONFLICTS].map(|failures| is_quiet(&error, failures)));
+        assert_eq!(quiet, [[true, true], [true, false], [false, false]]);
+    }
 }

@@ -159,8 +159,8 @@ where
 {
     let (requests, mut received) = mpsc::unbounded_channel();
     let cluster_of = |key: &Key| {
-        let object = objects.peek(&key.namespace, &key.name).ok().flatten();
-        Key::new(&key.namespace, object.as_ref().and_then(|it| it.label(keys::CLUSTER_NAME)).unwrap_or(&key.name))
+        let object = objects.peek(key.namespace(), key.name()).ok().flatten();
+        Key::new(key.namespace(), object.as_ref().and_then(|it| it.label(keys::CLUSTER_NAME)).unwrap_or(key.name()))
     };
     let mut queue = Queue::new(&cluster_of, objects.subscribe(requests.clone()));
     let mut running = JoinSet::new();
@@ -248,11 +248,11 @@ mod tests {
 
     /// An object's cluster is its namespace.
     fn new_queue(first_pass: &[&str]) -> Queue<'static> {
-        Queue::new(&|key| Key::new(&key.namespace, ""), first_pass.iter().map(|name| Key::new(name, name)).collect())
+        Queue::new(&|key| Key::new(key.namespace(), ""), first_pass.iter().map(|name| Key::new(name, name)).collect())
     }
 
     fn order(queue: &mut Queue) -> Vec<String> {
-        std::iter::from_fn(|| queue.start()).map(|(key, _)| key.name).collect()
+        std::iter::from_fn(|| queue.start()).map(|(key, _)| key.name().to_owned()).collect()
     }
 
     #[test]

@@ -204,7 +204,7 @@ async fn control<P: Reconciler>(reconciler: &Arc<P>, client: &Client, metrics: &
     let run = |key: crate::Key, trigger, history| {
         let failed = failed.clone();
         let (reconciler, client, metrics) = (reconciler.clone(), client.clone(), metrics.clone());
-        let span = tracing::warn_span!("reconcile", namespace = %key.namespace, name = %key.name);
+        let span = tracing::warn_span!("reconcile", namespace = %key.namespace(), name = %key.name());
         let timed = async move {
             let began = Instant::now();
             let mut features = failed.lock().remove(&key).unwrap_or_default();

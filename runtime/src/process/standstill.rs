@@ -35,7 +35,7 @@ impl Standstill {
     }
 
     pub async fn report<P: Reconciler>(&self, reconciler: &P, key: &Key, trigger: &Trigger) -> Result<()> {
-        let Some(object) = reconciler.objects().get(&key.namespace, &key.name, trigger)? else { return Ok(()) };
+        let Some(object) = reconciler.objects().get(key.namespace(), key.name(), trigger)? else { return Ok(()) };
         let mut status = object.status().cloned().unwrap_or_default();
         let all = P::conditions(&mut status);
         if conditions::find(all, RECONCILED).is_some_and(|said| said.message == self.wait.message) {

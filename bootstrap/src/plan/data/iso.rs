@@ -2,14 +2,13 @@
 //! is needed to read it, and the ISO holds the pull secret. Changing the URL would make Metal3 provision the host
 //! again, so the InfraEnv behind it is removed.
 
-use openshift_agent_api::control_plane::condition::ACCEPTING_HOSTS;
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::annotate;
 use openshift_agent_api::stored::record::Phase;
 use openshift_agent_installer::host::{HostChange, HostState};
-use openshift_agent_runtime::conditions;
 use openshift_agent_runtime::write::Write;
 
+use crate::observed::control_plane::accepts_hosts;
 use crate::observed::{Observed, awaits_csrs};
 use crate::plan::host::marks::claimed_host;
 use crate::plan::step::Step;
@@ -22,10 +21,8 @@ fn has_booted_an_iso(seen: &Observed) -> bool {
 /// An InfraEnv takes its Agents along. That would fail an install, and a day-2 host's serving CSR is judged by its
 /// Agent. A control plane accepts hosts once the install is over and its credentials are copied.
 fn is_no_longer_needed(seen: &Observed) -> bool {
-    let statuses = seen.control_plane.iter().flat_map(|control_plane| &control_plane.status);
-    let mut accepting = statuses.filter_map(|status| conditions::find(&status.conditions, ACCEPTING_HOSTS));
     seen.record.as_ref().is_some_and(|record| record.phase == Phase::Installed)
-        && accepting.any(conditions::is_true)
+        && seen.control_plane.as_deref().is_some_and(accepts_hosts)
         && !seen.metal3.lacks_disks(&seen.config)
         && seen.machine.as_ref().is_some_and(|it| it.node_name().is_some() && !awaits_csrs(&seen.config, it))
 }

@@ -3,7 +3,6 @@
 
 use openshift_agent_api::config::ConfigStatus;
 use openshift_agent_api::config::condition::REPLACEABLE;
-use openshift_agent_api::control_plane::condition::NODES_HAVE_MACHINES;
 use openshift_agent_api::erase::missing_consent;
 use openshift_agent_api::foreign::metal3::BareMetalHost;
 use openshift_agent_api::meta::Meta;
@@ -14,6 +13,7 @@ use openshift_agent_runtime::conditions::{self, Wait};
 use super::disks::DiskRules;
 use super::{choose, consent};
 use crate::observed::Observed;
+use crate::observed::control_plane::has_node_without_machine;
 use crate::observed::metal3::Replacement;
 
 fn known_wait(seen: &Observed, Replacement { template, supply }: &Replacement) -> Option<Wait> {
@@ -24,12 +24,9 @@ fn known_wait(seen: &Observed, Replacement { template, supply }: &Replacement) -
         return Some(wait);
     }
     let rules = DiskRules { cluster, installer: InstallerCapabilities::of(control_plane) };
-    let mut reported =
-        control_plane.status.iter().filter_map(|it| conditions::find(&it.conditions, NODES_HAVE_MACHINES));
-    let has_unknown_node = reported.any(|condition| condition.status == "False");
     let judge = |host: &BareMetalHost| {
         rules.before_boot(host, spec)?;
-        let may_be_a_node = (has_unknown_node && host.consumer().is_none())
+        let may_be_a_node = (has_node_without_machine(control_plane) && host.consumer().is_none())
             .then(|| "which may be the Node that has no Machine".to_owned());
         match consent::released_by_another(host, cluster, record)
             .or(may_be_a_node)
