@@ -153,12 +153,14 @@ impl Hub {
         let follow = async move {
             crds.0.filled().cancelled().await;
             let is_missing = || !is_built_in && !crds.has(&crd);
-            if sign.is_some_and(|sign| !crds.has(sign)) {
+            let is_expected = || sign.is_none_or(|sign| crds.has(sign));
+            if !is_expected() {
                 awaited.cancel();
-            } else if is_missing() {
-                status.fail(&format!("waiting for the CRD {crd}, which is not installed"));
             }
             while is_missing() {
+                if is_expected() && status.failure().is_none() {
+                    status.fail(&format!("waiting for the CRD {crd}, which is not installed"));
+                }
                 tokio::time::sleep(Duration::from_millis(500)).await;
             }
             followed.follow(changes).await;

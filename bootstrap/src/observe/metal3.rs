@@ -140,7 +140,8 @@ pub async fn joining(
         true => Supply::default(),
         false => supply(provider, namespace, own.spec.boots_live_iso().then_some(live_iso::Need::Now), trigger)?,
     };
-    let reserved_for_it = seen.metal3.hosts.iter().filter(|it| it.consumer() == Some(own.name()) && it.is_available());
+    let reserved_for_it = seen.metal3.hosts.iter().filter(|it| it.consumer() == Some(own.name()));
+    let reserved_for_it = reserved_for_it.filter(|it| it.is_available() && !it.is_excluded());
     let has_a_match = own.has_claimed_a_host()
         || reserved_for_it.chain(&supply.free_hosts).any(|it| it.matches(&own.spec.host_selector));
     let reserved_hosts =

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 use openshift_agent_api::config::OpenshiftAssistedConfig;
+use openshift_agent_api::erase::Consent;
 use openshift_agent_api::foreign::capi::{self, Machine};
 use openshift_agent_api::keys;
 use openshift_agent_api::meta::Meta;
@@ -74,6 +75,12 @@ pub async fn observe(
         seen.disks_of_joined_host = installer.disks_of_joined_host(trigger);
     }
     seen.replacement = metal3::replacement(provider, &seen, trigger).await?;
+    // The control plane removes an etcd member on the word of `Replaceable`, which may rest on this consent.
+    if seen.replacement.is_some()
+        && let Some(Consent::Until(deadline)) = cluster.as_deref().map(|cluster| Consent::of(cluster, seen.now))
+    {
+        trigger.wake_after(deadline.duration_since(seen.now).unsigned_abs());
+    }
     seen.csrs = workload::csrs(provider, &seen, trigger).await?;
     if seen.config.is_deleting() && !paused {
         for name in [seen.config.name().to_owned(), pull_secret_copy_name(seen.config.name())] {

@@ -1,6 +1,6 @@
 //! No host boots, for a first install or with another cluster's node on its disk, until the user has agreed.
 
-use crate::support::*;
+use crate::support::{members::three, *};
 
 const CONSENT: &str = "WaitingForEraseConsent";
 const KEEP_OFF: &str = "reboot.metal3.io/openshift-agent";
@@ -90,6 +90,26 @@ async fn a_host_that_another_cluster_has_released_waits_in_a_retry_and_on_day_2_
     site.scale_workers("c", 1).await?;
     site.wait_for("BareMetalHost", hosts[1], |host| !host.has("spec.consumerRef")).await?;
     assert_eq!(site.contents(hosts[1]), before[1]);
+    site.finish().await
+}
+
+#[tokio::test]
+async fn a_machine_is_no_longer_replaceable_once_the_consent_for_the_only_spare_host_expires() -> Result<()> {
+    let site = installed("expiring", &three(), 3).await?;
+    let released = json!({"config": "old-0", "cluster": "old", "clusterUID": "old"}).to_string();
+    let mut spare = annotation("openshift-agent.cluster.x-k8s.io/used-by", released);
+    spare["metadata"]["labels"] = json!({"pool": "c-control-plane"});
+    site.add_host("spare", spare).await?;
+    site.patch("BareMetalHost", "c-cp-1", annotation("capi.metal3.io/unhealthy", "")).await?;
+    site.allow_erase("c", false).await?;
+    site.wait_condition("c", "MachinesReplaceable", "False", &[CONSENT, "which Cluster old has released"]).await?;
+    site.allow_erase("c", true).await?;
+    site.wait_condition("c", "MachinesReplaceable", "True", &[]).await?;
+
+    // Nothing else changes when it expires.
+    let deadline = k8s_openapi::jiff::Timestamp::now() + std::time::Duration::from_secs(5);
+    site.patch("Cluster", "c", until(&deadline.to_string())).await?;
+    site.wait_condition("c", "MachinesReplaceable", "False", &[CONSENT, "expired at"]).await?;
     site.finish().await
 }
 

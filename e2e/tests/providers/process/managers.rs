@@ -332,29 +332,3 @@ async fn a_leader_that_cannot_renew_its_lease_stands_still_and_goes_on_without_a
     wait_answered(&site, "lone").await?;
     site.finish().await
 }
-
-#[tokio::test]
-async fn a_missing_crd_is_named_and_waited_for() -> Result<()> {
-    // Taking a CRD away would break every other test of a shared lab.
-    let lab: &'static Lab = Box::leak(Box::new(Lab::start(Options::default()).await?));
-    let (kind, name) = ("CustomResourceDefinition", "agents.agent-install.openshift.io");
-    let crd = lab.api.get(kind, "", name).await?.context("no CRD")?;
-    lab.api.delete(&crd).await?;
-    poll("the CRD to go", || async { Ok(lab.api.get(kind, "", name).await?.is_none().then_some(())) }).await?;
-
-    let mut providers = Vec::new();
-    for provider in Provider::BOTH {
-        providers.push(Instance::new(lab, provider, Launch::default()).await?);
-    }
-    let restore = async {
-        for provider in &providers {
-            let is_named = || provider.log().contains(&format!("waiting for the CRD {name}"));
-            poll("the CRD to be named", || async { Ok(is_named().then_some(())) }).await?;
-            assert_eq!(get(lab, format!("http://{}/healthz", provider.health)).await?.0, 200);
-            assert_eq!(get(lab, format!("http://{}/readyz", provider.health)).await?.0, 503);
-        }
-        Ok(lab.api.create(&merged(crd, &json!({"metadata": {"resourceVersion": null, "uid": null}}))).await?)
-    };
-    // A start ends when the provider is ready, and fails if it exits.
-    tokio::try_join!(futures::future::try_join_all(providers.iter().map(Instance::start)), restore).map(drop)
-}

@@ -2,3 +2,4 @@
 
 mod audit;
 mod managers;
+mod missing_crds;
