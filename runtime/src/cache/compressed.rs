@@ -1,5 +1,6 @@
 //! An object that can be put away as compressed JSON while nobody reads it.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
@@ -30,6 +31,12 @@ impl Opened {
     }
 }
 
+thread_local! {
+    // Their states are large, aligned blocks. A new one for each object leaves gaps in the heap, of gigabytes in a fleet.
+    static DEFLATE: RefCell<Deflate> = RefCell::new(Deflate::new(LEVEL, false, WINDOW_BITS));
+    static INFLATE: RefCell<Inflate> = RefCell::new(Inflate::new(false, WINDOW_BITS));
+}
+
 /// The first object of a kind to be packed. A fleet's objects are much alike, so the others keep only how they differ.
 #[derive(Default)]
 pub(crate) struct Dictionary(OnceLock<Box<[u8]>>);
@@ -38,19 +45,26 @@ impl Dictionary {
     /// The result begins with the length of `json`.
     fn pack(&self, json: &[u8]) -> Option<Box<[u8]>> {
         let dictionary = self.0.get_or_init(|| json.iter().copied().take(DICTIONARY_LIMIT).collect());
-        let (mut deflate, mut packed) = (Deflate::new(LEVEL, false, WINDOW_BITS), vec![0; compress_bound(json.len())]);
-        deflate.set_dictionary(dictionary).ok()?;
-        deflate.compress(json, &mut packed, DeflateFlush::Finish).ok().filter(|it| *it == Status::StreamEnd)?;
+        let mut packed = vec![0; compress_bound(json.len())];
+        let size = DEFLATE.with_borrow_mut(|deflate| {
+            deflate.reset();
+            deflate.set_dictionary(dictionary).ok()?;
+            let status = deflate.compress(json, &mut packed, DeflateFlush::Finish).ok()?;
+            usize::try_from(deflate.total_out()).ok().filter(|_| status == Status::StreamEnd)
+        })?;
         // A copy of the exact size, since shrinking in place leaves gaps in the heap.
-        Some([&json.len().to_ne_bytes(), packed.get(..deflate.total_out().try_into().ok()?)?].concat().into())
+        Some([&json.len().to_ne_bytes(), packed.get(..size)?].concat().into())
     }
 
     fn unpack(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         let (length, packed) = bytes.split_first_chunk()?;
-        let (mut inflate, mut json) = (Inflate::new(false, WINDOW_BITS), vec![0; usize::from_ne_bytes(*length)]);
-        inflate.set_dictionary(self.0.get()?).ok()?;
-        inflate.decompress(packed, &mut json, InflateFlush::Finish).ok().filter(|it| *it == Status::StreamEnd)?;
-        Some(json)
+        let mut json = vec![0; usize::from_ne_bytes(*length)];
+        let status = INFLATE.with_borrow_mut(|inflate| {
+            inflate.reset(false);
+            inflate.set_dictionary(self.0.get()?).ok()?;
+            inflate.decompress(packed, &mut json, InflateFlush::Finish).ok()
+        })?;
+        (status == Status::StreamEnd).then_some(json)
     }
 }
 
