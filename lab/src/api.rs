@@ -105,6 +105,10 @@ impl Api {
         self.send(Method::POST, path, Some(("application/json", body))).await
     }
 
+    pub async fn put(&self, path: &str, object: &Value) -> ApiResult {
+        self.send(Method::PUT, path, Some(("application/json", object))).await
+    }
+
     pub async fn patch(&self, path: &str, patch: &Value) -> ApiResult {
         self.send(Method::PATCH, path, Some(("application/merge-patch+json", patch))).await
     }

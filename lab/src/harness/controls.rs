@@ -31,6 +31,11 @@ impl Site {
         self.simulators(|state| change(&mut state.knobs));
     }
 
+    /// Has the API server track who wrote which field of the objects of [`Site::apply_cluster`].
+    pub fn keep_field_managers(&self) {
+        self.simulators(|state| state.field_managers.are_kept = true);
+    }
+
     /// The cluster need not exist yet.
     pub fn cluster_knobs(&self, cluster: &str, change: impl FnOnce(&mut ClusterKnobs)) {
         self.simulators(|state| change(state.cluster_knobs.entry(cluster.into()).or_default()));

@@ -223,7 +223,8 @@ impl Site {
         json!({"auths": {"quay.io": entry, "mirror.lab.example:5000": entry}}).to_string()
     }
 
-    /// Adds the hosts that are missing and applies the manifests. Call it again with other manifests to edit.
+    /// Adds the hosts that are missing and applies the manifests. To edit by calling it again, or to look at
+    /// `managedFields`, call [`Site::keep_field_managers`] first.
     pub async fn apply_cluster(&self, cluster: &ClusterManifests) -> Result<()> {
         let workers = cluster.workers + cluster.spare_workers;
         let pools = [
@@ -237,11 +238,13 @@ impl Site {
                 let host =
                     cluster.patched(json!({"kind": "BareMetalHost", "metadata": {"name": name, "labels": labels}}));
                 if host.has("kind") && self.find("BareMetalHost", &name).await?.is_none() {
+                    self.simulators(|state| state.field_managers.give_up(&host));
                     self.add_host(&name, host).await?;
                 }
             }
         }
         for document in cluster.documents(self) {
+            self.simulators(|state| state.field_managers.give_up(&document));
             self.apply(document).await?;
         }
         Ok(())

@@ -81,7 +81,10 @@ impl Site {
 
     /// One of many that share a pair of providers, for use on the lab's own runtime.
     pub async fn in_fleet(lab: &'static Lab, name: &str) -> Result<Self> {
-        Self::bare(lab, lab.api.clone(), format!("{name}-{}", random_text(10))).await
+        let site = Self::bare(lab, lab.api.clone(), format!("{name}-{}", random_text(10))).await?;
+        // The benchmark's objects must be as large as real ones.
+        site.keep_field_managers();
+        Ok(site)
     }
 
     async fn bare(lab: &'static Lab, api: Api, namespace: String) -> Result<Self> {

@@ -42,6 +42,11 @@ impl Site {
         if object.kind() == "Cluster" && object.annotation(ERASE_UNTIL).is_none() {
             object["metadata"]["annotations"][ERASE_UNTIL] = json!(*TOMORROW);
         }
+        let exists = || self.view().get(object.kind(), object.name()).is_some();
+        if self.simulators(|state| state.field_managers.are_given_up(&object)) && exists() {
+            let message = format!("to apply {} {} again, call keep_field_managers first", object.kind(), object.name());
+            return Err(ApiError { code: 0, message });
+        }
         let stored = self.api.apply(&object).await?;
         if ["Secret", "ConfigMap"].contains(&stored.kind()) {
             self.applied.lock().insert(stored.name().into());

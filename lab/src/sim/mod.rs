@@ -5,6 +5,7 @@
 
 mod cache;
 mod capi;
+mod field_managers;
 mod generic;
 pub mod hosts;
 pub mod installer;
@@ -67,6 +68,8 @@ pub struct State {
     pub knobs: SiteKnobs,
     #[serde(skip)]
     pub cluster_knobs: HashMap<String, ClusterKnobs>,
+    #[serde(skip)]
+    pub field_managers: field_managers::FieldManagers,
     pub hosts: BTreeMap<String, hosts::Host>,
     pub installer: installer::Database,
     pub workloads: workload::Workloads,

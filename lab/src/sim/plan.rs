@@ -12,31 +12,19 @@ use super::{Namespace, World};
 use crate::{
     api::{ApiError, ApiResult, path_of},
     json::{Json, changes, merged, timestamp},
-    kinds,
 };
 
 const RETRY: Duration = Duration::from_millis(500);
 
-/// Kinds that no user applies. Once their field managers are cleared, the API server stops tracking them, which is
-/// most of what a write costs it.
-const UNTRACKED: [&str; 8] = [
-    "Agent",
-    "AgentClusterInstall",
-    "ClusterDeployment",
-    "InfraEnv",
-    "Machine",
-    "MachineSet",
-    "Metal3Machine",
-    kinds::CONFIG,
-];
-
 enum Write {
     /// All or none.
     Create(Vec<Value>),
-    Patch {
+    /// The API server does less work for a whole object than for a patch.
+    Update {
+        /// As it was read.
         target: Value,
         subresource: &'static str,
-        patch: Value,
+        patches: Vec<Value>,
     },
     Delete(Value),
 }
@@ -89,11 +77,18 @@ impl Plan {
     }
 
     fn patch_subresource(&mut self, object: &Value, subresource: &'static str, patch: Value) -> bool {
-        let differs = changes(object, &patch);
-        if differs {
-            self.writes.push(Write::Patch { target: identity(object), subresource, patch });
+        if !changes(object, &patch) {
+            return false;
         }
-        differs
+        match self.writes.last_mut() {
+            Some(Write::Update { target, subresource: last, patches })
+                if target.uid() == object.uid() && *last == subresource =>
+            {
+                patches.push(patch);
+            }
+            _ => self.writes.push(Write::Update { target: object.clone(), subresource, patches: vec![patch] }),
+        }
+        true
     }
 
     pub fn delete(&mut self, object: &Value) {
@@ -129,7 +124,7 @@ impl Plan {
 
     /// Returns when the next pass is due, if no event comes first.
     pub(super) async fn carry_out(mut self, world: &Arc<World>, namespace: &Namespace) -> Option<Instant> {
-        let mut versions = HashMap::new();
+        let mut written = HashMap::new();
         let mut stale = HashSet::new();
         for write in std::mem::take(&mut self.writes) {
             let (target, outcome) = match write {
@@ -138,20 +133,18 @@ impl Plan {
                     let outcome = delete(world, &target).await;
                     (target, outcome)
                 }
-                Write::Patch { target, .. } if stale.contains(target.uid()) => continue,
-                Write::Patch { target, subresource, mut patch } => {
-                    // Lists are replaced whole, so each patch must build on the version that was read.
-                    let read = || target.at("metadata.resourceVersion").clone();
-                    let version = versions.entry(target.uid().to_owned()).or_insert_with(read);
-                    patch["metadata"]["resourceVersion"] = version.clone();
-                    if UNTRACKED.contains(&target.kind()) {
-                        patch["metadata"]["managedFields"] = json!([{}]);
-                    }
-                    let outcome = world.api.patch(&(path_of(&target) + subresource), &patch).await.map(|stored| {
-                        *version = stored.at("metadata.resourceVersion").clone();
+                Write::Update { target, .. } if stale.contains(target.uid()) => continue,
+                Write::Update { target, subresource, patches } => {
+                    let (known_as, latest) = (identity(&target), written.remove(target.uid()).unwrap_or(target));
+                    let mut wanted = patches.iter().fold(latest, merged);
+                    let is_untracked = namespace.state.lock().field_managers.are_cleared(&wanted);
+                    // An update without any keeps those that are stored.
+                    wanted["metadata"]["managedFields"] = if is_untracked { json!([{}]) } else { Value::Null };
+                    let outcome = world.api.put(&(path_of(&wanted) + subresource), &wanted).await.map(|stored| {
+                        written.insert(stored.uid().to_owned(), stored.clone());
                         world.record(stored, false);
                     });
-                    (target, outcome)
+                    (known_as, outcome)
                 }
             };
             if let Err(error) = outcome {
@@ -201,7 +194,7 @@ async fn delete(world: &Arc<World>, target: &Value) -> ApiResult<()> {
 }
 
 fn identity(object: &Value) -> Value {
-    let metadata = ["name", "namespace", "uid", "resourceVersion"].map(|key| (key, object["metadata"][key].clone()));
+    let metadata = ["name", "namespace", "uid"].map(|key| (key, object["metadata"][key].clone()));
     json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": Value::from_iter(metadata)})
 }
 

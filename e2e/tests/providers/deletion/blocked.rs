@@ -62,7 +62,10 @@ async fn a_single_nodes_deleted_machine_does_not_block_an_upgrade() -> Result<()
 #[tokio::test]
 async fn a_deletion_in_the_foreground_is_held_too_and_can_be_undone() -> Result<()> {
     let cluster = single().spare_workers(1);
-    let site = installed("foreground", &cluster, 1).await?;
+    let site = Site::new("foreground").await?;
+    site.keep_field_managers();
+    site.apply_cluster(&cluster).await?;
+    site.wait_ready("c", 1).await?;
     let password = site.wait_for("Secret", "c-admin-password-copy", |_| true).await?.secret("password");
     let (machines, kubeconfig) = (site.uids("Machine").await?, site.published_kubeconfig("c").await?);
     let path = site.api.path(CONTROL_PLANE, &site.namespace, "c");

@@ -41,6 +41,7 @@ async fn a_deletion_is_held_while_it_is_unsafe_and_then_goes_step_by_step() -> R
 async fn scaling_goes_one_node_at_a_time_and_the_annotation_picks_who_leaves() -> Result<()> {
     // A Machine that has no Node yet when the install ends would be a reason to run etcdctl.
     let site = Site::new("grow").await?;
+    site.keep_field_managers();
     site.cluster_knobs("c", |knobs| knobs.hold_at = Some("finalizing"));
     site.apply_cluster(&three()).await?;
     site.wait_for_count("Machine", 3, |it| it.is("Available")).await?;

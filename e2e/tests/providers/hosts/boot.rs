@@ -64,6 +64,7 @@ async fn each_machine_gets_an_infra_env_with_every_discovery_setting() -> Result
 #[tokio::test]
 async fn the_boot_secret_and_the_status_follow_the_bootstrap_contract() -> Result<()> {
     let site = Site::new("contract").await?;
+    site.keep_field_managers();
     let old_style = |config: &Value| -> Vec<_> {
         let conditions = config.items("status.v1beta1Conditions").iter();
         let mut lines: Vec<_> =
@@ -131,6 +132,7 @@ async fn hosts_with_an_os_image_version_are_bound_after_they_boot() -> Result<()
 /// A single node, and a worker that joins it afterwards.
 async fn boots(infrastructure: Infrastructure, metal3: Metal3Version, cluster_patch: Value) -> Result<()> {
     let site = Site::with_options("boot", on_metal3(metal3)).await?;
+    site.keep_field_managers();
     let hosts = ["c-cp-0", "c-worker-0"];
     hosts.iter().for_each(|name| hold_host(&site, name, true));
     site.apply_cluster(&cluster(1, 1).on(infrastructure).patch("Metal3Cluster", cluster_patch)).await?;
@@ -168,6 +170,7 @@ async fn boots(infrastructure: Infrastructure, metal3: Metal3Version, cluster_pa
         assert_eq!(template.text("spec.template.spec.image.url"), PLACEHOLDER);
     }
     for host in site.list("BareMetalHost").await? {
+        assert!(host.has("metadata.managedFields"), "{host}");
         let ours = host.items("metadata.managedFields").iter().filter(|it| it["manager"] == "openshift-agent");
         let fields = Vec::from_iter(ours.flat_map(|it| it.entries("fieldsV1.f:spec")).map(|(field, _)| field.as_str()));
         assert!(fields.iter().all(|field| ["f:consumerRef", "f:automatedCleaningMode"].contains(field)), "{fields:?}");

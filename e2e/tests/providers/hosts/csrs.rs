@@ -8,6 +8,7 @@ use crate::support::hosts::*;
 #[tokio::test]
 async fn a_fourth_control_plane_node_joins_through_our_approval_alone_and_a_stranger_stays_pending() -> Result<()> {
     let site = Site::new("certificates").await?;
+    site.keep_field_managers();
     site.cluster_knobs("c", |knobs| knobs.ignore_certificate_requests = true);
     install(&site, &cluster(3, 0), 3).await?;
     site.workload("c", |it| it.certificates.file("stranger", &[])).context("no cluster")??;

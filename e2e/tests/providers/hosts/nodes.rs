@@ -85,6 +85,7 @@ async fn a_name_from_the_metadata_secret_is_given_to_one_host_only() -> Result<(
 #[tokio::test]
 async fn a_host_keeps_its_own_name_unless_that_is_localhost_or_taken() -> Result<()> {
     let site = Site::new("names").await?;
+    site.keep_field_managers();
     for (host, name) in [("c-cp-0", "localhost"), ("c-cp-1", "twin"), ("c-cp-2", "twin"), ("c-worker-0", "own")] {
         site.hardware(host, |host| host.hostname = name.into());
     }

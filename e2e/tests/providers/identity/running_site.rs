@@ -56,7 +56,10 @@ async fn a_cluster_that_accepts_the_kubeconfig_is_wiped_only_with_consent_that_n
 #[tokio::test]
 async fn without_a_kubeconfig_a_cluster_is_known_by_its_certificate_and_consent_holds_only_once() -> Result<()> {
     let cluster = in_git(ClusterManifests::new("c", 1, 1));
-    let site = installed("certificate", &cluster, 2).await?;
+    let site = Site::new("certificate").await?;
+    site.keep_field_managers();
+    site.apply_cluster(&cluster).await?;
+    site.wait_ready("c", 2).await?;
     site.workload("c", |workload| workload.endpoint.has_named_certificate = true);
     let rebuild_hub = async |cluster: &ClusterManifests| {
         site.lose_hub().await?;

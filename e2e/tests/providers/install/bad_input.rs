@@ -12,6 +12,7 @@ async fn assert_held_up(site: &Site, cluster: &str, cause: &[&str]) -> Result<()
 #[tokio::test]
 async fn mistakes_are_named_hold_up_no_other_cluster_and_clear_once_fixed() -> Result<()> {
     let site = Site::new("mistakes").await?;
+    site.keep_field_managers();
     let secret = |content: &str| json!({"data": {".dockerconfigjson": base64(content)}});
     let pods = |cidr: &str| spec(json!({"clusterNetwork": {"pods": {"cidrBlocks": [cidr]}}}));
     let ignition = "openshiftassistedconfig.cluster.x-k8s.io/discovery-ignition-override";

@@ -120,6 +120,7 @@ async fn a_release_is_read_from_a_real_mirror_as_oc_and_skopeo_read_it() -> Resu
 #[tokio::test]
 async fn a_servers_own_certificate_in_the_bundle_still_needs_its_name_and_its_dates() -> Result<()> {
     let site = Site::new("pinned").await?;
+    site.keep_field_managers();
     for (name, last_year, cause) in [("other.example", 2099, "not valid for name"), ("127.0.0.1", 2001, "Expired")] {
         let (listener, identity) = (Listener::bind().await?, tls::self_signed(name, last_year)?);
         let conf =

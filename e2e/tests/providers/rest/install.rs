@@ -135,6 +135,7 @@ async fn every_setting_reaches_the_installer_from_a_management_cluster_without_i
 #[tokio::test]
 async fn an_install_waits_for_its_worker_and_leaves_a_stranger_out() -> Result<()> {
     let site = Site::new("preflight").await?;
+    site.keep_field_managers();
     site.apply_cluster(&over_rest(3, 1).patch("BareMetalHost/c-worker-0", Value::Null)).await?;
     site.wait_condition("c", "Installed", "False", &["3 of 4 hosts are ready"]).await?;
     site.wait_until("the installer to be ready", |_| site.simulators(|it| it.installer.clusters["c"].state == "ready"))

@@ -5,6 +5,7 @@ use super::support::*;
 #[tokio::test]
 async fn a_wrong_or_forbidden_url_is_named_and_holds_up_no_deletion() -> Result<()> {
     let site = Site::new("wrong-url").await?;
+    site.keep_field_managers();
     let url = site.installer_url();
     let with_login = installer(json!({"credentialsSecretRef": {"name": "login"}}));
     let refusal =

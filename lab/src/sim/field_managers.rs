@@ -1,0 +1,47 @@
+//! Which objects lose their `managedFields`. The API server then stops tracking them, which halves the cost of a write.
+//!
+//! The providers never read them. A user's second server-side apply does, to find the fields that it no longer has.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::{json::Json, kinds};
+
+const NEVER_APPLIED: [&str; 8] = [
+    "Agent",
+    "AgentClusterInstall",
+    "ClusterDeployment",
+    "InfraEnv",
+    "Machine",
+    "MachineSet",
+    "Metal3Machine",
+    kinds::CONFIG,
+];
+
+const APPLIED_AND_OFTEN_WRITTEN: [&str; 4] = ["BareMetalHost", "Cluster", "MachineDeployment", kinds::CONTROL_PLANE];
+
+#[derive(Default)]
+pub struct FieldManagers {
+    /// Whether all that a user applies keeps them.
+    pub are_kept: bool,
+    /// By kind and name.
+    applied_once: HashSet<(String, String)>,
+}
+
+impl FieldManagers {
+    /// For an object that is about to be applied, and never again.
+    pub fn give_up(&mut self, object: &Value) {
+        if !self.are_kept && APPLIED_AND_OFTEN_WRITTEN.contains(&object.kind()) {
+            self.applied_once.insert((object.kind().into(), object.name().into()));
+        }
+    }
+
+    pub fn are_given_up(&self, object: &Value) -> bool {
+        self.applied_once.contains(&(object.kind().into(), object.name().into()))
+    }
+
+    pub(super) fn are_cleared(&self, object: &Value) -> bool {
+        NEVER_APPLIED.contains(&object.kind()) || self.are_given_up(object)
+    }
+}
