@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::Site;
-use crate::{json::Json, kinds, providers::Instance, tls};
+use crate::{api::unless_missing, json::Json, kinds, providers::Instance, tls};
 
 impl Site {
     /// Adds text that [`Site::finish`] must not find. Applied pull secrets are added by themselves.
@@ -54,6 +54,16 @@ impl Site {
         problems.sort();
         problems.dedup();
         ensure!(problems.is_empty(), "{}\n\n{}", problems.join("\n"), self.describe());
+        self.delete_image_sets().await
+    }
+
+    /// They have no namespace, so each provider that started later would have to list them.
+    async fn delete_image_sets(&self) -> Result<()> {
+        self.kill_providers().await?;
+        let view = self.view();
+        for image_set in view.all("ClusterImageSet").filter(|it| it.name().starts_with(&self.namespace)) {
+            unless_missing(self.api.delete(image_set).await)?;
+        }
         Ok(())
     }
 
