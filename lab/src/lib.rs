@@ -28,3 +28,7 @@ pub use lab::{Lab, Options};
 pub use providers::{Launch, Provider};
 pub use sim::hosts::{Disk, Hardware, HostRecord};
 pub use sim::knobs::{ClusterKnobs, Reachability, SiteKnobs};
+
+/// The simulators spend much of their time on making and dropping JSON values.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
