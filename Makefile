@@ -1,16 +1,18 @@
 # Most of a test's time is spent waiting, so more of them run at once than there are cores.
-TEST_THREADS ?= 16
+# Too many slow each install down, and the providers then write status that they would have skipped.
+TEST_THREADS ?= 10
 # The tests that need other projects' files are reported as ignored, unless all three of these are named.
 TEST_FLAGS := --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
 TEST_PROGRAMS := $(basename $(notdir $(wildcard */tests/*)))
-CARGO_TEST := cargo test --locked --workspace --no-fail-fast
+CARGO_TEST := hack/as-batch.sh cargo test --locked --workspace --no-fail-fast
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VERSION := v$(shell sed -n 's/^version = "\(.*\)"$$/\1/p' Cargo.toml)
 CONTAINER_TOOL ?= docker
 # A placeholder. Name an image of your own, with its registry.
 export IMG ?= localhost/openshift-agent:$(VERSION)
 
-.PHONY: help tools build run demo demo-fleet lab test test-providers test-others test-rest test-real test-e2e soak bench lint generate
+.PHONY: help tools build run demo demo-fleet lab test test-rest test-real test-e2e soak bench lint generate
+.PHONY: test-providers test-others test-resilience
 .PHONY: build-installer release docker-build docker-push install-all uninstall deploy undeploy
 
 help: ## List the targets
@@ -38,11 +40,15 @@ lab: tools build ## Leave the lab running, for your own kubectl
 # One build for both, because the tests' dependencies have more features than those of `build`.
 test: tools ## Run the unit tests and the end-to-end tests
 	cargo build --locked --workspace --bins --tests
-	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-providers test-others
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-providers test-others test-resilience
 
 # Cargo runs one test program at a time, and each has stretches in which all of its tests wait.
 test-providers:
-	$(CARGO_TEST) --test providers -- $(TEST_FLAGS)
+	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) --skip resilience::
+
+# These wait out real timeouts. In the order of their names they would start last, and end long after the rest.
+test-resilience:
+	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) resilience::
 
 # The two that are left out have no tests of their own, and --lib would build them a second time.
 test-others:
