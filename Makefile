@@ -1,8 +1,9 @@
-# Most of a test's time is spent waiting, so more of them run at once than there are cores.
-# Too many slow each install down, and the providers then write status that they would have skipped.
-TEST_THREADS ?= 10
+# `test` runs these two at a time, because cargo runs one test program at a time, and each has stretches of waiting.
+TEST_JOBS := test-providers-first test-others test-providers-last
+# Tests start in the order of their names. These have the longest waits, and in one job would end long after the rest.
+LAST_MODULES := process:: record:: resilience:: rest:: upgrades::
 # The tests that need other projects' files are reported as ignored, unless all three of these are named.
-TEST_FLAGS := --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
+TEST_FLAGS = --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
 TEST_PROGRAMS := $(basename $(notdir $(wildcard */tests/*)))
 CARGO_TEST := hack/as-batch.sh cargo test --locked --workspace --no-fail-fast
 TARGET := $(or $(CARGO_TARGET_DIR),target)
@@ -12,8 +13,7 @@ CONTAINER_TOOL ?= docker
 export IMG ?= localhost/openshift-agent:$(VERSION)
 
 .PHONY: help tools build run demo demo-fleet lab test test-rest test-real test-e2e soak bench lint generate
-.PHONY: test-providers test-others test-resilience
-.PHONY: build-installer release docker-build docker-push install-all uninstall deploy undeploy
+.PHONY: build-installer release docker-build docker-push install-all uninstall deploy undeploy $(TEST_JOBS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,15 +40,18 @@ lab: tools build ## Leave the lab running, for your own kubectl
 # One build for both, because the tests' dependencies have more features than those of `build`.
 test: tools ## Run the unit tests and the end-to-end tests
 	cargo build --locked --workspace --bins --tests
-	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-providers test-others test-resilience
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync $(TEST_JOBS)
 
-# Cargo runs one test program at a time, and each has stretches in which all of its tests wait.
-test-providers:
-	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) --skip resilience::
+# Most of a test's time is spent waiting, so 16 run at once. With more, each install would take longer, and the
+# providers would write more of its states to the API server.
+$(TEST_JOBS): TEST_THREADS ?= 8
+test-rest soak: TEST_THREADS ?= 16
 
-# These wait out real timeouts. In the order of their names they would start last, and end long after the rest.
-test-resilience:
-	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) resilience::
+test-providers-first:
+	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) $(addprefix --skip ,$(LAST_MODULES))
+
+test-providers-last:
+	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) $(LAST_MODULES)
 
 # The two that are left out have no tests of their own, and --lib would build them a second time.
 test-others:
