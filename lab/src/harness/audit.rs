@@ -18,6 +18,11 @@ impl Site {
 
     /// Fails on an RBAC refusal, a provider's exit or panic, a host turned away, an invalid request, or a leaked secret.
     pub async fn finish(self) -> Result<()> {
+        self.audit().await?;
+        self.delete_image_sets().await
+    }
+
+    async fn audit(&self) -> Result<()> {
         let mut problems = Vec::new();
         let mut published = Vec::new();
         for instance in &self.providers {
@@ -54,7 +59,7 @@ impl Site {
         problems.sort();
         problems.dedup();
         ensure!(problems.is_empty(), "{}\n\n{}", problems.join("\n"), self.describe());
-        self.delete_image_sets().await
+        Ok(())
     }
 
     /// They have no namespace, so each provider that started later would have to list them.
