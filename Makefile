@@ -1,6 +1,6 @@
-# `test` runs these two at a time, because cargo runs one test program at a time, and each has stretches of waiting.
+# `test` runs two of these at a time, because cargo runs one test program at a time, and each has stretches of waiting.
 TEST_JOBS := test-providers-first test-others test-providers-last
-# Tests start in the order of their names. These have the longest waits, and in one job would end long after the rest.
+# Tests start in the order of their names. These come last and wait longest, so in one job they would end alone.
 LAST_MODULES := process:: record:: resilience:: rest:: upgrades::
 # The tests that need other projects' files are reported as ignored, unless all three of these are named.
 TEST_FLAGS = --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
@@ -42,10 +42,10 @@ test: tools ## Run the unit tests and the end-to-end tests
 	cargo build --locked --workspace --bins --tests
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync $(TEST_JOBS)
 
-# Most of a test's time is spent waiting, so 16 run at once. With more, each install would take longer, and the
-# providers would write more of its states to the API server.
+# Most of a test's time is spent waiting, so two jobs of 8 run at once. With more, each install would take longer,
+# and the providers would write more of its states to the API server.
 $(TEST_JOBS): TEST_THREADS ?= 8
-test-rest soak: TEST_THREADS ?= 16
+test-rest: TEST_THREADS ?= 16
 
 test-providers-first:
 	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) $(addprefix --skip ,$(LAST_MODULES))

@@ -94,6 +94,7 @@ pub async fn add_hosts(site: &Site, pool: &str, count: usize) -> Result<()> {
 
 pub async fn installed(name: &str, cluster: &ClusterManifests, machines: usize) -> Result<Site> {
     let site = Site::new(name).await?;
+    // The command line looks there for what a GitOps tool owns.
     site.keep_field_managers();
     site.apply_cluster(cluster).await?;
     wait_ready(&site, machines).await?;

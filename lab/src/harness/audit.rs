@@ -17,8 +17,10 @@ impl Site {
     }
 
     /// Fails on an RBAC refusal, a provider's exit or panic, a host turned away, an invalid request, or a leaked secret.
+    /// Then it ends the providers, and deletes the site's ClusterImageSets.
     pub async fn finish(self) -> Result<()> {
         self.audit().await?;
+        self.kill_providers().await?;
         self.delete_image_sets().await
     }
 
@@ -64,9 +66,8 @@ impl Site {
 
     /// They have no namespace, so each provider that started later would have to list them.
     async fn delete_image_sets(&self) -> Result<()> {
-        self.kill_providers().await?;
-        let view = self.view();
-        for image_set in view.all("ClusterImageSet").filter(|it| it.name().starts_with(&self.namespace)) {
+        let image_sets = unless_missing(self.api.list("ClusterImageSet", "").await)?.unwrap_or_default();
+        for image_set in image_sets.iter().filter(|it| it.name().starts_with(&self.namespace)) {
             unless_missing(self.api.delete(image_set).await)?;
         }
         Ok(())

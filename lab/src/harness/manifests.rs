@@ -224,7 +224,7 @@ impl Site {
     }
 
     /// Adds the hosts that are missing and applies the manifests. To edit by calling it again, or to look at
-    /// `managedFields`, call [`Site::keep_field_managers`] first.
+    /// `managedFields`, call [`Site::keep_field_managers`] before the first call.
     pub async fn apply_cluster(&self, cluster: &ClusterManifests) -> Result<()> {
         let workers = cluster.workers + cluster.spare_workers;
         let pools = [

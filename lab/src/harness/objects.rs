@@ -42,9 +42,10 @@ impl Site {
         if object.kind() == "Cluster" && object.annotation(ERASE_UNTIL).is_none() {
             object["metadata"]["annotations"][ERASE_UNTIL] = json!(*TOMORROW);
         }
-        let exists = || self.view().get(object.kind(), object.name()).is_some();
-        if self.simulators(|state| state.field_managers.are_given_up(&object)) && exists() {
-            let message = format!("to apply {} {} again, call keep_field_managers first", object.kind(), object.name());
+        let (kind, name) = (object.kind(), object.name());
+        let is_untracked = self.simulated.state.lock().field_managers.are_given_up(&object);
+        if is_untracked && self.find(kind, name).await?.is_some() {
+            let message = format!("to apply {kind} {name} again, call keep_field_managers before any apply_cluster");
             return Err(ApiError { code: 0, message });
         }
         let stored = self.api.apply(&object).await?;

@@ -1,6 +1,7 @@
 //! Which objects lose their `managedFields`. The API server then stops tracking them, which halves the cost of a write.
 //!
-//! The providers never read them. A user's second server-side apply does, to find the fields that it no longer has.
+//! A second server-side apply needs them, to remove the fields that it no longer has. The command line reads them to
+//! find what Flux or Argo CD owns.
 
 use std::collections::HashSet;
 
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use crate::{json::Json, kinds};
 
-const NEVER_APPLIED: [&str; 8] = [
+const MADE_BY_CONTROLLERS: [&str; 8] = [
     "Agent",
     "AgentClusterInstall",
     "ClusterDeployment",
@@ -42,6 +43,6 @@ impl FieldManagers {
     }
 
     pub(super) fn are_cleared(&self, object: &Value) -> bool {
-        NEVER_APPLIED.contains(&object.kind()) || self.are_given_up(object)
+        MADE_BY_CONTROLLERS.contains(&object.kind()) || self.are_given_up(object)
     }
 }

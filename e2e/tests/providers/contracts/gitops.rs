@@ -83,6 +83,7 @@ async fn assert_no_drift(site: &Site, in_git: &[Value]) -> Result<()> {
         let (title, live) = ((wanted.kind(), wanted.name()), site.get(wanted.kind(), wanted.name()).await?);
         let content = merged(wanted.clone(), &json!({"metadata": {"namespace": null}}));
         assert!(!changes(&live, &content), "{title:?} has become {live}");
+        assert!(live.has("metadata.managedFields"), "{title:?}");
         let ours = live.items("metadata.managedFields").iter().filter(|it| it["manager"] == "openshift-agent");
         let mut fields =
             Vec::from_iter(ours.flat_map(|it| it.entries("fieldsV1.f:spec")).map(|(field, _)| field.as_str()));

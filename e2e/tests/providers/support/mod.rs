@@ -90,6 +90,7 @@ pub async fn installed(name: &str, cluster: &ClusterManifests, machines: usize) 
 /// A site whose hosts have booted, and do not register until [`Steps::proceed`].
 pub async fn discovering(name: &str, cluster: &ClusterManifests, hosts: usize) -> Result<Site> {
     let site = Site::new(name).await?;
+    // Tests edit such a cluster by applying other manifests.
     site.keep_field_managers();
     site.cluster_knobs(&cluster.name, |knobs| knobs.hold_registration = true);
     site.apply_cluster(cluster).await?;
