@@ -3,7 +3,8 @@ TEST_JOBS := test-providers-first test-others test-providers-last
 # Tests start in the order of their names. These come last and wait longest, so in one job they would end alone.
 LAST_MODULES := process:: record:: resilience:: rest:: upgrades::
 # The tests that need other projects' files are reported as ignored, unless all three of these are named.
-TEST_FLAGS = --test-threads=$(TEST_THREADS) $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
+TEST_FLAGS = --test-threads=$(or $(TEST_THREADS),$(DEFAULT_THREADS)) \
+  $(and $(LAB_UPSTREAM_CRDS),$(LAB_UPSTREAM_SWAGGER),$(OPENSHIFT_SAMPLES),--include-ignored)
 TEST_PROGRAMS := $(basename $(notdir $(wildcard */tests/*)))
 CARGO_TEST := hack/as-batch.sh cargo test --locked --workspace --no-fail-fast
 TARGET := $(or $(CARGO_TARGET_DIR),target)
@@ -44,8 +45,8 @@ test: tools ## Run the unit tests and the end-to-end tests
 
 # Most of a test's time is spent waiting, so two jobs of 8 run at once. With more, each install would take longer,
 # and the providers would write more of its states to the API server.
-$(TEST_JOBS): TEST_THREADS ?= 8
-test-rest: TEST_THREADS ?= 16
+$(TEST_JOBS): DEFAULT_THREADS := 8
+test-rest: DEFAULT_THREADS := 16
 
 test-providers-first:
 	$(CARGO_TEST) --test providers -- $(TEST_FLAGS) $(addprefix --skip ,$(LAST_MODULES))

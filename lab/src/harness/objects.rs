@@ -45,7 +45,10 @@ impl Site {
         let (kind, name) = (object.kind(), object.name());
         let is_untracked = self.simulated.state.lock().field_managers.are_given_up(&object);
         if is_untracked && self.find(kind, name).await?.is_some() {
-            let message = format!("to apply {kind} {name} again, call keep_field_managers before any apply_cluster");
+            let message = format!(
+                "{kind} {name} has lost the managedFields that a second apply needs: \
+                 call keep_field_managers before any apply_cluster"
+            );
             return Err(ApiError { code: 0, message });
         }
         let stored = self.api.apply(&object).await?;
